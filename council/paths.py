@@ -1,0 +1,28 @@
+"""Where local files live. Nothing is created here."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+
+
+def config_dir() -> Path:
+    """The user's `council.toml`, `teams.yaml`, `agents/` and `skills/`."""
+    return _under_home(".", platformdirs.user_config_path)
+
+
+def state_dir() -> Path:
+    """What must outlive a command: the embedded Redis's data, and logs."""
+    return _under_home("state", platformdirs.user_state_path)
+
+
+def cache_dir() -> Path:
+    """What can be fetched or built again: programs, models, snapshots, worktrees."""
+    return _under_home("cache", platformdirs.user_cache_path)
+
+
+def _under_home(folder: str, platform_default: Callable[[str], Path]) -> Path:
+    if home := os.environ.get("COUNCIL_HOME", "").strip():
+        return (Path(home).expanduser() / folder).resolve()
+    return platform_default("council")

@@ -1,0 +1,37 @@
+"""The name of a model: `provider/name[:thinking]`."""
+
+import re
+from dataclasses import dataclass
+
+from council.errors import CouncilError
+
+THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+@dataclass(frozen=True)
+class ModelName:
+    provider: str
+    name: str
+    thinking: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "ModelName":
+        provider, _, name = text.strip().partition("/")
+        # Names hold colons of their own, so only a known level counts as one.
+        stem, colon, level = name.rpartition(":")
+        thinking = level if colon and level in THINKING_LEVELS else None
+        name = stem if thinking else name
+        if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", provider) or not name or not name.isprintable():
+            raise CouncilError(
+                f"{text!r} is not a model. Write provider/name, such as anthropic/claude-sonnet-4-5 "
+                "or ollama/qwen2.5-coder:7b."
+            )
+        return cls(provider.lower(), name, thinking)
+
+    @property
+    def plain(self) -> str:
+        """Without the thinking level: what facts, limits and prices are keyed by."""
+        return f"{self.provider}/{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.plain}:{self.thinking}" if self.thinking else self.plain

@@ -1,0 +1,92 @@
+"""The user's repository as a job sees it, and what comes of working on it."""
+
+from typing import Literal, Protocol
+
+from council.records.base import Value
+
+
+class Blobs(Protocol):
+    """Content-addressed bytes shared by producers and workers. Calls block."""
+
+    def put(self, data: bytes) -> str:
+        """Store `data` (a few megabytes at most) and return its SHA-256 in hex."""
+
+    def get(self, digest: str) -> bytes:
+        """Raises `CouncilError` if it is gone."""
+
+    def keep(self, digests: list[str]) -> bool:
+        """Whether all are still stored. Those that are will not be collected for a while."""
+
+
+class Snapshot(Value):
+    """One parentless commit."""
+
+    commit: str
+    packs: tuple[tuple[str, ...], ...]
+    """The git packs that hold it, oldest first, each as the digests of its chunks."""
+
+
+class CopiedFile(Value):
+    """An ignored file that `--copy` let in."""
+
+    path: str
+    chunks: tuple[str, ...]
+    executable: bool = False
+
+
+class Project(Value):
+    snapshot: Snapshot
+    checkout: str
+    """The repository's root on the producer's machine."""
+    copies: tuple[CopiedFile, ...] = ()
+    dependencies: tuple[str, ...] = ()
+    """Ignored paths (a virtualenv, `node_modules`) that a worker beside the checkout may borrow."""
+    setup: str | None = None
+    allow_network: bool = False
+    env: tuple[str, ...] = ()
+    """Names only: values come from the worker's environment."""
+    sandbox_required: bool = False
+
+    @property
+    def blobs(self) -> list[str]:
+        chunked = [*self.snapshot.packs, *(file.chunks for file in self.copies)]
+        return [digest for chunks in chunked for digest in chunks]
+
+
+class FileChange(Value):
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"]
+    old_path: str | None = None
+    added: int = 0
+    removed: int = 0
+
+
+class Patch(Value):
+    """Every change from a job's snapshot to some tree."""
+
+    text: str = ""
+    """For `git apply`. A file that is not UTF-8 is a git binary patch, so JSON carries it exactly."""
+    files: tuple[FileChange, ...] = ()
+    preview: str | None = None
+    """The diff for people and judges, where `text` holds binary patches."""
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+    @property
+    def readable(self) -> str:
+        return self.text if self.preview is None else self.preview
+
+
+class CommandResult(Value):
+    exit_code: int
+    output: str
+    """stdout and stderr together; the middle of a long one is cut, with a mark."""
+    seconds: float = 0.0
+    timed_out: bool = False
+    could_not_run: bool = False
+    """The command itself is missing or broken, as opposed to having run and failed."""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0 and not self.timed_out

@@ -1,0 +1,43 @@
+"""Members and their models, as frozen into a job."""
+
+from council.records.base import Value
+
+READ_TOOLS = ("read", "grep", "find", "ls")
+TOOLS = (*READ_TOOLS, "edit", "write", "bash")
+
+
+class Skill(Value):
+    name: str
+    description: str = ""
+    files: dict[str, str]
+    """The folder's text files by relative path, `SKILL.md` among them."""
+
+
+class Member(Value):
+    agent: str
+    prompt: str
+    tools: tuple[str, ...] = TOOLS
+    role: str | None = None
+    model: str | None = None
+    """`provider/name[:thinking]`. Always set once the member is in a job."""
+    skills: tuple[Skill, ...] = ()
+
+
+class Price(Value):
+    """US dollars for a million tokens. An unset cache price is the input price."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+
+
+class ModelFacts(Value):
+    """What the user has said of one model in `council.toml`. None leaves the default."""
+
+    context: int | None = None
+    max_output: int | None = None
+    whole_file: bool | None = None
+    max_requests: int | None = None
+    """Concurrent requests, across the fleet."""
+    price: Price | None = None

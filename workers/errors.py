@@ -1,0 +1,9 @@
+from council.records.failure import Failure
+
+
+class AttemptFailed(Exception):
+    """Ends an attempt. The message is stored and shown, so it never holds a key."""
+
+    def __init__(self, failure: Failure, message: str) -> None:
+        super().__init__(message)
+        self.failure = failure

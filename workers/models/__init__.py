@@ -1,0 +1,1 @@
+"""Requests to models, each one metered."""

@@ -1,0 +1,1 @@
+"""Private worktrees of a job's snapshot."""
