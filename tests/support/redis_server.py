@@ -1,0 +1,87 @@
+"""A real Redis for one test, on a port and a folder of its own."""
+
+import functools
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import platformdirs
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from council.embedded.programs import find_program
+
+# Read before any test moves HOME: one fetch serves every test and every run.
+SHARED_CACHE = platformdirs.user_cache_path("council")
+
+
+@functools.cache
+def redis_program():
+    """A test that lets council start its own Redis puts this program's folder on PATH."""
+    return find_program(["redis-server", "valkey-server"], "redis-server", print, cache=SHARED_CACHE)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class RedisServer:
+    def __init__(self, folder, password=None):
+        self.folder = Path(folder)
+        self.password = password
+        self.port = None
+        self.process = None
+
+    @property
+    def url(self):
+        login = f":{self.password}@" if self.password else ""
+        return f"redis://{login}127.0.0.1:{self.port}/0"
+
+    def __enter__(self):
+        # Another test may take a free port before this server binds it.
+        for _ in range(5):
+            self.port = free_port()
+            if self._launch():
+                return self
+        raise self._failure()
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        """Start again after `kill`, on the same port and data."""
+        if not self._launch():
+            raise self._failure()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _launch(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        options = ["--port", str(self.port), "--bind", "127.0.0.1", "--dir", self.folder, "--save", ""]
+        options += ["--appendonly", "yes", "--requirepass", self.password or ""]
+        with (self.folder / "redis.log").open("ab") as log:
+            self.process = subprocess.Popen(
+                [redis_program(), *options], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        while self.process.poll() is None:
+            if self._answers():
+                return True
+            time.sleep(0.01)
+        return False
+
+    def _answers(self):
+        try:
+            with redis.Redis.from_url(self.url, retry=Retry(NoBackoff(), 0), socket_timeout=1) as client:
+                info = client.info()
+        except redis.RedisError:
+            return False
+        return info["process_id"] == self.process.pid and not info["loading"]
+
+    def _failure(self):
+        return RuntimeError(f"Redis did not start:\n{(self.folder / 'redis.log').read_text()}")
