@@ -1,0 +1,1 @@
+"""Settings, provider connections and rosters, read from flags, variables and files."""

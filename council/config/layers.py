@@ -1,0 +1,138 @@
+"""One source of settings, checked on its own so that an error can point into it."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from council.config.files import read_text, unknown
+from council.config.masking import KEY_SHAPE, mask_url
+from council.config.schema import Endpoint, Settings, key_of
+from council.errors import CouncilError
+from council.records.roster import ModelFacts, Price
+
+Keys = Sequence[str | int]
+Locate = Callable[[Keys], str]
+
+MAX_DEPTH = 16
+_SECRET_NAME = re.compile(r"(.*[_-])?((api)?key|token|secret|password)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layer:
+    settings: Settings
+    locate: Locate
+
+    def gives(self, field: str) -> bool:
+        return field in self.settings.model_fields_set
+
+    def source(self, field: str, *entry: str) -> str:
+        return self.locate([key_of(field), *entry])
+
+
+def from_flags(flags: Mapping[str, object]) -> Layer:
+    def locate(keys: Keys) -> str:
+        return "--model" if keys[0] == "members" else "--" + key_of(str(keys[0])).replace("_", "-")
+
+    return validate(flags, locate)
+
+
+def from_variables(environ: Mapping[str, str]) -> Layer:
+    keys = [key_of(field) for field in Settings.model_fields if field not in ("endpoints", "models")]
+    values = {key: environ.get(f"COUNCIL_{key.upper()}") for key in keys}
+    return validate(values, lambda keys: f"COUNCIL_{str(keys[0]).upper()}")
+
+
+def read_toml(path: Path, root: Path | None = None) -> tuple[dict[str, Any], Locate]:
+    """The file's tables, empty if there is no file, and a way to name the line of a key."""
+    text = read_text(path, root) if path.exists() else ""
+
+    def locate(keys: Keys) -> str:
+        return f"{path}:{_line_of(keys, text)}"
+
+    try:
+        data = tomllib.loads(text)
+        secret = next(_literal_keys(data, ()), None)
+    except RecursionError:
+        raise CouncilError(f"{path}: is nested more than {MAX_DEPTH} deep. Flatten it.") from None
+    except ValueError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        where = f"{path}:{line[1] if line else len(text.splitlines())}"
+        raise CouncilError(f'{where}: is not valid TOML: {error}. Write text as key = "text".') from None
+    if secret:
+        raise CouncilError(
+            f"{locate(secret)}: holds what looks like a key. Remove it and export the key as an environment "
+            "variable; for an endpoint, give that variable's name as api_key_env."
+        )
+    return data, locate
+
+
+def validate(values: Mapping[str, object], locate: Locate) -> Layer:
+    try:
+        return Layer(Settings.model_validate(_without_blanks(values), extra="forbid"), locate)
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing; the misspelling is the news.
+        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise CouncilError(f"{locate(first['loc'])}: {mask_url(_describe(first))}") from None
+
+
+def _describe(problem: ErrorDetails) -> str:
+    keys = [key for key in problem["loc"] if isinstance(key, str) and key != "[key]"]
+    if problem["type"] == "extra_forbidden":
+        return _unknown_key(keys)
+    message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if problem["type"] == "tuple_type":
+        message = "should be text or a list"
+    elif problem["type"] in ("dict_type", "model_type"):
+        message = "should be a table"
+    name = ".".join(key if key.isidentifier() else repr(key) for key in keys)
+    return f"{name}: {message.rstrip('.')}."
+
+
+def _unknown_key(keys: list[str]) -> str:
+    settings = [key_of(field) for field in Settings.model_fields]
+    if len(keys) == 1:
+        return unknown("key", keys[0], settings)
+    if keys[-1] in settings:
+        return f"{keys[-1]} falls inside a table of {keys[0]}. Move it above the first [table]."
+    table = Endpoint if keys[0] == "endpoints" else Price if keys[2:-1] == ["price"] else ModelFacts
+    return unknown("key", keys[-1], table.model_fields)
+
+
+def _without_blanks(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        entries = {key: _without_blanks(item) for key, item in value.items()}
+        return {key: item for key, item in entries.items() if item not in (None, "", [])}
+    if isinstance(value, list | tuple):
+        return [item for item in map(_without_blanks, value) if item != ""]
+    return value.strip() if isinstance(value, str) else value
+
+
+def _literal_keys(value: object, keys: tuple[str, ...], depth: int = 0) -> Iterator[tuple[str, ...]]:
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if KEY_SHAPE.search(key):
+                yield (*keys, key)
+            yield from _literal_keys(item, (*keys, key), depth + 1)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _literal_keys(item, keys, depth + 1)
+    elif isinstance(value, str) and value and (_SECRET_NAME.fullmatch(keys[-1]) or KEY_SHAPE.search(value)):
+        yield keys
+
+
+def _line_of(keys: Keys, text: str) -> int:
+    """tomllib keeps no positions, so find each key in turn, after the one before."""
+    position = 0
+    for key in keys:
+        written = rf"""(?:^|[\[.{{,])[ \t]*["']?{re.escape(str(key))}["']?[ \t]*[=.\]]"""
+        if isinstance(key, str) and (found := re.compile(written, re.MULTILINE).search(text, position)):
+            position = found.end() - 1
+    return text.count("\n", 0, position) + 1

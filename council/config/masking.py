@@ -1,0 +1,37 @@
+"""Taking secrets out of text that will be shown or stored."""
+
+import re
+from collections.abc import Mapping
+
+from council.config.providers import key_variables
+from council.config.schema import Settings
+
+MASK = "***"
+# Local servers are given keys such as "x" or "ollama"; masking those would shred ordinary text.
+MIN_SECRET_LENGTH = 8
+
+KEY_SHAPE = re.compile(r"(?<![\w/.-])(?:sk-[\w-]{20,}|AIza[\w-]{30,}|(?:gsk_|hf_|xai-)[A-Za-z0-9]{30,})")
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)(?!\d+/)(?:(?!://)\S){1,512}@")
+_URL_TOKEN = re.compile(r"(://)[^\s:/@]+@")
+_QUERY_SECRET = re.compile(r"([?&][\w-]{0,32}(?:password|key|token|secret)=)[^\s&#\"']+", re.IGNORECASE)
+
+
+def mask_url(url: str) -> str:
+    """Hide the credentials of a URL, or of every URL in a text. The URL need not be well formed."""
+    url = _URL_PASSWORD.sub(rf"\1{MASK}@", url)
+    url = _URL_TOKEN.sub(rf"\1{MASK}@", url)
+    return _QUERY_SECRET.sub(rf"\1{MASK}", url)
+
+
+def mask_secrets(text: str, settings: Settings, environ: Mapping[str, str]) -> str:
+    """Hide the values of the key variables, and credentials in URLs."""
+    keys = {environ.get(name, "").strip() for name in key_variables(settings) - {"COUNCIL_REDIS_URL"}}
+    redis_urls = [environ.get("COUNCIL_REDIS_URL", "")]
+    if settings.redis_url:
+        redis_urls.append(settings.redis_url.get_secret_value())
+    passwords = {found[0][len(found[1]) : -1] for url in redis_urls if (found := _URL_PASSWORD.search(url))}
+    # Longest first, since one secret may begin with another.
+    for secret in sorted(keys | passwords, key=len, reverse=True):
+        if len(secret) >= MIN_SECRET_LENGTH:
+            text = text.replace(secret, MASK)
+    return mask_url(text)

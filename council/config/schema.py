@@ -1,0 +1,135 @@
+"""What may be set, and to which values. Messages here never quote a value that could be a key."""
+
+import re
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, ConfigDict, Field, SecretStr
+
+from council.config.files import split_commas
+from council.errors import CouncilError
+from council.records.base import Value
+from council.records.models import ModelName
+from council.records.roster import ModelFacts
+
+
+def http_url(text: str) -> str:
+    try:
+        url = urlsplit(text.strip())
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid or re.search(r"\s", text.strip()):
+        raise ValueError("should be a URL such as https://host/v1")
+    return text.strip().rstrip("/")
+
+
+def _without_password(url: str) -> str:
+    if "@" in urlsplit(url).netloc:
+        raise ValueError("should hold no credentials; name the key's variable in api_key_env")
+    return url
+
+
+def _redis_url(url: SecretStr) -> SecretStr:
+    if not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+        raise ValueError("should start with redis://, rediss:// or unix://")
+    return url
+
+
+def _model(text: str) -> str:
+    try:
+        return str(ModelName.parse(text))
+    except CouncilError as error:
+        raise ValueError(str(error)) from None
+
+
+def _plain_model(text: str) -> str:
+    model = ModelName.parse(_model(text))
+    if model.thinking:
+        raise ValueError(f"facts hold for every thinking level; write {model.plain!r}")
+    return model.plain
+
+
+def _variable_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
+        raise ValueError("should be the name of an environment variable, without its value or a $")
+    return text
+
+
+def _endpoint_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", text) or text.lower() == "local":
+        raise ValueError("should be named with letters, digits, '.', '-' or '_', and not 'local'")
+    return text.lower()
+
+
+def _sound_facts(facts: ModelFacts) -> ModelFacts:
+    for name in ("context", "max_output", "max_requests"):
+        if (count := getattr(facts, name)) is not None and count < 1:
+            raise ValueError(f"{name} should be at least 1")
+    rates = facts.price.model_dump(exclude_none=True).values() if facts.price else ()
+    if not all(0 <= rate < float("inf") for rate in rates):
+        raise ValueError("a price should be 0 or more dollars for a million tokens")
+    return facts
+
+
+def _not_bool(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _listed(value: object) -> object:
+    return split_commas(value) if isinstance(value, str) else value
+
+
+Model = Annotated[str, AfterValidator(_model)]
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+# The ceilings keep sums exact in Redis's Lua, and deadlines within what timers accept.
+Tokens = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_bool)]
+Count = Annotated[int, Field(ge=1, le=10**6), BeforeValidator(_not_bool)]
+Duration = Annotated[float, Field(gt=0, le=10**6, allow_inf_nan=False), BeforeValidator(_not_bool)]
+
+
+class Endpoint(Value):
+    """A server that speaks OpenAI's Chat Completions."""
+
+    base_url: Annotated[str, AfterValidator(http_url), AfterValidator(_without_password)]
+    api_key_env: VariableName | None = None
+
+
+class Settings(Value):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    members: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = ()
+    team: str | None = None
+    judge: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = ()
+    main: Model | None = None
+    verify: str | None = None
+    setup: str | None = None
+
+    budget_tokens: Tokens = 1_000_000
+    """0 is no limit."""
+    max_children: Count = 64
+    max_concurrency: Count = 8
+    max_steps: Count = 40
+    leg_minutes: Duration = 30
+    silence_seconds: Duration = 180
+    verify_minutes: Duration = 10
+
+    allow_network: bool = False
+    env: Annotated[tuple[VariableName, ...], BeforeValidator(_listed)] = ()
+    copy_files: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
+        default=(), validation_alias=AliasChoices("copy", "copy_files")
+    )
+    sandbox: Literal["auto", "required", "off"] = "auto"
+
+    redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
+    endpoints: dict[Annotated[str, AfterValidator(_endpoint_name)], Endpoint] = {}
+    models: dict[
+        Annotated[str, AfterValidator(_plain_model)], Annotated[ModelFacts, AfterValidator(_sound_facts)]
+    ] = {}
+
+
+def key_of(field: str) -> str:
+    """A field's name as users write it. `copy` is taken by a method of pydantic's."""
+    return "copy" if field == "copy_files" else field

@@ -1,0 +1,135 @@
+"""Which source of settings wins, and what a repository's own file may not decide."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import SecretStr
+
+from council.config import layers
+from council.config.layers import Layer
+from council.config.masking import mask_secrets
+from council.config.providers import key_variables
+from council.config.schema import Endpoint, Settings, key_of
+from council.errors import CouncilError
+from council.paths import config_dir
+
+__all__ = ["FILE_NAME", "Endpoint", "Explained", "Settings", "explain_settings", "load_settings"]
+
+FILE_NAME = "council.toml"
+
+_NOT_FOR_REPOSITORIES = {
+    "endpoints": "decides where your keys and code are sent",
+    "redis_url": "decides where your jobs and code are sent",
+    "setup": "runs with the network open",
+    "allow_network": "opens the sandbox's network",
+    "env": "lets your environment into the sandbox",
+    "copy_files": "lets your ignored files into the sandbox",
+}
+
+
+class Explained(NamedTuple):
+    key: str
+    value: str
+    """As JSON, with secrets masked."""
+    source: str
+
+
+def load_settings(project: Path | None = None, flags: Mapping[str, object] = {}) -> Settings:
+    """The settings for the repository whose root is `project`. A None or empty flag is not given."""
+    return _merge(_read_layers(project, flags))
+
+
+def explain_settings(project: Path | None = None, flags: Mapping[str, object] = {}) -> list[Explained]:
+    """Every value in force and where it came from, fit to print."""
+    stack = _read_layers(project, flags)
+    settings = _merge(stack)
+
+    def explain(key: str, value: object, sources: list[str]) -> Explained:
+        plain = value.get_secret_value() if isinstance(value, SecretStr) else value
+        shown = mask_secrets(json.dumps(plain, ensure_ascii=False), settings, os.environ)
+        return Explained(key, shown, ", ".join(sources) or "default")
+
+    rows = []
+    for field, value in settings:
+        givers = [layer for layer in reversed(stack) if layer.gives(field)]
+        if not isinstance(value, dict):
+            rows.append(explain(key_of(field), value, [layer.source(field) for layer in givers[:1]]))
+            continue
+        for name, entry in value.items():
+            sources = [
+                layer.source(field, name) for layer in givers if name in getattr(layer.settings, field)
+            ]
+            rows.append(explain(f'{field}."{name}"', entry.model_dump(exclude_none=True), sources))
+    return rows
+
+
+def _read_layers(project: Path | None, flags: Mapping[str, object]) -> list[Layer]:
+    """From the weakest to the strongest."""
+    user, *user_for_project = _user_layers(project)
+    overrides = [*user_for_project, layers.from_variables(os.environ), layers.from_flags(flags)]
+    if project is None or project.resolve() == config_dir().resolve():
+        return [user, *overrides]
+    repository = layers.validate(*layers.read_toml(project / FILE_NAME, root=project))
+    if refused := _overreach(repository.settings, user.settings, overrides):
+        field, reason = next(iter(refused.items()))
+        table = f"[projects.{json.dumps(str(project.resolve()), ensure_ascii=False)}]"
+        raise CouncilError(
+            f"{repository.source(field)}: {key_of(field)} {reason}, which is not for a repository to choose. "
+            f"If you want it, move it to {config_dir() / FILE_NAME}; under {table} it holds only here."
+        )
+    return [user, repository, *overrides]
+
+
+def _user_layers(project: Path | None) -> list[Layer]:
+    """The user's file, then its `[projects."path"]` tables for this repository."""
+    data, locate = layers.read_toml(config_dir() / FILE_NAME)
+    projects = data.pop("projects", {})
+
+    def project_layer(path: str) -> Layer:
+        return layers.validate(projects[path], lambda keys: locate(["projects", path, *keys]))
+
+    if not isinstance(projects, dict) or not all(
+        path.isprintable() and path.startswith(("/", "~")) and isinstance(table, dict)
+        for path, table in projects.items()
+    ):
+        raise CouncilError(f'{locate(["projects"])}: write [projects."/full/path/of/repository"].')
+    here = project.resolve() if project else None
+    matching = [path for path in projects if Path(os.path.expanduser(path)).resolve() == here]  # noqa: PTH111
+    return [layers.validate(data, locate), *map(project_layer, matching)]
+
+
+def _overreach(repository: Settings, user: Settings, overrides: list[Layer]) -> dict[str, str]:
+    """What the repository's file asks for that only the user may grant, with the reasons."""
+    reasons = {field: reason for field, reason in _NOT_FOR_REPOSITORIES.items() if getattr(repository, field)}
+    given = repository.model_fields_set
+    strength = ["off", "auto", "required"].index
+    if "sandbox" in given and strength(repository.sandbox) < max(strength("auto"), strength(user.sandbox)):
+        reasons["sandbox"] = "would weaken the sandbox"
+    if any(facts.price for facts in repository.models.values()):
+        reasons["models"] = "holds a price, and so decides what cost you are shown"
+    in_force = "budget_tokens" in given and not any(layer.gives("budget_tokens") for layer in overrides)
+    if in_force and user.budget_tokens and not 0 < repository.budget_tokens <= user.budget_tokens:
+        reasons["budget_tokens"] = f"would raise your budget of {user.budget_tokens:,} tokens"
+    return reasons
+
+
+def _merge(stack: list[Layer]) -> Settings:
+    values: dict[str, Any] = {}
+    endpoints: dict[str, Endpoint] = {}
+    models: dict[str, dict[str, object]] = {}
+    for layer in stack:
+        values |= {field: value for field, value in layer.settings if layer.gives(field)}
+        endpoints |= layer.settings.endpoints
+        for name, facts in layer.settings.models.items():
+            models.setdefault(name, {}).update(facts.model_dump(exclude_none=True))
+    settings = Settings.model_validate(values | {"endpoints": endpoints, "models": models})
+    if secrets := sorted(key_variables(settings).intersection(settings.env)):
+        source = next(layer.source("env") for layer in reversed(stack) if layer.gives("env"))
+        raise CouncilError(
+            f"{source}: {secrets[0]} is one of council's own secrets, which members never see. "
+            "If the tests need one, give them their own under another name."
+        )
+    return settings
