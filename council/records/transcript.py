@@ -31,3 +31,5 @@ class Step(Record):
     """What the provider must be sent back beyond text and calls, such as signed thinking."""
     purpose: Literal["wrap-up", "correction"] | None = None
     """Why the loop, rather than the strategy, added this user step."""
+    shown_files: tuple[str, ...] = ()
+    """The files that this user step shows to a whole-file model."""

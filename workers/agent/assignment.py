@@ -1,0 +1,44 @@
+"""What the loop is given: the work, and the transcript that holds all of its state."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from council.records.project import Patch
+from council.records.roster import Member
+from council.records.transcript import Step
+from workers.agent.tools.tool import Tool
+
+
+class Transcript(Protocol):
+    """One conversation."""
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        """Not empty at the start when resuming, or when continuing an earlier leg."""
+
+    async def append(self, step: Step, patch: Patch | None = None) -> None:
+        """May raise to hand the leg over."""
+
+    async def tokens_left(self) -> int | None:
+        """Of the leg's budget. None is no limit."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    member: Member
+    prompt: str
+    max_steps: int
+    deadline: float
+    """As `time.time()`. The caller enforces it; the loop only warns the member."""
+    seed: int
+    inherited: int = 0
+    """How many steps came from an earlier leg. `prompt` follows them, and caps count from there."""
+    check: Callable[[str], str | None] | None = None
+    """What is wrong with a final reply, if anything. The member gets one corrective turn."""
+    schema: dict[str, Any] | None = None
+    output_cap: int | None = None
+    pause_after: int | None = None
+    """Return once the tools of this many replies have run."""
+    extra_tools: Sequence[Tool] = ()
+    """Offered even without a workspace."""

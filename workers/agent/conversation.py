@@ -1,0 +1,53 @@
+"""Where a leg stands, read afresh from its transcript each time so that a crash forgets nothing."""
+
+from dataclasses import dataclass
+
+from council.records.transcript import Step, ToolCall
+from workers.agent.assignment import Transcript
+from workers.agent.text import storable
+
+
+@dataclass(frozen=True)
+class Conversation:
+    transcript: Transcript
+    inherited: int
+
+    @property
+    def steps(self) -> list[Step]:
+        """What a model may be sent. A tool step that answers no call only records a whole-file write."""
+        return [step for step in self.transcript.steps if step.role != "tool" or step.calls]
+
+    @property
+    def own(self) -> list[Step]:
+        return list(self.transcript.steps[self.inherited :])
+
+    @property
+    def prompt(self) -> Step | None:
+        return next((step for step in self.own if step.role == "user"), None)
+
+    @property
+    def replies(self) -> list[Step]:
+        return [step for step in self.own if step.role == "assistant"]
+
+    @property
+    def unanswered(self) -> tuple[ToolCall, ...]:
+        """Matched by position: some servers give every call the same id."""
+        for answered, step in enumerate(reversed(self.steps)):
+            if step.role != "tool":
+                return step.calls[answered:]
+        return ()
+
+    async def add_reply(self, reply: Step) -> None:
+        calls = tuple(
+            ToolCall(id=storable(call.id), name=storable(call.name), arguments=storable(call.arguments))
+            for call in reply.calls
+        )
+        await self.transcript.append(reply.model_copy(update={"text": storable(reply.text), "calls": calls}))
+
+    async def correct(self, text: str) -> None:
+        await self.transcript.append(Step(role="user", text=storable(text), purpose="correction"))
+
+    async def close_calls(self, reason: str) -> None:
+        """Providers refuse a conversation in which a call has no result."""
+        for call in self.unanswered:
+            await self.transcript.append(Step(role="tool", text=f"Not run: {reason}.", calls=(call,)))

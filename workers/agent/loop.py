@@ -1,0 +1,147 @@
+"""A member's loop: ask the model, run its tools, and repeat until it gives a final reply.
+
+Each pass looks at the end of the transcript and does the one thing that comes next,
+so starting, resuming after a crash and continuing an earlier leg are the same code.
+"""
+
+import asyncio
+import time
+
+from council.records.failure import Failure
+from council.records.transcript import Step, ToolCall
+from workers.agent import prompts
+from workers.agent.assignment import Assignment, Transcript
+from workers.agent.conversation import Conversation
+from workers.agent.pruning import pruned
+from workers.agent.text import storable
+from workers.agent.tools.tool import Tool, ToolError
+from workers.agent.tools.toolbox import Toolbox, tools_for
+from workers.agent.whole_file.mode import WholeFile
+from workers.errors import AttemptFailed
+from workers.models.interface import Model
+from workers.workspace.interface import Workspace
+
+__all__ = ["Assignment", "Tool", "ToolError", "Transcript", "run_agent"]
+
+_TYPICAL_REPLY_TOKENS = 1000
+
+
+async def run_agent(
+    assignment: Assignment, model: Model, transcript: Transcript, workspace: Workspace | None
+) -> str:
+    """The member's final reply, or `AttemptFailed`."""
+    return await _Agent(assignment, model, transcript, workspace).run()
+
+
+class _Agent:
+    def __init__(
+        self, assignment: Assignment, model: Model, transcript: Transcript, workspace: Workspace | None
+    ) -> None:
+        self.assignment, self.model = assignment, model
+        self.transcript, self.workspace = transcript, workspace
+        self.conversation = Conversation(transcript, assignment.inherited)
+        self.toolbox = Toolbox([] if model.whole_file else tools_for(assignment, workspace, model.context))
+        self.whole_file = WholeFile(assignment, model, workspace) if model.whole_file else None
+        self.wrap_up_seconds = min(120.0, max(15.0, (assignment.deadline - time.time()) / 5))
+
+    async def run(self) -> str:
+        await self.open()
+        while True:
+            if self.conversation.steps[-1].role == "user":
+                await self.ask_model()
+            reply = self.conversation.replies[-1]
+            if reply.cut_off:
+                await self.ask_for_shorter(reply)
+            elif not reply.calls:
+                if await self.accept(reply):
+                    return reply.text
+            else:
+                for call in self.conversation.unanswered:
+                    await self.run_tool(call)
+                if self.is_paused():
+                    return reply.text
+                await self.warn_near_cap()
+                await self.ask_model()
+
+    async def open(self) -> None:
+        if self.conversation.prompt:
+            return
+        member = self.assignment.member
+        if self.whole_file:
+            system = prompts.persona(member)
+        else:
+            system = prompts.system_prompt(member, has_workspace=self.workspace is not None)
+        if system and not self.transcript.steps:
+            await self.transcript.append(Step(role="system", text=storable(system)))
+        await self.conversation.close_calls("the earlier work ended first")
+        if self.whole_file:
+            await self.transcript.append(await self.whole_file.prompt(self.conversation))
+        else:
+            await self.transcript.append(Step(role="user", text=storable(self.assignment.prompt)))
+
+    async def ask_model(self) -> None:
+        assignment, steps_taken = self.assignment, len(self.conversation.replies)
+        if steps_taken >= assignment.max_steps:
+            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {assignment.max_steps} steps")
+        reply = await self.model.reply(
+            await self.view(),
+            self.toolbox.specs,
+            output_cap=assignment.output_cap,
+            schema=assignment.schema,
+            seed=assignment.seed + steps_taken,  # or a corrective turn would repeat its sampling
+        )
+        await self.conversation.add_reply(reply)
+
+    async def view(self) -> list[Step]:
+        return await asyncio.to_thread(pruned, self.conversation.steps, self.model.context)
+
+    async def run_tool(self, call: ToolCall) -> None:
+        result = Step(role="tool", text=storable(await self.toolbox.run(call)), calls=(call,))
+        if self.workspace and self.toolbox.changes_files(call):
+            await self.transcript.append(result, await self.workspace.patch())
+        else:
+            await self.transcript.append(result)
+
+    def is_paused(self) -> bool:
+        pause_after = self.assignment.pause_after
+        return pause_after is not None and len(self.conversation.replies) >= pause_after
+
+    async def ask_for_shorter(self, reply: Step) -> None:
+        if reply.starved:
+            raise AttemptFailed(Failure.BUDGET, "the token budget ran out in the middle of a reply")
+        if sum(step.cut_off for step in self.conversation.replies) > 1:
+            raise AttemptFailed(Failure.AGENT, "two replies were cut off at the output cap")
+        await self.conversation.close_calls("the reply was cut off")
+        await self.conversation.correct(prompts.SHORTER)
+
+    async def accept(self, reply: Step) -> bool:
+        """Whether this final reply stands. If not, the member has been told why."""
+        if not reply.text.strip():
+            raise AttemptFailed(Failure.AGENT, "the final reply was empty")
+        problem = await self.whole_file.write_files(self.conversation) if self.whole_file else None
+        if not problem and self.assignment.check:
+            problem = self.assignment.check(reply.text)
+        if not problem:
+            return True
+        if sum(not step.calls and not step.cut_off for step in self.conversation.replies) > 1:
+            raise AttemptFailed(Failure.CONTRACT, storable(f"still wrong after a corrective turn: {problem}"))
+        await self.conversation.correct(problem)
+        return False
+
+    async def warn_near_cap(self) -> None:
+        if any(step.purpose == "wrap-up" for step in self.conversation.own):
+            return
+        if resource := await self.running_out():
+            await self.transcript.append(Step(role="user", text=prompts.wrap_up(resource), purpose="wrap-up"))
+
+    async def running_out(self) -> str | None:
+        max_steps = self.assignment.max_steps
+        if max_steps - len(self.conversation.replies) <= min(3, max(1, max_steps // 3)):
+            return "steps"
+        if self.assignment.deadline - time.time() < self.wrap_up_seconds:
+            return "time"
+        if (tokens_left := await self.transcript.tokens_left()) is None:
+            return None
+        # Each request must fit the budget whole, so warn while two more still do.
+        request = self.model.input_bound(await self.view(), self.toolbox.specs) + _TYPICAL_REPLY_TOKENS
+        return "tokens" if tokens_left < 2 * request else None

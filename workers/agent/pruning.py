@@ -1,0 +1,67 @@
+"""The view of a transcript that fits a model's context.
+
+Changing an old step empties the provider's prompt cache from there on, so output is dropped
+rarely and in bulk. The view is found by replaying the transcript from its start: an earlier
+jump always comes out the same, on any worker.
+"""
+
+from collections.abc import Sequence
+
+from council.records.transcript import Step
+
+PRUNED = "[Old output removed to save room. Call the tool again if you need it.]"
+
+# As shares of the context.
+_PRUNE_ABOVE = 0.7
+_PRUNE_TO = 0.2
+_SMALLEST_JUMP = 0.1
+_OVERFLOWING = 0.9
+
+
+def pruned(steps: Sequence[Step], context: int) -> list[Step]:
+    view: list[Step] = []
+    size = 0
+    for step in steps:
+        if step.role == "assistant":
+            size = _make_room(view, size, context)
+        view.append(step)
+        if step.input_tokens:
+            size = step.input_tokens + (step.output_tokens or _estimate(step))
+        else:
+            size += _estimate(step)
+    _make_room(view, size, context)
+    return view
+
+
+def _make_room(view: list[Step], size: int, context: int) -> int:
+    """Prunes `view`, of `size` tokens, as it stands before one request. Returns its new size."""
+    if size <= _PRUNE_ABOVE * context:
+        return size
+    last_reply = max((at for at, step in enumerate(view) if step.role == "assistant"), default=0)
+    dropped: list[int] = []
+    left = size
+    for at, step in enumerate(view):
+        # Output that the model has not read yet goes only if the request would otherwise fail.
+        if left <= (_OVERFLOWING if at > last_reply else _PRUNE_TO) * context:
+            break
+        if step.role == "tool" and len(step.text) > len(PRUNED):
+            dropped.append(at)
+            left -= _estimate(step) - _estimate(_emptied(step))
+    if not dropped or (size - left < _SMALLEST_JUMP * context and size <= _OVERFLOWING * context):
+        return size
+    for at in dropped:
+        view[at] = _emptied(view[at])
+    for at in range(dropped[0], len(view)):
+        if view[at].role == "assistant":  # its counts describe a prefix that is no longer sent
+            view[at] = view[at].model_copy(update={"input_tokens": None, "output_tokens": None})
+    return left
+
+
+def _emptied(step: Step) -> Step:
+    return step.model_copy(update={"text": PRUNED})
+
+
+def _estimate(step: Step) -> int:
+    """Tokens, until the provider's next count corrects it. Code runs at three to four bytes a token."""
+    calls = step.calls if step.role == "assistant" else ()
+    return len((step.text + "".join(call.arguments for call in calls)).encode()) // 3

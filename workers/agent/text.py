@@ -1,0 +1,27 @@
+"""Making any text fit to store and to show to a model."""
+
+import re
+
+
+def storable(text: str) -> str:
+    """JSON cannot carry lone surrogates, and some providers refuse NULs."""
+    return re.sub("[\0\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
+
+
+def fenced(text: str) -> str:
+    """In a fence longer than any run of backticks inside it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    body = text.removesuffix("\n")
+    return f"{fence}\n{body}\n{fence}"
+
+
+def clip_middle(text: str, limit: int, advice: str) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out. {advice}]\n{text[-half:]}"
+
+
+def split_lines(text: str) -> list[str]:
+    """As editors number them: unlike `str.splitlines`, not at form feeds or Unicode separators."""
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

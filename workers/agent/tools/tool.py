@@ -1,0 +1,52 @@
+"""What a tool is, and how a built-in one is declared."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from workers.models.interface import ToolSpec
+
+
+class ToolError(Exception):
+    """A wrong call. The message goes back to the model, which may try again."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[dict[str, Any]], Awaitable[str]]
+    changes_files: bool = False
+
+
+class Arguments(BaseModel):
+    """A built-in tool's arguments. The subclass's name and docstring are the tool's."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+A = TypeVar("A", bound=Arguments)
+
+
+def declare(kind: type[A], run: Callable[[A], Awaitable[str]], changes_files: bool = False) -> Tool:
+    async def validate_and_run(arguments: dict[str, Any]) -> str:
+        try:
+            valid = kind.model_validate({key: value for key, value in arguments.items() if value is not None})
+        except ValidationError as error:
+            problems = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+            raise ToolError(f"{problems}. The arguments are: {', '.join(kind.model_fields)}.") from None
+        return await run(valid)
+
+    return Tool(_spec(kind), validate_and_run, changes_files)
+
+
+def _spec(kind: type[Arguments]) -> ToolSpec:
+    """Only names and types: every request pays for the schema."""
+    schema = kind.model_json_schema()
+    parameters = {
+        "type": "object",
+        "properties": {name: {"type": field["type"]} for name, field in schema["properties"].items()},
+        "required": schema.get("required", []),
+    }
+    return ToolSpec(kind.__name__.lower(), " ".join(schema["description"].split()), parameters)

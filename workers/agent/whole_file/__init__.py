@@ -1,0 +1,1 @@
+"""For a model that cannot call tools: it is shown files, and replies with files."""

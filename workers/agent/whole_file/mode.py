@@ -1,0 +1,95 @@
+"""The prompt that shows a whole-file model its files, and the writing of those it sends back."""
+
+import asyncio
+
+from council.records.transcript import Step
+from workers.agent.assignment import Assignment
+from workers.agent.conversation import Conversation
+from workers.agent.text import storable
+from workers.agent.tools.tool import ToolError
+from workers.agent.whole_file import blocks
+from workers.agent.whole_file.relevance import is_test, relevant_files
+from workers.agent.worktree import Worktree
+from workers.models.interface import Model
+from workers.workspace.interface import Workspace
+
+FORMAT = (
+    "Reply with each file you change: its path on one line, then its complete new content in a code block."
+)
+
+_BYTES_A_TOKEN = 3
+_MAX_SHOWN_BYTES = 60_000
+
+
+class WholeFile:
+    def __init__(self, assignment: Assignment, model: Model, workspace: Workspace | None) -> None:
+        tools = set(assignment.member.tools)
+        self.task, self.context = storable(assignment.prompt), model.context
+        self.workspace = workspace if tools else None
+        self.may_write = bool(tools & {"edit", "write"}) and assignment.schema is None
+
+    async def prompt(self, conversation: Conversation) -> Step:
+        if self.workspace is None:
+            return Step(role="user", text=self.task)
+        used = sum(len(step.text.encode()) for step in conversation.steps) + len(self.task.encode())
+        # A third each for the files, a reply that repeats them, and the reply to a corrective turn.
+        room = min(_MAX_SHOWN_BYTES, (self.context * _BYTES_A_TOKEN - used) // 3)
+        files = await asyncio.to_thread(relevant_files, Worktree(self.workspace), self.task, room)
+        # The most relevant file goes last, next to the task: small models answer what they read last.
+        parts = [*(blocks.render(name, files[name]) for name in reversed(files)), self.task]
+        text = "\n\n".join([*parts, FORMAT] if self.may_write else parts)
+        return Step(role="user", text=text, shown_files=tuple(files))
+
+    async def write_files(self, conversation: Conversation) -> str | None:
+        """Writes the last reply's files. If none is usable, returns what to tell the member."""
+        prompt, reply = conversation.prompt, conversation.own[-1]
+        already_written = reply.role == "tool"
+        if self.workspace is None or prompt is None or not self.may_write or already_written:
+            return None
+        written, problems = await asyncio.to_thread(_write, Worktree(self.workspace), prompt, reply.text)
+        if not written:
+            return " ".join([*(problems[:3] or ["Your reply has no complete code block."]), FORMAT])
+        record = storable("\n".join([f"Wrote {', '.join(written)}.", *problems]))
+        await conversation.transcript.append(Step(role="tool", text=record), await self.workspace.patch())
+        return None
+
+
+def _write(worktree: Worktree, prompt: Step, reply: str) -> tuple[list[str], list[str]]:
+    """The files written, and why the other blocks were not."""
+    found = blocks.parse(reply, prompt.shown_files)
+    # A file quoted as it was shown is no change, whatever the reply calls it.
+    changed = [block for block in found if not _is_echo(block, prompt)]
+    editable = [name for name in prompt.shown_files if not is_test(name)] or prompt.shown_files
+    if len(changed) == 1 and changed[0].name is None and len(editable) == 1:
+        changed = [blocks.Block(editable[0], changed[0].text)]
+    written = []
+    problems = ["You sent the file back unchanged."] if found and not changed else []
+    for block in changed:
+        try:
+            if block.name and len({other.text for other in changed if other.name == block.name}) > 1:
+                raise ToolError(f"There is more than one code block for {block.name}.")
+            written.append(_write_block(worktree, block, prompt.shown_files))
+        except ToolError as error:
+            problems.append(str(error))
+        except OSError as error:
+            problems.append(f"{block.name}: {error.strerror}.")
+    return list(dict.fromkeys(written)), list(dict.fromkeys(problems))
+
+
+def _is_echo(block: blocks.Block, prompt: Step) -> bool:
+    names = [block.name] if block.name else prompt.shown_files
+    return any(f"\n\n{blocks.render(name, block.text)}" in f"\n\n{prompt.text}" for name in names)
+
+
+def _write_block(worktree: Worktree, block: blocks.Block, shown: tuple[str, ...]) -> str:
+    if block.name is None:
+        raise ToolError("A code block has no path before it.")
+    path = worktree.locate(block.name)
+    name = worktree.name_of(path)
+    if not block.text.strip():
+        raise ToolError(f"The code block for {name} is empty.")
+    # A file that already holds this text is one that an interrupted run wrote.
+    if name not in shown and path.exists() and worktree.read(path) not in (b"", block.text.encode()):
+        raise ToolError(f"{name} exists and you have not seen it, so you cannot replace it.")
+    worktree.write(path, block.text)
+    return name
