@@ -4,42 +4,61 @@ import difflib
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from council.errors import CouncilError
 
 MAX_FILE_BYTES = 256 * 1024
+MAX_DEPTH = 16
+
+
+class Place(NamedTuple):
+    """Where to look, and the repository that whatever is found there must stay inside."""
+
+    path: Path
+    root: Path | None = None
 
 
 def confine(path: Path, root: Path | None) -> None:
-    """Refuse a path that leads out of the repository at `root`. The user's own files have no root."""
+    """Refuse a repository's file that leads out of `root`. The user's own files have no root."""
     if root is None:
         return
-    target = Path(os.path.realpath(path))
-    repository = Path(os.path.realpath(root))
+    target, inside = Path(os.path.realpath(path)), Path(os.path.realpath(root))
     # .git holds what a clone does not bring, such as credentials in remote URLs.
-    if not target.is_relative_to(repository) or target.is_relative_to(repository / ".git"):
-        raise CouncilError(f"{path}: links outside the repository's files. Replace the link with a copy.")
+    if not target.is_relative_to(inside) or target.is_relative_to(inside / ".git"):
+        raise CouncilError(f"{path}: links outside the files of {root}. Replace the link with a copy.")
 
 
-def read_bytes(path: Path, root: Path | None = None) -> bytes:
+def read_bytes(path: Path, root: Path | None, count: int) -> bytes:
+    """At most `count` bytes from the start."""
     confine(path, root)
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            return file.read(count)
     except OSError as error:
         raise CouncilError(f"{path}: cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise CouncilError(f"{path}: is over the limit of {MAX_FILE_BYTES // 1024} KiB. Shorten it.")
-    return data
 
 
 def read_text(path: Path, root: Path | None = None) -> str:
-    data = read_bytes(path, root)
+    data = read_bytes(path, root, MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise CouncilError(f"{path}: is over the limit of {MAX_FILE_BYTES // 1024} KiB. Shorten it.")
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise CouncilError(f"{path}:{line}: is not UTF-8. Save the file as UTF-8.") from None
+
+
+def list_folder(folder: Path, root: Path | None) -> list[Path]:
+    """Its entries by name, without the hidden ones; none if there is no such folder."""
+    confine(folder, root)
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise CouncilError(f"{folder}: cannot be read: {error.strerror}.") from None
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """One source of settings, checked on its own so that an error can point into it."""
 
+import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from council.config.files import read_text, unknown
+from council.config.files import MAX_DEPTH, read_text, unknown
 from council.config.masking import KEY_SHAPE, mask_url
 from council.config.schema import Endpoint, Settings, key_of
 from council.errors import CouncilError
@@ -19,7 +20,6 @@ from council.records.roster import ModelFacts, Price
 Keys = Sequence[str | int]
 Locate = Callable[[Keys], str]
 
-MAX_DEPTH = 16
 _SECRET_NAME = re.compile(r"(.*[_-])?((api)?key|token|secret|password)", re.IGNORECASE)
 
 
@@ -50,7 +50,7 @@ def from_variables(environ: Mapping[str, str]) -> Layer:
 
 def read_toml(path: Path, root: Path | None = None) -> tuple[dict[str, Any], Locate]:
     """The file's tables, empty if there is no file, and a way to name the line of a key."""
-    text = read_text(path, root) if path.exists() else ""
+    text = read_text(path, root) if os.path.lexists(path) else ""
 
     def locate(keys: Keys) -> str:
         return f"{path}:{_line_of(keys, text)}"

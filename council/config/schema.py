@@ -83,6 +83,9 @@ def _listed(value: object) -> object:
 
 
 Model = Annotated[str, AfterValidator(_model)]
+PlainModel = Annotated[str, AfterValidator(_plain_model)]
+SoundFacts = Annotated[ModelFacts, AfterValidator(_sound_facts)]
+EndpointName = Annotated[str, AfterValidator(_endpoint_name)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
 # The ceilings keep sums exact in Redis's Lua, and deadlines within what timers accept.
 Tokens = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_bool)]
@@ -124,10 +127,8 @@ class Settings(Value):
     sandbox: Literal["auto", "required", "off"] = "auto"
 
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
-    endpoints: dict[Annotated[str, AfterValidator(_endpoint_name)], Endpoint] = {}
-    models: dict[
-        Annotated[str, AfterValidator(_plain_model)], Annotated[ModelFacts, AfterValidator(_sound_facts)]
-    ] = {}
+    endpoints: dict[EndpointName, Endpoint] = Field(default_factory=dict)
+    models: dict[PlainModel, SoundFacts] = Field(default_factory=dict)
 
 
 def key_of(field: str) -> str:

@@ -1,0 +1,149 @@
+"""YAML as text, lists and maps that each know their file and line."""
+
+import re
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ruamel import yaml
+from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
+
+from council.config.files import MAX_DEPTH, read_text, split_commas, unknown
+from council.config.masking import KEY_SHAPE
+from council.errors import CouncilError
+
+MAX_EXPANDED_CHARACTERS = 1_000_000
+MAX_EXPANDED_VALUES = 50_000
+
+
+@dataclass(frozen=True)
+class Node:
+    value: "str | list[Node] | dict[str, Node] | None"
+    """None if blank. Every scalar is text, so a team may be called `no` or `1.0`."""
+    where: str
+
+    @classmethod
+    def of(cls, data: object, where: str) -> "Node":
+        """From data that has no lines of its own."""
+        if isinstance(data, Mapping):
+            return cls({str(key): cls.of(item, where) for key, item in data.items()}, where)
+        if isinstance(data, list | tuple):
+            return cls([cls.of(item, where) for item in data], where)
+        return cls(None if data is None else str(data).strip() or None, where)
+
+    def error(self, message: str) -> CouncilError:
+        return CouncilError(f"{self.where}: {message}")
+
+    def text(self, what: str) -> str:
+        if not isinstance(self.value, str):
+            raise self.error(f"{what} should be text. Put it in quotes if it holds a colon or brackets.")
+        return self.value
+
+    def items(self) -> "list[Node]":
+        """A list's items, a comma string's parts, or a lone map; never a blank."""
+        if isinstance(self.value, str):
+            return [Node(part, self.where) for part in split_commas(self.value)]
+        items = self.value if isinstance(self.value, list) else [self]
+        return [item for item in items if item.value is not None]
+
+    def fields(self, shape: str, valid: Collection[str] | None = None) -> "dict[str, Node]":
+        """A map's entries that are not blank. `shape` describes the map for one who wrote another thing."""
+        if self.value is None:
+            return {}
+        if not isinstance(self.value, dict):
+            raise self.error(f"expected {shape}.")
+        for key, node in self.value.items():
+            if valid is not None and key not in valid:
+                raise node.error(unknown("key", key, valid))
+        return {key: node for key, node in self.value.items() if node.value is not None}
+
+
+def read_yaml(path: Path, root: Path | None) -> Node:
+    return _parse(read_text(path, root), path)
+
+
+def read_markdown(path: Path, root: Path | None) -> tuple[Node | None, str]:
+    """The front matter, if there is any, and the text after it."""
+    text = read_text(path, root)
+    opening = re.match(r"\s*---[ \t]*\n", text)
+    if not opening:
+        return None, text.strip()
+    closing = re.compile(r"^---[ \t]*$", re.MULTILINE).search(text, opening.end())
+    if not closing:
+        raise CouncilError(f"{path}:1: the front matter never ends. Close it with a line of ---.")
+    header = "\n" * opening[0].count("\n") + text[opening.end() : closing.start()]
+    return _parse(header, path), text[closing.end() :].strip()
+
+
+def _parse(text: str, path: Path) -> Node:
+    if found := KEY_SHAPE.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise CouncilError(f"{path}:{line}: holds what looks like a key. Keep keys in environment variables.")
+    try:
+        # Composing builds no objects from tags, and leaves aliases unexpanded until they can be counted.
+        with warnings.catch_warnings(action="ignore", category=YAMLWarning):
+            document = yaml.YAML(typ="safe", pure=True).compose(text)
+        return _Expansion(path).expand(document) if document else Node(None, f"{path}:1")
+    except MarkedYAMLError as error:
+        raise CouncilError(_syntax_error(error, path)) from None
+    except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+        problem = str(error).partition("\n")[0]
+        raise CouncilError(f"{path}: is not valid YAML: {problem}. Save it as plain UTF-8 text.") from None
+    except RecursionError:
+        raise CouncilError(
+            f"{path}: is nested more than {MAX_DEPTH} deep, or an alias holds itself."
+        ) from None
+
+
+def _syntax_error(error: MarkedYAMLError, path: Path) -> str:
+    mark = error.problem_mark or error.context_mark
+    context = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
+    return (
+        f"{path}:{mark.line + 1}: is not valid YAML: {error.problem}{context}. "
+        "Indent with spaces, and put text that holds a colon in quotes."
+    )
+
+
+class _Expansion:
+    """Copies a document out, aliases and merge keys included, until it grows past the limits."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._characters = 0
+        self._values = 0
+
+    def expand(self, node: yaml.Node, depth: int = 0) -> Node:
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        where = f"{self._path}:{node.start_mark.line + 1}"
+        self._values += 1
+        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if self._values > MAX_EXPANDED_VALUES or self._characters > MAX_EXPANDED_CHARACTERS:
+            raise CouncilError(
+                f"{where}: with its aliases expanded, the file is over the limit of {MAX_EXPANDED_VALUES:,} "
+                f"values or {MAX_EXPANDED_CHARACTERS:,} characters. Shorten it."
+            )
+        if isinstance(node, yaml.MappingNode):
+            return Node(self._entries(node, depth + 1), where)
+        if isinstance(node, yaml.SequenceNode):
+            return Node([self.expand(item, depth + 1) for item in node.value], where)
+        # An escape can spell half a character, which no JSON record could carry.
+        node.value.encode()
+        return Node.of(None if node.tag == "tag:yaml.org,2002:null" else node.value, where)
+
+    def _entries(self, mapping: yaml.MappingNode, depth: int) -> dict[str, Node]:
+        merged: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        for key_node, value_node in mapping.value:
+            key, value = self.expand(key_node, depth), self.expand(value_node, depth)
+            name = key.text("a key")
+            if name in own:
+                raise key.error(f"{name!r} is already given at {own[name].where}. Keep one.")
+            if name == "<<":
+                for source in value.items():
+                    for inherited, node in source.fields("a map to merge").items():
+                        merged.setdefault(inherited, node)
+            else:
+                own[name] = replace(value, where=key.where)
+        return merged | own

@@ -1,0 +1,92 @@
+"""Teams and their members, found by name and frozen for a job."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from council.config.agent_files import Agents, parse_model, parse_tools
+from council.config.files import Place, unknown
+from council.config.nodes import Node, read_yaml
+from council.config.skills import Skills
+from council.errors import CouncilError
+from council.paths import config_dir
+from council.records.roster import Member
+
+MAX_MEMBERS = 1000
+MAX_TEAM_CHARACTERS = 20_000_000
+
+_BUILT_IN = Path(__file__).parent
+_MEMBER_KEYS = ("agent", "role", "model", "tools", "skills", "isolation")
+# Both mean a worktree of the member's own, since workers share no disk.
+_ISOLATIONS = ("worktree", "none")
+
+
+class Rosters:
+    """Reads files only as they are needed, so a fault in one team or agent leaves the rest usable."""
+
+    def __init__(self, project: Path | None, teams_file: Path | None = None) -> None:
+        def places(name: str, in_project: str) -> list[Place]:
+            own = [Place(project / in_project, project)] if project else []
+            return [*own, Place(config_dir() / name)]
+
+        if teams_file and not os.path.lexists(teams_file):
+            raise CouncilError(f"--teams: there is no file {teams_file}.")
+        files = [*places("teams.yaml", "teams.yaml"), Place(_BUILT_IN / "teams.yaml")]
+        self._files = [Place(teams_file), *files] if teams_file else files
+        self._teams: dict[Place, dict[str, Node]] = {}
+        self._agents = Agents([*places("agents", ".council/agents"), Place(_BUILT_IN / "agents")])
+        self._skills = Skills(places("skills", ".council/skills"))
+
+    def team(self, name: str) -> list[Member]:
+        name = name.strip()
+        for teams in self._teams_by_file():
+            if name in teams:
+                return self._members(name, teams[name])
+        raise CouncilError(f"{unknown('team', name, self.team_names())} Your own go in teams.yaml.")
+
+    def member(self, spec: str | Mapping[str, object], where: str) -> Member:
+        """From an agent's name or a member map. `where` names the source in errors."""
+        return self._member(Node.of(spec, where))
+
+    def team_names(self) -> list[str]:
+        return sorted({name for teams in self._teams_by_file() for name in teams})
+
+    def _teams_by_file(self) -> Iterator[dict[str, Node]]:
+        for file in self._files:
+            if file not in self._teams and os.path.lexists(file.path):
+                self._teams[file] = read_yaml(*file).fields("teams, such as `pair: [operator, reviewer]`")
+            yield self._teams.get(file, {})
+
+    def _members(self, name: str, team: Node) -> list[Member]:
+        entries = team.items()
+        if not 1 <= len(entries) <= MAX_MEMBERS:
+            raise team.error(f"team {name!r} has {len(entries):,} members. Give it 1 to {MAX_MEMBERS:,}.")
+        members = [self._member(entry) for entry in entries]
+        if sum(map(_characters, members)) > MAX_TEAM_CHARACTERS:
+            raise team.error(
+                f"team {name!r} is over the limit of {MAX_TEAM_CHARACTERS:,} characters of prompts and skills."
+            )
+        return members
+
+    def _member(self, entry: Node) -> Member:
+        if isinstance(entry.value, str):
+            return self._agents.find(entry)
+        fields = entry.fields("an agent's name, or a map such as {agent: operator}", _MEMBER_KEYS)
+        if "agent" not in fields:
+            raise entry.error("a member needs an agent, such as `agent: operator`.")
+        if (isolation := fields.get("isolation")) and isolation.text("isolation") not in _ISOLATIONS:
+            raise isolation.error(unknown("isolation", isolation.text("isolation"), _ISOLATIONS))
+        agent = self._agents.find(fields["agent"])
+        skills = map(self._skills.find, fields["skills"].items() if "skills" in fields else ())
+        return Member(
+            agent=agent.agent,
+            prompt=agent.prompt,
+            tools=parse_tools(fields["tools"], agent.tools) if "tools" in fields else agent.tools,
+            role=fields["role"].text("role") if "role" in fields else None,
+            model=parse_model(fields["model"]) if "model" in fields else agent.model,
+            skills=tuple({skill.name: skill for skill in skills}.values()),
+        )
+
+
+def _characters(member: Member) -> int:
+    return len(member.prompt) + sum(len(text) for skill in member.skills for text in skill.files.values())
