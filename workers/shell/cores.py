@@ -1,0 +1,91 @@
+"""Starts a command only while fewer commands are using the CPU than there are cores."""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+
+import psutil
+
+_SAMPLE_SECONDS = 0.1
+_IDLE_SHARE = 0.15
+"""A command that used less of a core than this since the last sample is only waiting."""
+
+
+@dataclass(eq=False)
+class Claim:
+    pid: int | None = None
+    busy: bool = True
+    cpu_seconds: float = 0.0
+    sampled_at: float = 0.0
+
+    def watch(self, pid: int) -> None:
+        self.pid = pid
+        self.sampled_at = time.monotonic()
+
+
+class Cores:
+    def __init__(self, count: int | None) -> None:
+        self._count = count or _usable_cores()
+        self._claims: set[Claim] = set()
+        self._queue = asyncio.Lock()
+        self._released = asyncio.Event()
+        self._sampled_at = 0.0
+
+    @contextlib.asynccontextmanager
+    async def claim(self) -> AsyncIterator[Claim]:
+        async with self._queue:
+            while not await self._one_is_free():
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_SAMPLE_SECONDS):
+                        await self._released.wait()
+            claim = Claim()
+            self._claims.add(claim)
+        try:
+            yield claim
+        finally:
+            self._claims.remove(claim)
+            self._released.set()
+
+    async def _one_is_free(self) -> bool:
+        if len(self._claims) >= self._count and time.monotonic() - self._sampled_at >= _SAMPLE_SECONDS:
+            await asyncio.to_thread(_sample, list(self._claims))
+            self._sampled_at = time.monotonic()
+        self._released.clear()
+        return sum(claim.busy for claim in self._claims) < self._count
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _sample(claims: Sequence[Claim]) -> None:
+    children = defaultdict(list)
+    for process in psutil.process_iter(["ppid"]):
+        children[process.info["ppid"]].append(process.pid)
+    now = time.monotonic()
+    for claim in claims:
+        if claim.pid is None or now - claim.sampled_at < _SAMPLE_SECONDS / 2:
+            continue
+        tree = [claim.pid]
+        for pid in tree:
+            tree.extend(children.pop(pid, ()))
+        cpu_seconds, runnable = _usage(tree)
+        share = (cpu_seconds - claim.cpu_seconds) / (now - claim.sampled_at)
+        # On a crowded machine a process may want a core and get little of one.
+        claim.busy = runnable or share >= _IDLE_SHARE
+        claim.cpu_seconds, claim.sampled_at = cpu_seconds, now
+
+
+def _usage(pids: Sequence[int]) -> tuple[float, bool]:
+    """CPU seconds used by these and their finished children, and whether any wants a core now."""
+    seconds, runnable = 0.0, False
+    for pid in pids:
+        with contextlib.suppress(psutil.Error), (process := psutil.Process(pid)).oneshot():
+            times = process.cpu_times()
+            seconds += times.user + times.system + times.children_user + times.children_system
+            runnable |= process.status() == psutil.STATUS_RUNNING
+    return seconds, runnable

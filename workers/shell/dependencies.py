@@ -1,0 +1,109 @@
+"""Lends a worktree the user's installed dependencies in a form that cannot write to them."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from council.records.project import Project
+from workers.shell import sandbox
+from workers.shell.layout import Layout
+from workers.shell.process import copy
+from workers.shell.virtualenvs import is_virtualenv, make_stand_in, relocate, shadowed_sources
+
+
+@dataclass
+class Loan:
+    mounts: list[sandbox.Mount] = field(default_factory=list)
+    overlays: dict[Path, sandbox.Mount] = field(default_factory=dict)
+    """By their names in the worktree."""
+    copies: dict[Path, Path] = field(default_factory=dict)
+    """Each original by its name in the worktree."""
+    virtualenvs: dict[Path, Path] = field(default_factory=dict)
+    """Each original, and where commands see its stand-in. The first is the one to activate."""
+    sources: list[Path] = field(default_factory=list)
+    """The worktree's folders that belong on PYTHONPATH."""
+
+
+async def borrow(project: Project, layout: Layout, search_path: list[Path], *, overlays: bool) -> Loan:
+    loan = await asyncio.to_thread(_arrange, project, layout, search_path, overlays)
+    for name, original in loan.copies.items():
+        await copy(original, layout.worktree / name)
+        if layout.shell_path != layout.checkout:
+            await asyncio.to_thread(_repoint_links, layout.worktree / name, layout)
+    return loan
+
+
+def _arrange(project: Project, layout: Layout, search_path: list[Path], overlays: bool) -> Loan:
+    loan = Loan()
+    for number, (name, original) in enumerate(_available(project, layout).items()):
+        seen_at = layout.shell_path / name
+        if is_virtualenv(original):
+            packages_at = sandbox.BORROWED / str(number) if layout.sandboxed else original
+            moves = layout.moves | {original: seen_at}
+            make_stand_in(original, layout.worktree / name, packages_at=packages_at, moves=moves)
+            loan.mounts.append(sandbox.read_only(original, packages_at))
+            loan.virtualenvs[original] = seen_at
+        # A setup command may remove and remake the folder, which a mount point does not allow.
+        elif overlays and original.is_dir() and not project.setup:
+            loan.overlays[name] = sandbox.overlay(original, layout.scratch / f"layer-{number}", seen_at)
+        else:
+            loan.copies[name] = original
+    _add_activated(loan, project, layout, search_path)
+    if layout.checkout:
+        path = os.pathsep.join(map(str, search_path))
+        sources = shadowed_sources(next(iter(loan.virtualenvs), None), path, layout.checkout)
+        loan.sources = [layout.shell_path / source.relative_to(layout.checkout) for source in sources]
+    return loan
+
+
+def _available(project: Project, layout: Layout) -> dict[Path, Path]:
+    """Nearest the root first, and `.venv` before its neighbours."""
+    if not layout.checkout:
+        return {}
+    names = sorted(map(Path, project.dependencies), key=lambda name: (len(name.parts), name.name != ".venv"))
+    return {
+        name: (layout.checkout / name).resolve()
+        for name in names
+        if not name.is_absolute()
+        and (layout.checkout / name).exists()
+        and _has_room(name, layout)
+        and not sandbox.is_within(name.parent, names)
+    }
+
+
+def _has_room(name: Path, layout: Layout) -> bool:
+    target = layout.worktree / name
+    return (
+        layout.has_plain_path(name)
+        and not target.exists()
+        and not any(parent.is_file() for parent in target.parents)
+    )
+
+
+def _add_activated(loan: Loan, project: Project, layout: Layout, search_path: list[Path]) -> None:
+    """The virtualenv on PATH. If it is outside the checkout, one inside is more surely the project's."""
+    activated = next((folder.parent for folder in search_path if is_virtualenv(folder.parent)), None)
+    if not activated:
+        return
+    if (original := activated.resolve()) in loan.virtualenvs:
+        loan.virtualenvs = {original: loan.virtualenvs[original]} | loan.virtualenvs
+    elif layout.checkout and original.is_relative_to(layout.checkout):
+        return
+    elif layout.shell_path == layout.checkout and not project.setup:
+        loan.virtualenvs[original] = activated  # Read-only, and already pointing at the worktree.
+    else:
+        seen_at = layout.shell_home / "virtualenv"
+        moves = layout.moves | {activated: seen_at, original: seen_at}
+        make_stand_in(original, layout.home / "virtualenv", packages_at=original, moves=moves)
+        loan.virtualenvs[original] = seen_at
+
+
+def _repoint_links(folder: Path, layout: Layout) -> None:
+    """`npm link` and some workspace tools link to the checkout by its absolute path."""
+    for parent, folders, files in os.walk(folder):
+        for link in filter(Path.is_symlink, (Path(parent, name) for name in folders + files)):
+            old = str(link.readlink())
+            if (new := relocate(old, layout.moves)) != old:
+                link.unlink()
+                link.symlink_to(new)

@@ -1,0 +1,113 @@
+"""Turns a command into the arguments and variables that run it in one worktree."""
+
+import os
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+from council.records.project import Project
+from workers.shell import environment, sandbox, toolchains
+from workers.shell.dependencies import Loan
+from workers.shell.layout import Layout
+from workers.shell.virtualenvs import is_virtualenv, relocate
+
+_RESOLVER = Path("/etc/resolv.conf")  # Often a link into /run.
+_IN_SETUP = {"UV_VENV_CLEAR": "1", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
+# Otherwise `uv run` tries to rebuild the project, which takes the network.
+_AFTER_SETUP = {"UV_NO_SYNC": "1"}
+
+
+def search_path() -> list[Path]:
+    return [Path(folder) for folder in os.get_exec_path() if folder.startswith("/")]
+
+
+class Launcher:
+    """Furnishes the private home when made. Everything here blocks."""
+
+    def __init__(self, project: Project, layout: Layout, loan: Loan, secret_names: Collection[str]) -> None:
+        self._project = project
+        self._layout = layout
+        self._loan = loan
+        self._secret_names = secret_names
+        index_files = environment.index_files() if project.setup or project.allow_network else {}
+        environment.furnish(layout.home, index_files)
+        linked = toolchains.link_into(layout.home, packages=not project.setup)
+        self._tools: set[Path] = set()
+        self._network_files: list[Path] = []
+        if layout.sandboxed:
+            folders = [*search_path(), *(original / "bin" for original in loan.virtualenvs)]
+            self._tools = {*linked, *toolchains.needed_by(folders, layout.private)}
+            settings = [*environment.network_variables().values(), *index_files.values()]
+            self._network_files = [_RESOLVER, *environment.paths_named_in(settings)]
+
+    def prepare(self, command: str, *, setup: bool) -> tuple[list[str], dict[str, str]]:
+        network = setup or self._project.allow_network
+        argv = [shutil.which("bash") or "/bin/bash", "-o", "pipefail", "-c", "--", command]
+        if self._layout.sandboxed:
+            argv = sandbox.wrap(
+                argv,
+                covered=self._covered(),
+                mounts=self._mounts(network),
+                directory=self._layout.shell_path,
+                network=network,
+            )
+        return argv, self._variables(network, setup)
+
+    def _covered(self) -> list[Path]:
+        """Those in a folder that is covered anyway are left out, or their names would show."""
+        private = self._layout.private
+        return [
+            folder
+            for folder in private
+            if not sandbox.is_within(folder.parent, private) or sandbox.is_within(folder.parent, self._tools)
+        ]
+
+    def _mounts(self, network: bool) -> list[sandbox.Mount]:
+        layout = self._layout
+        wanted = [*self._tools, *(self._network_files if network else ())]
+        outside = [path for path in wanted if not (layout.checkout and path.is_relative_to(layout.checkout))]
+        visible = toolchains.uncovered([*outside, *layout.readable], layout.private)
+        return [
+            *(sandbox.read_only(path) for path in visible if not path.is_relative_to(layout.shell_path)),
+            sandbox.writable(layout.tmp, layout.shell_tmp),
+            sandbox.writable(layout.home, layout.shell_home),
+            sandbox.writable(layout.worktree, layout.shell_path),
+            *self._loan.mounts,
+            *(mount for name, mount in self._loan.overlays.items() if self._can_mount(name)),
+        ]
+
+    def _can_mount(self, name: Path) -> bool:
+        target = self._layout.worktree / name
+        return self._layout.has_plain_path(name) and target.parent.is_dir() and not target.is_file()
+
+    def _variables(self, network: bool, setup: bool) -> dict[str, str]:
+        layout = self._layout
+        moves = layout.moves | self._loan.virtualenvs
+        variables = {name: relocate(value, moves) for name, value in environment.ordinary_variables().items()}
+        variables |= environment.network_variables() if network else {}
+        variables |= {name: os.environ[name] for name in self._project.env}
+        variables |= {"HOME": str(layout.shell_home), "TMPDIR": str(layout.shell_tmp)}
+        variables |= _IN_SETUP if setup else {}
+        # Named even before it exists, so that one setup command can make it and then install into it.
+        own = layout.shell_path / ".venv"
+        first = [own / "bin"] if self._project.setup else []
+        variables.pop("VIRTUAL_ENV", None)
+        if virtualenv := self._virtualenv():
+            first.append(virtualenv / "bin")
+            variables["VIRTUAL_ENV"] = str(virtualenv)
+            variables |= {} if setup else _AFTER_SETUP | {"UV_PROJECT_ENVIRONMENT": str(virtualenv)}
+        first += [layout.shell_path / "node_modules/.bin", layout.shell_home / ".local/bin"]
+        _prepend(variables, "PATH", first)
+        _prepend(variables, "PYTHONPATH", self._loan.sources)
+        return {name: value for name, value in variables.items() if name not in self._secret_names}
+
+    def _virtualenv(self) -> Path | None:
+        own = self._layout.shell_path / ".venv"
+        if own not in self._loan.virtualenvs.values() and is_virtualenv(self._layout.worktree / ".venv"):
+            return own
+        return next(iter(self._loan.virtualenvs.values()), None)
+
+
+def _prepend(variables: dict[str, str], name: str, folders: list[Path]) -> None:
+    if folders:
+        variables[name] = os.pathsep.join(filter(None, [*map(str, folders), variables.get(name)]))

@@ -1,0 +1,70 @@
+"""Runs a program under a keeper, so that nothing it starts is left behind."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from council.records.failure import Failure
+from council.records.project import CommandResult
+from workers.errors import AttemptFailed
+
+OUTPUT_LIMIT = 100_000
+"""Bytes of a command's output that are kept: half from its start, half from its end."""
+
+_KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
+_COPY_TIMEOUT = 1800
+
+
+async def run_process(
+    argv: Sequence[str],
+    *,
+    environment: Mapping[str, str],
+    directory: Path,
+    timeout: float,
+    on_start: Callable[[int], None] | None = None,
+) -> CommandResult:
+    """`argv[0]` is an absolute path. `on_start` is given the id of the process tree's root."""
+    request = {
+        "argv": list(argv),
+        "environment": dict(environment),
+        "directory": str(directory),
+        "timeout": timeout,
+        "output_limit": OUTPUT_LIMIT,
+    }
+    # In a session of its own, the keeper survives a signal to the worker's process group.
+    keeper = await asyncio.create_subprocess_exec(
+        *_KEEPER,
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+        env={},
+        start_new_session=True,
+    )
+    assert keeper.stdin
+    assert keeper.stdout
+    try:
+        if on_start:
+            on_start(keeper.pid)
+        keeper.stdin.write(json.dumps(request).encode() + b"\n")
+        report = await keeper.stdout.read()
+    finally:
+        keeper.stdin.close()
+        await keeper.stdout.read()
+        await keeper.wait()
+    if keeper.returncode or not report:
+        cause = report.decode(errors="replace").strip().rpartition("\n")[2] or "its keeper was killed"
+        raise AttemptFailed(Failure.INFRASTRUCTURE, f"The worker could not run a command: {cause}")
+    return CommandResult.model_validate_json(report)
+
+
+async def copy(source: Path, target: Path) -> None:
+    """`cp` can be cancelled, unlike a thread, and shares blocks where the file system can."""
+    await asyncio.to_thread(target.parent.mkdir, parents=True, exist_ok=True)
+    flags = "-RPpc" if sys.platform == "darwin" else "-RPp"
+    argv = ["/bin/cp", flags, str(source), str(target)]
+    result = await run_process(argv, environment={}, directory=Path("/"), timeout=_COPY_TIMEOUT)
+    if not result.passed:
+        cause = result.output.partition("\n")[0] or "it took too long"
+        raise AttemptFailed(Failure.INFRASTRUCTURE, f"The worker could not copy {source}: {cause}")

@@ -1,0 +1,106 @@
+"""The bubblewrap command line: a read-only machine, with the private parts covered."""
+
+import functools
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+HOME = Path("/run/home")
+WORKTREE = Path("/run/worktree")
+"""Where the worktree is seen if it cannot take the checkout's place."""
+BORROWED = Path("/run/borrowed")
+TMP = Path("/tmp")
+
+_ISOLATION = (
+    *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+)
+
+
+@dataclass(frozen=True)
+class Mount:
+    option: tuple[str, ...]
+    target: Path
+
+
+def writable(source: Path, target: Path) -> Mount:
+    return Mount(("--bind", str(source)), target)
+
+
+def read_only(source: Path, target: Path | None = None) -> Mount:
+    return Mount(("--ro-bind-try", str(source)), target or source)
+
+
+def overlay(source: Path, layer: Path, target: Path) -> Mount:
+    """`source` with its changes going to `layer`, which is made here."""
+    for part in ("changes", "work"):
+        (layer / part).mkdir(parents=True)
+    option = ("--overlay-src", str(source), "--overlay", str(layer / "changes"), str(layer / "work"))
+    return Mount(option, target)
+
+
+def private_folders(hidden: Iterable[Path]) -> list[Path]:
+    """A socket on a read-only path still connects, so folders that hold sockets are covered too."""
+    usual = [Path.home(), Path(tempfile.gettempdir()), TMP, Path("/var/tmp"), Path("/run"), Path("/home")]
+    folders = {folder.resolve() for folder in (*usual, *hidden)}
+    return sorted(folder for folder in folders if folder.is_dir() and folder != Path("/"))
+
+
+def is_within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def wrap(
+    argv: Sequence[str], *, covered: Iterable[Path], mounts: Sequence[Mount], directory: Path, network: bool
+) -> list[str]:
+    empty = {*covered}
+    # /tmp lasts between commands. A command could swap a plain folder there for a link, and so steer
+    # the next command's mounts; it cannot move a mount point.
+    targets = [*empty, *(mount.target for mount in mounts)]
+    empty |= {Path(*target.parts[:3]) for target in targets if TMP in target.parent.parents}
+    by_target = {folder: Mount(("--tmpfs",), folder) for folder in empty}
+    by_target |= {mount.target: mount for mount in mounts}
+    options = [part for target in sorted(by_target) for part in (*by_target[target].option, str(target))]
+    share = ["--share-net"] if network else []
+    return [_bwrap(), *_ISOLATION, *share, *options, "--chdir", str(directory), "--", *argv]
+
+
+@functools.cache
+def why_no_sandbox() -> str | None:
+    """None if the sandbox works here. The first call blocks for a few milliseconds."""
+    if sys.platform != "linux":
+        return "the sandbox needs Linux"
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed (the package is named `bubblewrap`)"
+    if error := _try():
+        return f"bubblewrap cannot start, most often because user namespaces are forbidden ({error})"
+    return None
+
+
+@functools.cache
+def can_overlay(folder: Path) -> bool:
+    """It takes a recent bubblewrap and kernel, and a file system at `folder` that can hold a layer."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        source = Path(name, "source")
+        source.mkdir()
+        return _try(*overlay(source, Path(name), source).option, str(source)) is None
+
+
+def _bwrap() -> str:
+    return shutil.which("bwrap") or "bwrap"
+
+
+def _try(*options: str) -> str | None:
+    argv = [_bwrap(), *_ISOLATION, *options, "/bin/sh", "-c", ":"]
+    try:
+        probe = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, env={}, timeout=30
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (probe.stderr.strip() or f"exit code {probe.returncode}") if probe.returncode else None

@@ -1,0 +1,165 @@
+"""Runs commands in worktrees: a member's `bash`, the verify command and the setup command."""
+
+import asyncio
+import contextlib
+import functools
+import os
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from council.records.failure import Failure
+from council.records.project import CommandResult, Project
+from workers.errors import AttemptFailed
+from workers.shell.cores import Cores
+from workers.shell.dependencies import borrow
+from workers.shell.diagnosis import could_not_run
+from workers.shell.downloads import Downloads
+from workers.shell.launch import Launcher, search_path
+from workers.shell.layout import Layout, lay_out, make_removable
+from workers.shell.process import run_process
+from workers.shell.sandbox import can_overlay, why_no_sandbox
+
+COMMAND_LIMIT = 120_000
+"""Bytes. Linux passes no argument longer than 128 KiB."""
+
+
+class Shells:
+    """What the shells of one worker share: its cores, its downloads and its rules."""
+
+    def __init__(
+        self,
+        cache: Path,
+        *,
+        sandbox: Literal["auto", "required", "off"],
+        hidden: Sequence[Path],
+        secret_names: Collection[str],
+        beside_checkout: bool,
+        cores: int | None = None,
+    ) -> None:
+        self._cache = cache
+        self._sandbox = sandbox
+        self._hidden = [*hidden, cache]
+        self._secret_names = {*secret_names, "COUNCIL_REDIS_URL"}
+        self._beside_checkout = beside_checkout
+        self._cores = Cores(cores)
+        self._downloads = Downloads(cache / "downloads")
+
+    @property
+    def unavailable(self) -> str | None:
+        """Why commands are not sandboxed, or None if they are. The first reading blocks."""
+        return 'the `sandbox` setting is "off"' if self._sandbox == "off" else why_no_sandbox()
+
+    @contextlib.asynccontextmanager
+    async def open(
+        self, project: Project, path: Path, scratch: Path, readable: Sequence[Path]
+    ) -> AsyncIterator["Shell"]:
+        """A shell in the worktree at `path`. The caller removes `scratch`, a private folder, afterwards."""
+        self._check_variables(project)
+        with _disk_errors():
+            layout, overlays = await asyncio.to_thread(self._lay_out, project, path, scratch, readable)
+        try:
+            yield Shell(project, layout, self._cores, self._downloads, self._secret_names, overlays=overlays)
+        finally:
+            await asyncio.to_thread(make_removable, scratch)
+
+    def tidy(self) -> None:
+        """Remove downloads that no setup has used lately. Blocks."""
+        self._downloads.tidy()
+
+    def _lay_out(
+        self, project: Project, path: Path, scratch: Path, readable: Sequence[Path]
+    ) -> tuple[Layout, bool]:
+        why = self.unavailable
+        if why and (self._sandbox == "required" or project.sandbox_required):
+            raise AttemptFailed(
+                Failure.INFRASTRUCTURE,
+                f"A sandbox is required, but {why}. Fix that on the worker, "
+                'or set `sandbox = "auto"` to run commands without one.',
+            )
+        layout = lay_out(project, path, scratch, readable, None if why else self._hidden)
+        return layout, not why and bool(project.dependencies) and can_overlay(self._cache)
+
+    def _check_variables(self, project: Project) -> None:
+        for name in project.env:
+            if name in self._secret_names:
+                problem = "holds one of council's own secrets. Give the tests a variable of another name"
+            elif name not in os.environ:
+                where = "in your shell" if self._beside_checkout else "where `council worker` starts"
+                problem = f"is not set on the worker. Export it {where}"
+            else:
+                continue
+            raise AttemptFailed(Failure.INFRASTRUCTURE, f"--env {name}: it {problem}, or drop the option.")
+
+
+class Shell:
+    """Runs one command at a time. Files last from one to the next; processes and variables do not."""
+
+    def __init__(
+        self,
+        project: Project,
+        layout: Layout,
+        cores: Cores,
+        downloads: Downloads,
+        secret_names: Collection[str],
+        *,
+        overlays: bool,
+    ) -> None:
+        self._project = project
+        self._layout = layout
+        self._cores = cores
+        self._downloads = downloads
+        self._secret_names = secret_names
+        self._overlays = overlays
+        self._turn = asyncio.Lock()
+        self._launcher: Launcher | None = None
+
+    @property
+    def shell_path(self) -> Path:
+        """Where commands see the worktree."""
+        return self._layout.shell_path
+
+    async def run(self, command: str, timeout: float) -> CommandResult:
+        async with self._turn:
+            with _disk_errors():
+                return await self._run(command, timeout, setup=False)
+
+    async def setup(self, timeout: float, *, trusted: bool) -> CommandResult | None:
+        """Run the project's setup command, if it has one. `trusted` says that the tree is unpatched."""
+        if not self._project.setup:
+            return None
+        setup = functools.partial(self._run, self._project.setup, timeout, setup=True)
+        async with self._turn:
+            with _disk_errors():
+                if self._launcher:  # Commands have run, so the home may hold anything.
+                    return await setup()
+                return await self._downloads.around(setup, self._project, self._layout.home, trusted=trusted)
+
+    async def _run(self, command: str, timeout: float, *, setup: bool) -> CommandResult:
+        if "\0" in command or len(command.encode(errors="replace")) > COMMAND_LIMIT:
+            refusal = f"A command holds at most {COMMAND_LIMIT:,} bytes, and no NUL. Put long text in a file."
+            return CommandResult(exit_code=126, output=refusal, could_not_run=True)
+        # Put off until now, so that a leg that runs no command pays nothing for dependencies.
+        if not self._launcher:
+            loan = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
+            self._launcher = await asyncio.to_thread(
+                Launcher, self._project, self._layout, loan, self._secret_names
+            )
+        async with self._cores.claim() as claim:
+            argv, variables = await asyncio.to_thread(self._launcher.prepare, command, setup=setup)
+            result = await run_process(
+                argv,
+                environment=variables,
+                directory=self._layout.worktree,
+                timeout=timeout,
+                on_start=claim.watch,
+            )
+        return result.model_copy(update={"could_not_run": could_not_run(command, result)})
+
+
+@contextlib.contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AttemptFailed(Failure.INFRASTRUCTURE, f"The worker could not run a command: {error}") from error

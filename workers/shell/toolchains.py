@@ -1,0 +1,85 @@
+"""Finds the programs that live in private folders, without the credentials kept beside them."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from workers.shell.sandbox import is_within
+
+ROOT_VARIABLES = (
+    *("PYENV_ROOT", "NVM_DIR", "RUSTUP_HOME", "RBENV_ROOT", "VOLTA_HOME", "ASDF_DIR", "ASDF_DATA_DIR"),
+    *("MISE_DATA_DIR", "JAVA_HOME", "GOROOT", "DOTNET_ROOT", "UV_PYTHON_INSTALL_DIR"),
+)
+_MANAGERS = (
+    *(".pyenv", ".nvm", ".rustup", ".cargo/bin", ".rbenv", ".volta", ".asdf", ".tool-versions", "sdk"),
+    *(".sdkman/candidates", ".local/share/fnm", ".local/share/mise/installs", ".local/share/uv/tools"),
+    *(".local/share/pipx/venvs", ".local/pipx/venvs"),
+)
+_PACKAGES = (
+    *(".local/lib", ".local/share/uv/python", ".cargo/registry", ".cargo/git", "go/pkg/mod"),
+    *(".m2/repository", ".cache/node/corepack", ".cache/ms-playwright"),
+)
+_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "ssl", "conf", "pyvenv.cfg")
+_MOST_LINKS = 16
+
+
+def link_into(home: Path, *, packages: bool) -> list[Path]:
+    """Make the user's toolchains appear in a private home, and return where they really are.
+
+    A setup command needs to write where `packages` are kept, so it goes without the user's.
+    """
+    names = [name for name in (*_MANAGERS, *(_PACKAGES if packages else ())) if (Path.home() / name).exists()]
+    for name in names:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).symlink_to(Path.home().resolve() / name)
+    return [Path.home().resolve() / name for name in names]
+
+
+def needed_by(search_path: Iterable[Path], private: Sequence[Path]) -> set[Path]:
+    """What must be visible for the programs on PATH, and the worker's own Python, to run."""
+    folders = {*search_path, Path(sys.executable).parent}
+    for folder in list(folders):
+        if is_within(folder, private) or (folder.parent / "pyvenv.cfg").is_file():
+            folders.update(_link_folders(folder))
+    needed = {Path(root) for name in ROOT_VARIABLES if (root := os.environ.get(name))}
+    for folder in folders:
+        needed.update(_installation(folder, private))
+    return needed
+
+
+def uncovered(paths: Iterable[Path], private: Sequence[Path]) -> list[Path]:
+    """The fewest mounts that bring `paths` back. A private folder itself is never one of them."""
+    spellings = {form for path in paths if os.path.exists(path) for form in (path, path.resolve())}  # noqa: PTH110
+    chosen: list[Path] = []
+    for path in sorted(spellings):
+        inside = [folder for folder in private if path.is_relative_to(folder)]
+        if inside and path.resolve() not in private:
+            still_visible = [parent for parent in chosen if parent.is_relative_to(max(inside))]
+            if not is_within(path, still_visible):
+                chosen.append(path)
+    return chosen
+
+
+def _installation(folder: Path, private: Sequence[Path]) -> list[Path]:
+    if "node_modules" in folder.parts:
+        return [Path(*folder.parts[: folder.parts.index("node_modules") + 1])]
+    prefix = folder.parent
+    if folder.name != "bin" or prefix in private or prefix.name == ".local":
+        return [folder]
+    return [prefix / part for part in _PREFIX_PARTS]
+
+
+def _link_folders(folder: Path) -> Iterator[Path]:
+    """Every folder that the links in `folder` pass through on the way to a program."""
+    if not os.access(folder, os.R_OK) or not folder.is_dir():
+        return
+    for program in folder.iterdir():
+        for _ in range(_MOST_LINKS):
+            if not os.path.islink(program):  # noqa: PTH114
+                break
+            program = Path(os.path.normpath(program.parent / program.readlink()))
+            if {"bin", "node_modules"} & {*program.parent.parts}:
+                yield program.parent
+            elif os.path.isfile(program):  # noqa: PTH113
+                yield program  # A lone script: its neighbours may be anything.
