@@ -1,0 +1,97 @@
+"""A pool is one worker and its queue, named after the environment that its jobs were submitted from."""
+
+import hmac
+import json
+import secrets
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from council.config.providers import connection_variables
+from council.config.settings import Settings
+from council.embedded.processes import deciding, private_folder
+from council.paths import state_dir
+
+PACKAGES = ("council", "strategies", "workers")
+# What changes how a worker, or a command that it runs, behaves. PWD, SHLVL and their like do not.
+VARIABLES = frozenset(
+    [
+        "PATH",
+        "HOME",
+        "TMPDIR",
+        "LANG",
+        "LC_ALL",
+        "TZ",
+        "LD_LIBRARY_PATH",
+        "VIRTUAL_ENV",
+        "CONDA_PREFIX",
+        "PYTHONPATH",
+        "PYTHONHOME",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+        "NO_PROXY",
+        "XDG_CACHE_HOME",
+        "XDG_CONFIG_HOME",
+        "SSL_CERT_FILE",
+        "SSL_CERT_DIR",
+        "REQUESTS_CA_BUNDLE",
+        "CURL_CA_BUNDLE",
+        "NODE_EXTRA_CA_CERTS",
+        "JAVA_HOME",
+        "GOPATH",
+        "GOROOT",
+        "GOPROXY",
+        "CARGO_HOME",
+        "RUSTUP_HOME",
+        "NVM_DIR",
+        "PYENV_ROOT",
+        "PYENV_VERSION",
+    ]
+)
+PREFIXES = ("HF_", "LLAMA_ARG_", "PIP_", "UV_INDEX", "UV_DEFAULT_INDEX", "NPM_CONFIG_")
+WORKER_SETTINGS = ("sandbox", "silence_seconds", "models")
+
+
+def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequence[str]) -> str:
+    """`KEYS-REST`: a digest of the keys and endpoints, and one of all else that a worker inherits.
+
+    The name is stored in Redis. The salt is not, so the name cannot be used to test a guessed key.
+    """
+    described = settings.model_dump(mode="json")
+    keys = [
+        described["endpoints"],
+        {name: environ.get(name) or None for name in connection_variables(settings)},
+    ]
+    inherited = {
+        name: value
+        for name, value in environ.items()
+        if name in env_names or name.upper() in VARIABLES or name.upper().startswith(PREFIXES)
+    }
+    rest = [inherited, {name: described[name] for name in WORKER_SETTINGS}, sys.executable, _installed_code()]
+    salt = _salt()
+    return "-".join(
+        hmac.new(salt, json.dumps(part, sort_keys=True).encode(), "sha256").hexdigest()[:10]
+        for part in (keys, rest)
+    )
+
+
+def same_keys(pool_a: str, pool_b: str) -> bool:
+    """Whether both pools' requests go to the same hosts and are billed to the same accounts."""
+    return pool_a.partition("-")[0] == pool_b.partition("-")[0]
+
+
+def _installed_code() -> list[tuple[str, int]]:
+    """After an upgrade, new jobs must not go to a worker that still runs the old code."""
+    root = Path(__file__).parents[2]
+    files = (path for package in PACKAGES for path in (root / package).rglob("*"))
+    return sorted((str(path), path.stat().st_mtime_ns) for path in files if path.suffix in (".py", ".lua"))
+
+
+def _salt() -> bytes:
+    folder = private_folder(state_dir() / "workers")
+    salt = folder / "salt"
+    with deciding(folder):
+        if not salt.exists() or not salt.stat().st_size:
+            salt.write_bytes(secrets.token_bytes(32))
+        return salt.read_bytes()

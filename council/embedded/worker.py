@@ -1,0 +1,80 @@
+"""Starting a pool's worker, and letting it leave without stranding a job."""
+
+import os
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from council.embedded.idle import idle_seconds
+from council.embedded.pools import pool_name, same_keys
+from council.embedded.processes import deciding, detach, log_tail, private_folder, trim_log, vacancy
+from council.errors import CouncilError
+from council.paths import config_dir, state_dir
+
+__all__ = ["ensure_worker", "idle_seconds", "pool_name", "retire", "same_keys"]
+
+MAX_CRASHES = 3
+KEEP_LOGS_SECONDS = 7 * 24 * 3600
+LOCK_VARIABLE = "COUNCIL_WORKER_LOCK"
+"""The descriptor of the lock that marks a worker as alive. `subprocess` passes it to no child."""
+
+_started: defaultdict[Path, list[subprocess.Popen[bytes]]] = defaultdict(list)
+
+
+def ensure_worker(pool: str, redis_url: str) -> None:
+    """Start the pool's worker with this process's environment, unless it is alive or starting.
+
+    Call it after storing a job, and again while waiting. It does not wait for the worker.
+    """
+    folder = private_folder(state_dir() / "workers")
+    log = folder / f"{pool}.log"
+    with deciding(folder), vacancy(folder / f"{pool}.alive") as lock:
+        if lock is None:
+            trim_log(log)
+            return
+        if _keeps_crashing(_started[log]):
+            del _started[log]
+            raise CouncilError(f"The worker stopped with an error {MAX_CRASHES} times. {log_tail(log)}")
+        idle_seconds()  # a bad value is reported here, not in the worker's log
+        _forget_old_pools(folder)
+        environ = {**os.environ, "COUNCIL_REDIS_URL": redis_url, LOCK_VARIABLE: str(lock.fileno())}
+        if environ.get("COUNCIL_HOME", "").strip():
+            environ["COUNCIL_HOME"] = str(config_dir())  # absolute, for the worker starts elsewhere
+        _started[log].append(detach("workers", ["--pool", pool], environ, lock, log))
+
+
+def retire(pool: str, is_idle: Callable[[], bool]) -> bool:
+    """Called by a worker: True if it must now take no more work, and exit.
+
+    A job stored before `ensure_worker` is either seen by `is_idle` or gets a new worker.
+    """
+    lock = os.environ.get(LOCK_VARIABLE)
+    if lock is None:  # started by hand
+        return is_idle()
+    if os.fstat(int(lock)).st_nlink == 0:  # retired already, or its state folder was deleted
+        return True
+    folder = state_dir() / "workers"
+    with deciding(folder):
+        trim_log(folder / f"{pool}.log")
+        if not is_idle():
+            return False
+        # The next worker locks a new file, so it need not wait for this one to finish exiting.
+        (folder / f"{pool}.alive").unlink(missing_ok=True)
+        return True
+
+
+def _keeps_crashing(workers: list[subprocess.Popen[bytes]]) -> bool:
+    del workers[:-MAX_CRASHES]
+    # Leaving when idle, or being killed, says nothing against the next worker.
+    return sum(worker.returncode not in (None, 0, -9, -15) for worker in workers) == MAX_CRASHES
+
+
+def _forget_old_pools(folder: Path) -> None:
+    for log in folder.glob("*.log"):
+        if time.time() - log.stat().st_mtime > KEEP_LOGS_SECONDS:
+            with vacancy(log.with_suffix(".alive")) as lock:
+                if lock:
+                    log.unlink()
+                    log.with_suffix(".alive").unlink()
