@@ -1,0 +1,55 @@
+"""One HTTP request to a model and its two possible ends, in terms that need no SDK."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from council.records.failure import Failure
+from council.records.transcript import Step
+from council.records.usage import Usage
+from workers.models.interface import ToolSpec
+
+MAX_ERROR_LENGTH = 600
+SHORTEST_KEY = 6
+"""Shorter ones are placeholders such as `x` or `none`, and masking them would garble the message."""
+
+
+@dataclass(frozen=True)
+class Request:
+    steps: Sequence[Step]
+    tools: Sequence[ToolSpec]
+    output_cap: int
+    schema: dict[str, Any] | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Response:
+    step: Step
+    usage: Usage | None
+    """None if the provider reported none."""
+
+
+@dataclass(eq=False)
+class RequestFailed(Exception):
+    failure: Failure
+    message: str
+    usage: Usage | None = None
+    """`Usage()` if the request cost nothing, None if nobody can tell."""
+    transient: bool = False
+    rate_limited: bool = False
+    retry_after: float | None = None
+
+
+Send = Callable[[Request], Awaitable[Response]]
+
+
+def presentable(error: str, keys: Iterable[str]) -> str:
+    """One short line with no key, password or terminal escape. Providers echo what they are sent."""
+    for key in sorted(keys, key=len, reverse=True):
+        if len(key) >= SHORTEST_KEY:
+            error = error.replace(key, "***")
+    error = re.sub(r"://[^/\s]*@", "://***@", error)
+    line = "".join(filter(str.isprintable, " ".join(error.split())))
+    return line if len(line) <= MAX_ERROR_LENGTH else line[: MAX_ERROR_LENGTH - 1] + "…"

@@ -1,0 +1,62 @@
+"""How many tokens a request's input can take, known without the model's tokenizer.
+
+No token is shorter than a byte, so bytes bound whatever the provider has not counted yet.
+"""
+
+import json
+from collections.abc import Sequence
+
+from council.records.transcript import Step
+from workers.models.interface import ToolSpec
+
+# What chat templates add. Anthropic's hidden preamble for tools is the largest of them.
+REQUEST_FRAMING = 128
+TOOLS_FRAMING = 512
+ITEM_FRAMING = 16
+
+TYPICAL_BYTES_PER_TOKEN = 3
+
+
+def input_bound(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> int:
+    """`tools` are those that the latest reply's count does not already cover."""
+    counted, uncounted = _measure(steps, tools)
+    return counted + uncounted
+
+
+def input_estimate(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> int:
+    """Good enough to judge the room left in a context, but never to guard a budget."""
+    counted, uncounted = _measure(steps, tools)
+    return counted + uncounted // TYPICAL_BYTES_PER_TOKEN
+
+
+def json_bytes(value: object) -> int:
+    return _bytes(json.dumps(value, ensure_ascii=False))
+
+
+def _measure(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> tuple[int, int]:
+    """Tokens that the provider has counted, and bytes that it has not."""
+    counted, uncounted = 0, REQUEST_FRAMING + _tools_bytes(tools)
+    for step in reversed(steps):
+        uncounted += _step_bytes(step)
+        if step.native is not None:
+            # Thinking goes back as a summary or a signature, but is charged at its full length.
+            counted += step.output_tokens or json_bytes(step.native)
+        if step.input_tokens is not None:
+            return counted + step.input_tokens, uncounted
+    return counted, uncounted
+
+
+def _step_bytes(step: Step) -> int:
+    # A tool step names its call, and does not repeat the arguments.
+    calls = [c.id + c.name + (c.arguments if step.role == "assistant" else "") for c in step.calls]
+    return sum(ITEM_FRAMING + _bytes(item) for item in (step.text, *calls))
+
+
+def _tools_bytes(tools: Sequence[ToolSpec]) -> int:
+    if not tools:
+        return 0
+    return TOOLS_FRAMING + sum(ITEM_FRAMING + json_bytes(vars(tool)) for tool in tools)
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode(errors="surrogatepass"))
