@@ -21,6 +21,8 @@ class Member(Value):
     model: str | None = None
     """`provider/name[:thinking]`. Always set once the member is in a job."""
     skills: tuple[Skill, ...] = ()
+    name: str = ""
+    """Unique within a job, such as `operator-2`."""
 
 
 class Price(Value):

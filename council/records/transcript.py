@@ -34,4 +34,4 @@ class Step(Record):
     purpose: Literal["wrap-up", "correction"] | None = None
     """Why the loop, rather than the strategy, added this user step."""
     shown_files: tuple[str, ...] = ()
-    """The files that this user step shows to a whole-file model."""
+    """The files whose whole text a whole-file model was shown, or wrote, at this step."""

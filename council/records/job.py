@@ -1,0 +1,90 @@
+"""A job as submitted, and how its strategy ended it."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import JsonValue
+
+from council.errors import ExitCode
+from council.records.base import Record, Value
+from council.records.project import Patch, Project
+from council.records.roster import Member, ModelFacts
+
+FinalStatus = Literal["done", "undecided", "failed", "cancelled"]
+JobStatus = Literal["queued", "running", "waiting", FinalStatus]
+
+
+class Limits(Value):
+    budget_tokens: int
+    """0 is no limit."""
+    max_children: int
+    max_concurrency: int
+    max_steps: int
+    leg_minutes: float
+    verify_minutes: float
+
+
+class Plan(Value):
+    """The legs that a strategy cannot do without. Children and tokens are kept for them."""
+
+    members: int
+    arbiters: int = 0
+    arbiter_tokens: int = 0
+    """What the arbiters may need in all. No more than a quarter of the budget is held back."""
+
+    @property
+    def children(self) -> int:
+        return self.members + self.arbiters
+
+
+class Replay(Value):
+    job: str
+    legs: tuple[str, ...]
+    """The failed legs to run again. Any other is reused unless its inputs have changed."""
+    model: str | None
+
+
+class JobSpec(Record):
+    id: str
+    created: datetime
+    origin: str
+    """A digest of who submitted it and from where, to find "your last job from here"."""
+    pool: str
+    """Whose workers run it: the fleet's, or those of one embedded environment."""
+    strategy: str
+    params: dict[str, JsonValue] = {}
+    task: str
+    members: tuple[Member, ...]
+    judges: tuple[Member, ...] = ()
+    main: str | None = None
+    models: dict[str, ModelFacts] = {}
+    limits: Limits
+    plan: Plan
+    seed: int
+    project: Project | None = None
+    verify: str | None = None
+    dry_run: bool = False
+    replay: Replay | None = None
+
+
+class Outcome(Record):
+    """What a strategy returns."""
+
+    status: FinalStatus
+    reason: str
+    exit_code: ExitCode
+    answer: str | None = None
+    patch: Patch | None = None
+    """What `apply` applies."""
+    winner: str | None = None
+    decided_by: str | None = None
+    ranking: tuple[str, ...] = ()
+    """The candidates' legs, best first as far as anything told them apart."""
+
+    @classmethod
+    def undecided(cls, reason: str) -> "Outcome":
+        return cls(status="undecided", reason=reason, exit_code=ExitCode.NEEDS_PERSON)
+
+    @classmethod
+    def failed(cls, reason: str, exit_code: ExitCode = ExitCode.AGENTS_FAILED) -> "Outcome":
+        return cls(status="failed", reason=reason, exit_code=exit_code)

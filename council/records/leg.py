@@ -1,0 +1,46 @@
+"""A leg as a strategy asks for it, and as a worker leaves it."""
+
+import hashlib
+from typing import Literal
+
+from council.records.ballot import Candidate, Verdict
+from council.records.base import Record
+from council.records.failure import Failure
+from council.records.project import CommandResult, Patch
+from council.records.roster import Member
+
+LegKind = Literal["member", "arbiter", "command"]
+
+
+class LegRequest(Record):
+    id: str
+    kind: LegKind
+    member: Member | None = None
+    task: str | None = None
+    """Where it differs from the job's."""
+    instruction: str = ""
+    shown: dict[str, str] = {}
+    """Untrusted text for the prompt, by title."""
+    tree: Patch = Patch()
+    """The leg starts from the snapshot plus this."""
+    offers: Literal["text", "patch"] = "text"
+    candidates: tuple[Candidate, ...] = ()
+    candidate_chars: int = 0
+    command: str | None = None
+
+    @property
+    def digest(self) -> str:
+        """Of the inputs, less wording and defaults, so that it holds from one release to the next."""
+        data = self.model_dump_json(exclude={"instruction"}, exclude_defaults=True)
+        return hashlib.sha256(data.encode()).hexdigest()
+
+
+class Ending(Record):
+    """How one attempt ended."""
+
+    failure: Failure | None = None
+    error: str | None = None
+    text: str | None = None
+    verdict: Verdict | None = None
+    result: CommandResult | None = None
+    recovery_skipped: str | None = None

@@ -1,0 +1,113 @@
+"""A job as users see it: the Python client's return values and the shape of `--json`."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from council.errors import ExitCode
+from council.records.ballot import Evidence, Verdict
+from council.records.base import Record, Value
+from council.records.failure import Failure
+from council.records.job import JobStatus, Limits
+from council.records.leg import LegKind
+from council.records.project import CommandResult, FileChange, Patch
+from council.records.usage import Usage
+
+
+class Attempt(Value):
+    model: str
+    failure: Failure | None = None
+    error: str | None = None
+    usage: Usage = Usage()
+    worker: str | None = None
+    patch: str | None = None
+
+
+class Leg(Value):
+    id: str
+    kind: LegKind = "member"
+    member: str | None = None
+    role: str | None = None
+    status: Literal["queued", "running", "done", "failed", "cancelled"] = "done"
+    failure: Failure | None = None
+    error: str | None = None
+    answer: str | None = None
+    """Its patch where the strategy asked for code, else its text."""
+    text: str | None = None
+    """Its final reply, if it gave a whole one."""
+    patch: Patch = Field(Patch(), exclude=True)
+    files: tuple[FileChange, ...] = ()
+    verified: bool | None = None
+    evidence: Evidence | None = None
+    verdict: Verdict | None = None
+    result: CommandResult | None = None
+    attempts: tuple[Attempt, ...] = ()
+    recovery_skipped: str | None = None
+    takeovers: int = 0
+    """How often it lost its worker and went on elsewhere."""
+    reused_from: str | None = None
+    """The earlier job that paid for it."""
+
+    @property
+    def usage(self) -> Usage:
+        return sum((attempt.usage for attempt in self.attempts), Usage())
+
+
+class JobSummary(Record):
+    id: str
+    created: datetime
+    strategy: str
+    task: str
+    status: JobStatus
+    tokens: int
+    """Spent against the budget."""
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in ("queued", "running", "waiting")
+
+
+class Job(JobSummary):
+    reason: str | None = None
+    exit_code: ExitCode | None = None
+    answer: str | None = None
+    patch: Patch | None = Field(None, exclude=True)
+    winner: str | None = None
+    decided_by: str | None = None
+    verified: bool | None = None
+    """Whether the winner passed the verify command; None if it is untested."""
+    ranking: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    usage: Usage
+    children: int
+    limits: Limits
+    seed: int
+    replay_of: str | None = None
+    legs: tuple[Leg, ...]
+    commands: tuple[Leg, ...]
+
+
+class Event(Record):
+    id: str
+    """Pass it as `after` to go on from here."""
+    kind: str
+    """note, warning, queued, started, step, recovered, lost, handed-over, reused, finished or ended."""
+    text: str = ""
+    leg: str | None = None
+    model: str | None = None
+    worker: str | None = None
+    step: int = 0
+    tokens: int = 0
+
+
+class Worker(Record):
+    id: str
+    pool: str
+    version: str
+    providers: tuple[str, ...]
+    slots: int
+    busy: int
+    jobs: int
+    """How many it coordinates. These hold no slot."""
+    sandbox: bool

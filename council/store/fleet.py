@@ -1,0 +1,42 @@
+"""What holds across jobs: who is working, and the main model."""
+
+from council.records.base import FORMAT
+from council.records.result import Worker
+from council.store import keys
+from council.store.connection import Connection
+
+
+class FleetStore:
+    def __init__(self, connection: Connection) -> None:
+        self._redis = connection
+
+    def workers(self, pool: str | None = None) -> list[Worker]:
+        ids = sorted(self._redis.call("SMEMBERS", keys.WORKERS))
+        records = self._redis.call("MGET", *(b"council:worker:" + each for each in ids)) if ids else []
+        if gone := [each for each, record in zip(ids, records, strict=True) if record is None]:
+            self._redis.call("SREM", keys.WORKERS, *gone)
+        workers = [Worker.model_validate_json(record) for record in records if record]
+        return [worker for worker in workers if pool in (None, worker.pool)]
+
+    def leave(self, worker_id: str) -> None:
+        self._redis.call("DEL", f"council:worker:{worker_id}", f"council:inbox:{worker_id}")
+
+    def main(self) -> str | None:
+        model = self._redis.call("GET", keys.MAIN)
+        return model.decode() if model else None
+
+    def set_main(self, model: str | None) -> None:
+        self._redis.call(*(("SET", keys.MAIN, model) if model else ("DEL", keys.MAIN)))
+
+    def has_live_jobs(self, pool: str) -> bool:
+        return bool(self._redis.call("ZCOUNT", f"council:live:{pool}", 0, FORMAT))
+
+    def newer_jobs(self, pool: str) -> list[str]:
+        """Unfinished jobs in a format that this release cannot run."""
+        return [each.decode() for each in self._redis.call("ZRANGEBYSCORE", f"council:live:{pool}", FORMAT + 1, "+inf")]
+
+    def check_writable(self) -> None:
+        self._redis.call("SET", "council:probe", 1, "PX", 1)
+
+    def server_info(self) -> dict[str, object]:
+        return dict(self._redis.call("INFO"))

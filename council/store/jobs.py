@@ -1,0 +1,131 @@
+"""Jobs: storing, finding, reading, ending and deleting them."""
+
+import json
+from datetime import timedelta
+from typing import Literal
+
+from council.errors import CouncilError
+from council.records.base import FORMAT
+from council.records.job import JobSpec, Outcome
+from council.records.result import Event, Job, JobSummary
+from council.records.usage import Usage
+from council.store import keys
+from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
+from council.store.leases import Lease
+from council.store.legs import LegStore
+
+
+class JobStore:
+    def __init__(self, connection: Connection, legs: LegStore) -> None:
+        self._redis = connection
+        self._legs = legs
+
+    def submit(self, spec: JobSpec) -> None:
+        budget, plan = spec.limits.budget_tokens, spec.plan
+        held = min(plan.arbiter_tokens, budget // 4)
+        fields = {
+            "id": spec.id,
+            "format": spec.format,
+            "spec": spec.model_dump_json(),
+            "pool": spec.pool,
+            "queue": keys.job_queue(spec.pool),
+            # A dry run is nobody's last job.
+            "origin": None if spec.dry_run else spec.origin,
+            "replay_of": spec.replay.job if spec.replay else None,
+            "budget": budget,
+            "held": held,
+            "free": budget - held,
+            "share": (budget - held) // max(1, plan.members),
+            "members": plan.members,
+            "arbiters": plan.arbiters,
+            "children": spec.limits.max_children,
+        }
+        given = {name: str(value) for name, value in fields.items() if value is not None}
+        blobs = sorted(set(spec.project.blobs)) if spec.project else []
+        if not self._redis.script("submit", [keys.job(spec.id)], json.dumps(given), json.dumps(blobs)):
+            raise CouncilError("What the job builds on was deleted from Redis meanwhile. Submit it again.")
+
+    def end(self, job_id: str, outcome: Outcome, lease: Lease | None = None) -> bool:
+        """False if the job already had an outcome, which then stands."""
+        token = lease.token if lease else ""
+        return bool(self._redis.script("end_job", [keys.job(job_id)], token, outcome.model_dump_json(), outcome.status))
+
+    def say(self, lease: Lease, kind: Literal["note", "warning"], text: str) -> None:
+        self._redis.script("say", [lease.key], lease.token, kind, text)
+
+    def collect(self, older_than: timedelta) -> list[str]:
+        age = int(older_than.total_seconds() * 1000)
+        ids = [each.decode() for each in self._redis.call("ZRANGE", keys.JOBS, 0, -1)]
+        return [each for each in ids if self._redis.script("collect", [keys.job(each)], age)]
+
+    def starting_with(self, prefix: str, most: int) -> list[str]:
+        start = b"[" + prefix.encode(errors="replace")
+        found = self._redis.call("ZRANGEBYLEX", keys.IDS, start, start + b"\xff", "LIMIT", 0, most)
+        return [each.decode() for each in found]
+
+    def latest(self, most: int, origin: str | None = None) -> list[str]:
+        index = f"{keys.JOBS}:{origin}" if origin else keys.JOBS
+        return [each.decode() for each in self._redis.call("ZREVRANGE", index, 0, most - 1)]
+
+    def spec(self, job_id: str) -> JobSpec:
+        return _spec(job_id, *self._redis.call("HMGET", keys.job(job_id), "format", "spec"))
+
+    def is_ending(self, job_id: str) -> bool:
+        """It has its outcome, though legs may still be stopping."""
+        return bool(self._redis.call("HEXISTS", keys.job(job_id), "outcome"))
+
+    def summaries(self, ids: list[str]) -> list[JobSummary]:
+        rows = self._redis.batch([("HMGET", keys.job(each), "spec", "status", "spent") for each in ids])
+        return [
+            JobSummary.model_validate(json.loads(spec) | {"status": status.decode(), "tokens": int(spent or 0)})
+            for spec, status, spent in rows
+            if spec
+        ]
+
+    def get(self, job_id: str) -> Job:
+        key = keys.job(job_id)
+        (version, raw_spec, status, raw_outcome, ended, children_left), warnings = self._redis.batch(
+            [
+                ("HMGET", key, "format", "spec", "status", "outcome", "ended", "children"),
+                ("ZRANGE", f"{key}:warnings", 0, -1),
+            ]
+        )
+        spec = _spec(job_id, version, raw_spec)
+        work = [leg.view() for leg in self._legs.all(job_id).values()]
+        usage = sum((leg.usage for leg in work if not leg.reused_from), Usage())
+        outcome = dict(Outcome.model_validate_json(raw_outcome)) if ended else {}
+        return Job(
+            **outcome | {"status": status.decode()},
+            id=spec.id,
+            created=spec.created,
+            strategy=spec.strategy,
+            task=spec.task,
+            tokens=usage.spent,
+            verified=next((leg.verified for leg in work if leg.id == outcome.get("winner")), None),
+            warnings=tuple(each.decode() for each in warnings),
+            usage=usage,
+            children=spec.limits.max_children - int(children_left),
+            limits=spec.limits,
+            seed=spec.seed,
+            replay_of=spec.replay.job if spec.replay else None,
+            legs=tuple(leg for leg in work if leg.kind != "command"),
+            commands=tuple(leg for leg in work if leg.kind == "command"),
+        )
+
+    def events(self, job_id: str, after: str) -> list[Event]:
+        """Waits a moment if there are none yet."""
+        block = LONGEST_BLOCK_SECONDS * 1000
+        streams = self._redis.call("XREAD", "COUNT", 1000, "BLOCK", block, "STREAMS", f"{keys.job(job_id)}:events", after)
+        return [
+            Event.model_validate({"id": entry} | {name.decode(): value for name, value in fields.items() if value})
+            for _, entries in streams or []
+            for entry, fields in entries
+        ]
+
+
+def _spec(job_id: str, version: bytes | None, raw: bytes | None) -> JobSpec:
+    if version is None or raw is None:
+        raise CouncilError(f"There is no job {job_id}. `council jobs` lists them.")
+    if int(version) > FORMAT:
+        raise CouncilError(f"Job {job_id} is in format {int(version)}, from a newer council. Upgrade to read it.")
+    return JobSpec.model_validate_json(raw)

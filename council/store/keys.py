@@ -1,0 +1,28 @@
+from council.records.base import FORMAT
+
+JOBS = "council:jobs"
+IDS = "council:ids"
+WORKERS = "council:workers"
+MAIN = "council:main"
+
+
+def job(job_id: str) -> str:
+    return f"council:job:{job_id}"
+
+
+def leg(job_id: str, leg_id: str) -> str:
+    return f"{job(job_id)}:leg:{leg_id}"
+
+
+def transcript(job_id: str, leg_id: str, attempt: int) -> str:
+    return f"{job(job_id)}:transcript:{attempt}:{leg_id}"
+
+
+def job_queue(pool: str) -> str:
+    # With the format in its name, a queue is never read by a worker too old for what is in it.
+    return f"council.v{FORMAT}.{pool}.jobs"
+
+
+def leg_queue(pool: str, provider: str | None) -> str:
+    """A worker reads the queues of the providers it has keys for. Commands need none."""
+    return f"council.v{FORMAT}.{pool}." + (f"legs.{provider}" if provider else "commands")

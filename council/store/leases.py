@@ -1,0 +1,66 @@
+"""Who has which job or leg, and for how long."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from council.records.result import Worker
+from council.store import keys
+from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
+
+LEASE_SECONDS = 6
+
+
+@dataclass(frozen=True)
+class Lease:
+    job: str
+    leg: str | None
+    """None for the lease under which the job is coordinated."""
+    token: str
+    losses: int
+    """How many workers have been lost while they held this work."""
+
+    @property
+    def key(self) -> str:
+        return keys.leg(self.job, self.leg) if self.leg else keys.job(self.job)
+
+
+class LeaseStore:
+    def __init__(self, connection: Connection) -> None:
+        self._redis = connection
+
+    def claim(self, queue: str, worker_id: str, seconds: float = LEASE_SECONDS) -> Lease | None:
+        # Random rather than counted: a Redis restored from an older file cannot hand one out twice.
+        token = secrets.token_hex(12)
+        claimed = self._redis.script("claim", [], queue, worker_id, token, int(seconds * 1000))
+        if claimed is None:
+            return None
+        job, leg, losses = claimed
+        return Lease(job.decode(), leg.decode() or None, token, losses)
+
+    def renew(self, worker: Worker, leases: Sequence[Lease]) -> list[Literal["held", "stop", "lost"]]:
+        arguments = (worker.id, worker.model_dump_json(), LEASE_SECONDS * 1000)
+        states = self._redis.script("beat", [each.key for each in leases], *arguments, *(each.token for each in leases))
+        return [state.decode() for state in states]
+
+    def release(self, lease: Lease) -> None:
+        self._redis.script("release", [lease.key], lease.token)
+
+    def reap(self, job_id: str | None = None) -> None:
+        self._redis.script("reap", [keys.job(job_id)] if job_id else [])
+
+    def backlog(self, queues: Sequence[str]) -> dict[str, tuple[int, int]]:
+        """For each queue, how much work is ready and how many nudges are waiting."""
+        counts = self._redis.batch(
+            [command for queue in queues for command in (("ZCARD", f"council:ready:{queue}"), ("LLEN", queue))]
+        )
+        return dict(zip(queues, zip(counts[::2], counts[1::2], strict=True), strict=True))
+
+    def next_finished(self, worker_id: str) -> tuple[str, str] | None:
+        """Waits a moment for a leg to finish in a job that this worker coordinates: (job id, leg id)."""
+        popped = self._redis.call("BLPOP", f"council:inbox:{worker_id}", LONGEST_BLOCK_SECONDS)
+        if popped is None:
+            return None
+        job, _, leg = popped[1].decode().removeprefix(keys.job("")).partition(":leg:")
+        return job, leg

@@ -1,0 +1,71 @@
+"""The journal of legs: what coordinators ask for, and what workers make of it."""
+
+from typing import Literal
+
+from council.records.ballot import Evidence
+from council.records.leg import Ending, LegRequest
+from council.records.project import Patch
+from council.records.transcript import Step
+from council.store import keys
+from council.store.connection import Connection
+from council.store.leases import Lease
+from council.store.stored_leg import StoredLeg
+
+
+class LegStore:
+    def __init__(self, connection: Connection) -> None:
+        self._redis = connection
+
+    def get(self, job_id: str, leg_id: str) -> StoredLeg | None:
+        fields = self._redis.call("HGETALL", keys.leg(job_id, leg_id))
+        return StoredLeg(fields) if fields else None
+
+    def all(self, job_id: str) -> dict[str, StoredLeg]:
+        ids = [each.decode() for each in self._redis.call("LRANGE", f"{keys.job(job_id)}:legs", 0, -1)]
+        hashes = self._redis.batch([("HGETALL", keys.leg(job_id, each)) for each in ids])
+        return {each: StoredLeg(fields) for each, fields in zip(ids, hashes, strict=True) if fields}
+
+    def finished_among(self, legs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        states = self._redis.batch([("HGET", keys.leg(*leg), "state") for leg in legs])
+        return [leg for leg, state in zip(legs, states, strict=True) if state == b"finished"]
+
+    def transcript(self, job_id: str, leg_id: str, attempt: int) -> list[Step]:
+        steps = self._redis.call("LRANGE", keys.transcript(job_id, leg_id, attempt), 0, -1)
+        return [Step.model_validate_json(step) for step in steps]
+
+    # Under the job's lease.
+
+    def admit(self, job: Lease, request: LegRequest, digest: str, queue: str, model: str | None) -> None:
+        arguments = (request.id, request.kind, request.model_dump_json(), digest, queue, model or "")
+        self._redis.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
+
+    def reuse(self, job: Lease, leg_id: str, earlier_job: str) -> None:
+        self._redis.script("reuse", [job.key, keys.leg(job.job, leg_id), keys.job(earlier_job)], job.token, leg_id)
+
+    def annotate(self, job: Lease, leg_id: str, evidence: Evidence) -> None:
+        self._redis.script("annotate", [job.key, keys.leg(job.job, leg_id)], job.token, evidence.model_dump_json())
+
+    # Under the leg's lease. A patch of None leaves the stored one.
+
+    def append(self, leg: Lease, attempt: int, index: int, step: Step, patch: Patch | None, seconds: float) -> None:
+        assert leg.leg
+        shown = [", ".join(call.name for call in step.calls)[:80] or "reply"] if step.role == "assistant" else []
+        self._redis.script(
+            "append",
+            [leg.key, keys.transcript(leg.job, leg.leg, attempt)],
+            *(leg.token, index, step.model_dump_json(), _json(patch), seconds, *shown),
+        )
+
+    def finish(self, leg: Lease, ending: Ending, patch: Patch | None) -> None:
+        summary = ending.failure or (f"exit {ending.result.exit_code}" if ending.result else "done")
+        self._redis.script("finish", [leg.key], leg.token, ending.model_dump_json(), _json(patch), str(summary))
+
+    def recover(
+        self, leg: Lease, ending: Ending, patch: Patch | None, *, model: str, queue: str, tokens_needed: int
+    ) -> Literal["queued", "children", "tokens", "stop"]:
+        arguments = (ending.model_dump_json(), _json(patch), model, queue, tokens_needed, str(ending.failure))
+        return self._redis.script("recover", [leg.key], leg.token, *arguments).decode()  # type: ignore[no-any-return]
+
+
+def _json(patch: Patch | None) -> str:
+    return "" if patch is None else patch.model_dump_json()

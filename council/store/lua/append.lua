@@ -1,0 +1,14 @@
+-- Add a step to a transcript, with the patch if that changed.
+-- KEYS: leg, transcript. ARGV: token, the step's index, step, patch or '', seconds run,
+-- and for a reply, what to show of it.
+local leg, transcript = KEYS[1], KEYS[2]
+local token, index, step, patch, seconds, shown = unpack(ARGV)
+fence(leg, token)
+if redis.call('LLEN', transcript) > tonumber(index) then return end
+redis.call('RPUSH', transcript, step)
+redis.call('HSET', leg, 'seconds', seconds)
+if patch ~= '' then redis.call('HSET', leg, 'patch:' .. get(leg, 'attempt'), patch) end
+if shown then
+  add(leg, 'step', 1)
+  emit(leg, 'step', shown)
+end

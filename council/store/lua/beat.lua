@@ -1,0 +1,16 @@
+-- Say that a worker is alive and renew its leases. Returns, for each, 'held', 'stop' or 'lost'.
+-- KEYS: the work. ARGV: worker id, its record, lease in ms, then a token for each key.
+local worker, record, lease_ms = ARGV[1], ARGV[2], ARGV[3]
+redis.call('SET', 'council:worker:' .. worker, record, 'PX', lease_ms)
+redis.call('SADD', 'council:workers', worker)
+local states, expiry = {}, now() + lease_ms
+for i, work in ipairs(KEYS) do
+  local token, stop = unpack(redis.call('HMGET', work, 'token', 'stop'))
+  if token == ARGV[3 + i] then
+    redis.call('ZADD', LEASES, expiry, work)
+    states[i] = stop and 'stop' or 'held'
+  else
+    states[i] = 'lost'
+  end
+end
+return states

@@ -1,0 +1,25 @@
+-- Delete a job that ended before a given time, and the chunks that only it needed.
+-- A job that a live one is replaying stays. Returns 1 if it was deleted.
+-- KEYS: job. ARGV: how long ago, in ms.
+local job = KEYS[1]
+local id, ended, origin, blobs, replays =
+  unpack(redis.call('HMGET', job, 'id', 'ended', 'origin', 'blobs', 'replays'))
+if not ended or tonumber(ended) > now() - ARGV[1] then return 0 end
+for _, replay in ipairs(cjson.decode(replays or '[]')) do
+  local key = 'council:job:' .. replay
+  if redis.call('EXISTS', key) == 1 and not get(key, 'ended') then return 0 end
+end
+redis.call('ZREM', 'council:jobs', id) -- First, as a full Redis refuses a script that starts by adding.
+redis.call('ZREM', 'council:ids', id)
+if origin then redis.call('ZREM', 'council:jobs:' .. origin, id) end
+for _, leg in ipairs(redis.call('LRANGE', job .. ':legs', 0, -1)) do
+  redis.call('DEL', job .. ':leg:' .. leg, job .. ':transcript:1:' .. leg, job .. ':transcript:2:' .. leg)
+end
+redis.call('DEL', job, job .. ':legs', job .. ':journal', job .. ':warnings', job .. ':events')
+for _, digest in ipairs(cjson.decode(blobs)) do
+  if redis.call('HINCRBY', 'council:blob-users', digest, -1) <= 0 then
+    redis.call('HDEL', 'council:blob-users', digest)
+    redis.call('DEL', 'council:blob:' .. digest)
+  end
+end
+return 1

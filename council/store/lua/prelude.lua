@@ -1,0 +1,142 @@
+-- Shared by every script. Keys, with JOB = council:job:ID:
+--
+--   JOB                      hash    spec, status, outcome, the ledger, and its lease
+--   JOB:legs                 list    leg ids in the order admitted
+--   JOB:leg:LEG              hash    request, lease, allowance, reservations, and FIELD:N for attempt N
+--   JOB:transcript:N:LEG     list    the steps of attempt N
+--   JOB:journal              hash    live readings that a strategy must see again on takeover
+--   JOB:warnings             zset    each said once
+--   JOB:events               stream
+--   council:jobs[:ORIGIN]    zset    job ids by time; council:ids holds them by name
+--   council:live:POOL        zset    unfinished job ids, scored by format
+--   council:ready:QUEUE      zset    work to claim, in fair order; the list QUEUE holds Celery's nudges
+--   council:clocks           hash    each queue's place in that order
+--   council:v1:leases        zset    running work by expiry
+--   council:worker:ID        string  what a live worker says of itself; council:workers lists the ids
+--   council:inbox:WORKER     list    finished legs of the jobs that this worker coordinates
+--   council:requests:MODEL   set     requests in flight; council:cooldown:MODEL exists after a 429
+--   council:blob:DIGEST      string  a chunk; council:blob-users counts the jobs that need each
+--   council:main             string  the main model
+--
+-- "Work" is a job's or a leg's hash: both have job, queue, state, token, worker and losses.
+-- The ledger: free tokens; held, for arbiters; members and arbiters, planned but not admitted;
+-- share, what each such member is owed; children left. Every script is safe to send twice.
+
+local LEASES = 'council:v1:leases'
+
+local function get(key, field) return redis.call('HGET', key, field) end
+local function num(key, field) return tonumber(redis.call('HGET', key, field)) or 0 end
+local function add(key, field, amount)
+  if amount ~= 0 then redis.call('HINCRBY', key, field, amount) end
+end
+
+local function now()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+local function fence(work, token)
+  if get(work, 'token') ~= token then error({err = 'LEASELOST the work has moved on'}) end
+end
+
+local function emit(work, kind, text)
+  local job, leg, model, worker, step, spent =
+    unpack(redis.call('HMGET', work, 'job', 'leg', 'model', 'worker', 'step', 'spent'))
+  redis.call('XADD', job .. ':events', '*', 'kind', kind, 'text', text or '', 'leg', leg or '',
+    'model', model or '', 'worker', worker or '', 'step', step or 0, 'tokens', spent or 0)
+end
+
+-- Start-time fair queueing: jobs take turns, however many legs each has waiting.
+local function enqueue(work, at_front)
+  local job, queue = unpack(redis.call('HMGET', work, 'job', 'queue'))
+  local turn = num('council:clocks', queue)
+  if not at_front then
+    turn = math.max(turn, num(job, 'turn:' .. queue)) + 1
+    redis.call('HSET', job, 'turn:' .. queue, turn)
+  end
+  redis.call('HSET', work, 'state', 'queued')
+  redis.call('ZADD', 'council:ready:' .. queue, turn, work)
+end
+
+-- The tokens that no planned leg needs.
+local function spare(job)
+  return math.max(0, num(job, 'free') - num(job, 'members') * num(job, 'share'))
+end
+
+local function spare_children(job)
+  return num(job, 'children') - num(job, 'members') - num(job, 'arbiters')
+end
+
+local function reservations(leg) return cjson.decode(get(leg, 'reservations') or '{}') end
+
+-- Turn a reservation into spend.
+local function charge(leg, id, usage)
+  local open = reservations(leg)
+  local reserved = open[id]
+  if not reserved then return end
+  open[id] = nil
+  local job, attempt = unpack(redis.call('HMGET', leg, 'job', 'attempt'))
+  local spent = usage.input + usage.cache_write + usage.output
+  redis.call('HSET', leg, 'reservations', cjson.encode(open))
+  redis.call('SREM', 'council:requests:' .. reserved.model, id)
+  add(leg, 'left', reserved.input + reserved.output - spent)
+  add(leg, 'spent', spent)
+  add(job, 'spent', spent)
+  for _, field in ipairs({'input', 'output', 'cache_read', 'cache_write', 'requests'}) do
+    add(leg, field .. ':' .. attempt, usage[field])
+  end
+  if usage.estimated then redis.call('HSET', leg, 'estimated:' .. attempt, 1) end
+  if type(usage.cost_usd) == 'number' then
+    redis.call('HINCRBYFLOAT', leg, 'cost:' .. attempt, usage.cost_usd)
+  else
+    redis.call('HSET', leg, 'unpriced:' .. attempt, 1)
+  end
+end
+
+-- Take work from whoever has it. Requests still in flight are charged as reserved.
+local function revoke(work)
+  redis.call('ZREM', LEASES, work)
+  redis.call('ZREM', 'council:ready:' .. get(work, 'queue'), work)
+  redis.call('HDEL', work, 'token')
+  for id, reserved in pairs(reservations(work)) do
+    charge(work, id, {input = reserved.input, output = reserved.output, cache_read = 0,
+      cache_write = 0, requests = 1, estimated = true})
+  end
+end
+
+-- A job's status turns final only once its last leg has stopped, so a result never changes.
+local function close_if_quiet(job)
+  local status = get(job, 'final_status')
+  if not status or num(job, 'open_legs') > 0 then return end
+  redis.call('HSET', job, 'status', status, 'ended', now())
+  redis.call('ZREM', 'council:live:' .. get(job, 'pool'), get(job, 'id'))
+  emit(job, 'ended', status)
+end
+
+local function close_leg(leg, summary)
+  local job = get(leg, 'job')
+  revoke(leg)
+  add(job, 'free', num(leg, 'left'))
+  add(job, 'open_legs', -1)
+  redis.call('HSET', leg, 'state', 'finished', 'left', 0)
+  emit(leg, 'finished', summary)
+  local state, coordinator = unpack(redis.call('HMGET', job, 'state', 'worker'))
+  if state == 'running' then
+    redis.call('RPUSH', 'council:inbox:' .. coordinator, leg)
+    redis.call('EXPIRE', 'council:inbox:' .. coordinator, 60)
+  end
+  close_if_quiet(job)
+end
+
+local function stop_leg(leg)
+  local state = get(leg, 'state')
+  if state == 'queued' then close_leg(leg, 'abort')
+  elseif state == 'running' then redis.call('HSET', leg, 'stop', 1) end
+end
+
+local function requeue(work, why)
+  emit(work, why)
+  if get(work, 'stop') then return close_leg(work, 'abort') end
+  revoke(work)
+  enqueue(work, true)
+end

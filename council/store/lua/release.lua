@@ -1,0 +1,4 @@
+-- Hand work over, without counting it as a lost worker.
+-- KEYS: work. ARGV: token.
+fence(KEYS[1], ARGV[1])
+requeue(KEYS[1], 'handed-over')

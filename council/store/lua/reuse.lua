@@ -1,0 +1,16 @@
+-- Copy a finished leg from the job being replayed, at no cost in children or tokens.
+-- KEYS: job, leg, the earlier job. ARGV: the job's token, leg id.
+local job, leg, earlier = unpack(KEYS)
+local token, id = unpack(ARGV)
+fence(job, token)
+if redis.call('COPY', earlier .. ':leg:' .. id, leg) == 0 then return end
+for attempt = 1, num(leg, 'attempt') do
+  local transcript = ':transcript:' .. attempt .. ':' .. id
+  redis.call('COPY', earlier .. transcript, job .. transcript)
+end
+redis.call('HSET', leg, 'job', job, 'spent', 0)
+redis.call('HSETNX', leg, 'reused_from', get(earlier, 'id'))
+redis.call('RPUSH', job .. ':legs', id)
+local planned = get(leg, 'kind') .. 's'
+if num(job, planned) > 0 then add(job, planned, -1) end
+emit(leg, 'reused')

@@ -1,0 +1,4 @@
+-- Replace a reservation by what the request used.
+-- KEYS: leg. ARGV: token, request id, usage as JSON.
+fence(KEYS[1], ARGV[1])
+charge(KEYS[1], ARGV[2], cjson.decode(ARGV[3]))

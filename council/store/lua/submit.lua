@@ -1,0 +1,28 @@
+-- Store a job and queue it, all at once. Returns 0 if what it builds on is gone.
+-- KEYS: job. ARGV: its fields and its chunks' digests, both as JSON.
+local job, fields, blobs = KEYS[1], cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
+if redis.call('EXISTS', job) == 1 then return 1 end
+if fields.replay_of and redis.call('EXISTS', 'council:job:' .. fields.replay_of) == 0 then return 0 end
+for _, digest in ipairs(blobs) do
+  if redis.call('EXISTS', 'council:blob:' .. digest) == 0 then return 0 end
+end
+redis.call('HSET', job, 'job', job, 'status', 'queued', 'blobs', ARGV[2])
+for field, value in pairs(fields) do redis.call('HSET', job, field, value) end
+for _, digest in ipairs(blobs) do
+  redis.call('PERSIST', 'council:blob:' .. digest)
+  add('council:blob-users', digest, 1)
+end
+local time = redis.call('TIME')
+local microseconds = time[1] * 1e6 + time[2]
+redis.call('ZADD', 'council:jobs', microseconds, fields.id)
+if fields.origin then redis.call('ZADD', 'council:jobs:' .. fields.origin, microseconds, fields.id) end
+redis.call('ZADD', 'council:ids', 0, fields.id)
+redis.call('ZADD', 'council:live:' .. fields.pool, fields.format, fields.id)
+if fields.replay_of then
+  local earlier = 'council:job:' .. fields.replay_of
+  local replays = cjson.decode(get(earlier, 'replays') or '[]')
+  table.insert(replays, fields.id)
+  redis.call('HSET', earlier, 'replays', cjson.encode(replays))
+end
+enqueue(job)
+return 1

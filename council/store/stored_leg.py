@@ -1,0 +1,98 @@
+"""A leg's hash, read as records."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Literal
+
+from council.records.ballot import Evidence
+from council.records.failure import Failure
+from council.records.leg import Ending, LegRequest
+from council.records.project import Patch
+from council.records.result import Attempt, Leg
+from council.records.usage import Usage
+
+
+class StoredLeg:
+    def __init__(self, fields: Mapping[bytes, bytes]) -> None:
+        self._fields = {name.decode(): value.decode() for name, value in fields.items()}
+        self.digest = self._fields["digest"]
+        self.finished = self._fields["state"] == "finished"
+        self.attempt = self._number("attempt")
+        self.model = self._fields["model"]
+        self.allowance = self._number("allowance")
+        self.seconds = float(self._fields.get("seconds", 0))
+
+    @cached_property
+    def request(self) -> LegRequest:
+        return LegRequest.model_validate_json(self._fields["request"])
+
+    @cached_property
+    def patch(self) -> Patch:
+        """The tree as the latest attempt has left it so far."""
+        stored = self._patch(self.attempt)
+        return self.request.tree if stored is None else stored
+
+    def view(self) -> Leg:
+        request, ending = self.request, self._ending(self.attempt)
+        evidence = Evidence.model_validate_json(raw) if (raw := self._fields.get("evidence")) else None
+        is_command = request.kind == "command"
+        patch = Patch() if is_command else self.patch
+        return Leg(
+            id=request.id,
+            kind=request.kind,
+            member=request.member.agent if request.member else None,
+            role=request.member.role if request.member else None,
+            status=self._status(ending),
+            failure=ending.failure,
+            error=ending.error,
+            answer=(patch.text or None) if request.offers == "patch" else ending.text,
+            text=ending.text,
+            patch=patch,
+            files=patch.files,
+            verified=evidence.verified if evidence else None,
+            evidence=evidence,
+            verdict=ending.verdict,
+            result=ending.result,
+            attempts=() if is_command else tuple(map(self._attempt, range(1, self.attempt + 1))),
+            recovery_skipped=ending.recovery_skipped,
+            takeovers=self._number("losses"),
+            reused_from=self._fields.get("reused_from"),
+        )
+
+    def _status(self, ending: Ending) -> Literal["queued", "running", "done", "failed", "cancelled"]:
+        if not self.finished:
+            return "running" if self._fields["state"] == "running" else "queued"
+        if ending.failure is Failure.ABORT:
+            return "cancelled"
+        return "failed" if ending.failure else "done"
+
+    def _ending(self, attempt: int) -> Ending:
+        if raw := self._fields.get(f"ending:{attempt}"):
+            return Ending.model_validate_json(raw)
+        if attempt == 0:
+            return Ending(failure=Failure.BUDGET, error="No child was left for it. Raise --max-children.")
+        return Ending(failure=Failure.ABORT, error="It was stopped.") if self.finished else Ending()
+
+    def _attempt(self, attempt: int) -> Attempt:
+        ending, patch = self._ending(attempt), self._patch(attempt)
+        counts = ("input", "output", "cache_read", "cache_write", "requests")
+        cost = None if f"unpriced:{attempt}" in self._fields else float(self._fields.get(f"cost:{attempt}", 0))
+        return Attempt(
+            model=self._fields[f"model:{attempt}"],
+            failure=ending.failure,
+            error=ending.error,
+            usage=Usage(
+                **{name: self._number(f"{name}:{attempt}") for name in counts},
+                cost_usd=cost,
+                estimated=f"estimated:{attempt}" in self._fields,
+            ),
+            worker=self._fields.get(f"worker:{attempt}"),
+            patch=patch.text if patch else None,
+        )
+
+    def _patch(self, attempt: int) -> Patch | None:
+        raw = self._fields.get(f"patch:{attempt}")
+        return Patch.model_validate_json(raw) if raw else None
+
+    def _number(self, field: str) -> int:
+        return int(self._fields.get(field, 0))
