@@ -20,6 +20,7 @@ from council.records.roster import ModelFacts, Price
 Keys = Sequence[str | int]
 Locate = Callable[[Keys], str]
 
+MAX_DOTS = 256
 _SECRET_NAME = re.compile(r"(.*[_-])?((api)?key|token|secret|password)", re.IGNORECASE)
 
 
@@ -55,6 +56,10 @@ def read_toml(path: Path, root: Path | None = None) -> tuple[dict[str, Any], Loc
     def locate(keys: Keys) -> str:
         return f"{path}:{_line_of(keys, text)}"
 
+    for number, written in enumerate(text.split("\n"), 1):
+        # tomllib's time and memory grow with the square of a dotted key's length.
+        if written.count(".") > MAX_DOTS:
+            raise CouncilError(f"{path}:{number}: is over the limit of {MAX_DOTS} dots in a line. Split it.")
     try:
         data = tomllib.loads(text)
         secret = next(_literal_keys(data, ()), None)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ruamel import yaml
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
 
 from council.config.files import MAX_DEPTH, read_text, split_commas, unknown
@@ -80,20 +81,22 @@ def _parse(text: str, path: Path) -> Node:
     if found := KEY_SHAPE.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise CouncilError(f"{path}:{line}: holds what looks like a key. Keep keys in environment variables.")
+    parser = yaml.YAML(typ="safe", pure=True)
+    parser.max_depth = MAX_DEPTH
     try:
         # Composing builds no objects from tags, and leaves aliases unexpanded until they can be counted.
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
-            document = yaml.YAML(typ="safe", pure=True).compose(text)
+            document = parser.compose(text)
         return _Expansion(path).expand(document) if document else Node(None, f"{path}:1")
+    except (MaxDepthExceededError, RecursionError):
+        raise CouncilError(
+            f"{path}: is nested more than {MAX_DEPTH} deep, or an alias holds itself."
+        ) from None
     except MarkedYAMLError as error:
         raise CouncilError(_syntax_error(error, path)) from None
     except (YAMLError, ValueError, OverflowError, AssertionError) as error:
         problem = str(error).partition("\n")[0]
         raise CouncilError(f"{path}: is not valid YAML: {problem}. Save it as plain UTF-8 text.") from None
-    except RecursionError:
-        raise CouncilError(
-            f"{path}: is nested more than {MAX_DEPTH} deep, or an alias holds itself."
-        ) from None
 
 
 def _syntax_error(error: MarkedYAMLError, path: Path) -> str:

@@ -64,7 +64,8 @@ class Rosters:
         members = [self._member(entry) for entry in entries]
         if sum(map(_characters, members)) > MAX_TEAM_CHARACTERS:
             raise team.error(
-                f"team {name!r} is over the limit of {MAX_TEAM_CHARACTERS:,} characters of prompts and skills."
+                f"team {name!r} is over the limit of {MAX_TEAM_CHARACTERS:,} characters of prompts "
+                "and skills. Give fewer members the large skills."
             )
         return members
 

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from council.config import layers
 from council.config.layers import Layer
-from council.config.masking import mask_secrets
+from council.config.masking import mask_secrets, mask_url
 from council.config.providers import key_variables
 from council.config.schema import Endpoint, Settings, key_of
 from council.errors import CouncilError
@@ -48,7 +48,7 @@ def explain_settings(project: Path | None = None, flags: Mapping[str, object] = 
     settings = _merge(stack)
 
     def explain(key: str, value: object, sources: list[str]) -> Explained:
-        plain = value.get_secret_value() if isinstance(value, SecretStr) else value
+        plain = mask_url(value.get_secret_value()) if isinstance(value, SecretStr) else value
         shown = mask_secrets(json.dumps(plain, ensure_ascii=False), settings, os.environ)
         return Explained(key, shown, ", ".join(sources) or "default")
 
