@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -48,6 +49,13 @@ def read_text(path: Path, root: Path | None = None) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise CouncilError(f"{path}:{line}: is not UTF-8. Save the file as UTF-8.") from None
+
+
+def refuse_no_break_spaces(text: str, path: Path) -> None:
+    """Pasted from a web page they look like indentation, but YAML reads them as part of a key."""
+    if found := re.search(r"^[ \t-]*+(?:[\w.-]++[ \t]*+[:=]?[ \t]*+)?\xa0", text, re.MULTILINE):
+        line = text.count("\n", 0, found.start()) + 1
+        raise CouncilError(f"{path}:{line}: holds a no-break space. Retype the spaces on that line.")
 
 
 def list_folder(folder: Path, root: Path | None) -> list[Path]:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from council.config.files import MAX_DEPTH, read_text, unknown
+from council.config.files import MAX_DEPTH, read_text, refuse_no_break_spaces, unknown
 from council.config.masking import KEY_SHAPE, mask_url
 from council.config.schema import Endpoint, Settings, key_of
 from council.errors import CouncilError
@@ -56,6 +56,7 @@ def read_toml(path: Path, root: Path | None = None) -> tuple[dict[str, Any], Loc
     def locate(keys: Keys) -> str:
         return f"{path}:{_line_of(keys, text)}"
 
+    refuse_no_break_spaces(text, path)
     for number, written in enumerate(text.split("\n"), 1):
         # tomllib's time and memory grow with the square of a dotted key's length.
         if written.count(".") > MAX_DOTS:

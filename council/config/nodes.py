@@ -10,7 +10,7 @@ from ruamel import yaml
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
 
-from council.config.files import MAX_DEPTH, read_text, split_commas, unknown
+from council.config.files import MAX_DEPTH, read_text, refuse_no_break_spaces, split_commas, unknown
 from council.config.masking import KEY_SHAPE
 from council.errors import CouncilError
 
@@ -78,6 +78,7 @@ def read_markdown(path: Path, root: Path | None) -> tuple[Node | None, str]:
 
 
 def _parse(text: str, path: Path) -> Node:
+    refuse_no_break_spaces(text, path)
     if found := KEY_SHAPE.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise CouncilError(f"{path}:{line}: holds what looks like a key. Keep keys in environment variables.")

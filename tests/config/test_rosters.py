@@ -101,6 +101,7 @@ def test_a_members_model_beats_its_agents(project, write, team):
         ("t: []", 1, "0 members"),
         ("t: scout\nt: scout", 2, "already given"),
         ("t:\n\t- scout", 2, "spaces"),
+        ("t:\n- agent: operator\n\xa0\xa0tools: read", 3, "no-break space"),
         ("t: *nowhere", 1, "nowhere"),
         ("- scout", 1, "expected teams"),
         ("t: ../../agents/scout", 1, "unknown agent"),

@@ -152,6 +152,7 @@ def test_a_literal_key_is_refused_and_not_repeated(text, secret, users):
         ('[endpoints.x]\nbase_ur = "http://h"', 2, "'base_url'"),
         ('[endpoints.x]\nbase_url = "h:80"', 2, "URL"),
         ('members = ["gpt-5"]', 1, "provider/name"),
+        ('judge =\xa0"a/b"', 1, "no-break space"),
         ("members = 3", 1, "text or a list"),
         ("budget_tokens = true", 1, "number"),
         ("budget_tokens = -1", 1, "budget_tokens"),
