@@ -46,19 +46,23 @@ class WholeFile:
         already_written = reply.role == "tool"
         if self.workspace is None or prompt is None or not self.may_write or already_written:
             return None
-        written, problems = await asyncio.to_thread(_write, Worktree(self.workspace), prompt, reply.text)
-        if not written:
-            return " ".join([*(problems[:3] or ["Your reply has no complete code block."]), FORMAT])
-        record = storable("\n".join([f"Wrote {', '.join(written)}.", *problems]))
-        await conversation.transcript.append(Step(role="tool", text=record), await self.workspace.patch())
-        return None
+        earlier = [name for step in conversation.own if step.role == "tool" for name in step.shown_files]
+        worktree = Worktree(self.workspace)
+        written, problems = await asyncio.to_thread(_write, worktree, prompt, reply.text, earlier)
+        if written:
+            text = storable("\n".join([f"Wrote {', '.join(written)}.", *problems]))
+            record = Step(role="tool", text=text, shown_files=tuple(written))
+            await conversation.transcript.append(record, await self.workspace.patch())
+        if written or (earlier and not problems):
+            return None
+        return " ".join([*(problems[:3] or ["Your reply has no complete code block."]), FORMAT])
 
 
-def _write(worktree: Worktree, prompt: Step, reply: str) -> tuple[list[str], list[str]]:
-    """The files written, and why the other blocks were not."""
+def _write(worktree: Worktree, prompt: Step, reply: str, earlier: list[str]) -> tuple[list[str], list[str]]:
+    """The files written, and why the other blocks were not. An `earlier` reply's may be replaced."""
     found = blocks.parse(reply, prompt.shown_files)
     # A file quoted as it was shown is no change, whatever the reply calls it.
-    changed = [block for block in found if not _is_echo(block, prompt)]
+    changed = [block for block in found if block.name in earlier or not _is_echo(block, prompt)]
     editable = [name for name in prompt.shown_files if not is_test(name)] or prompt.shown_files
     if len(changed) == 1 and changed[0].name is None and len(editable) == 1:
         changed = [blocks.Block(editable[0], changed[0].text)]
@@ -68,7 +72,7 @@ def _write(worktree: Worktree, prompt: Step, reply: str) -> tuple[list[str], lis
         try:
             if block.name and len({other.text for other in changed if other.name == block.name}) > 1:
                 raise ToolError(f"There is more than one code block for {block.name}.")
-            written.append(_write_block(worktree, block, prompt.shown_files))
+            written.append(_write_block(worktree, block, (*prompt.shown_files, *earlier)))
         except ToolError as error:
             problems.append(str(error))
         except OSError as error:

@@ -1,0 +1,117 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from council.records.failure import Failure
+from council.records.roster import READ_TOOLS
+from tests.support.members import Crash, Folder, MemoryTranscript, ScriptedModel, assignment, says
+from workers.agent.loop import run_agent
+from workers.agent.whole_file import blocks
+from workers.errors import AttemptFailed
+
+pytestmark = pytest.mark.anyio
+
+BUG, FIX = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
+TEST = "from calc import add\n\ndef test_sum():\n    assert add(1, 2) == 3\n"
+TASK = "Make test_sum pass."
+
+
+@pytest.fixture
+def folder(tmp_path):
+    files = {"calc.py": BUG, "test_calc.py": TEST, "other.py": "x = 1\n", ".env": "test_sum pass"}
+    return Folder(tmp_path / "tree", files)
+
+
+def small_model(*replies):
+    steps = [says(reply) if isinstance(reply, str) else reply for reply in replies]
+    return ScriptedModel(*steps, context=4096, whole_file=True)
+
+
+async def test_it_is_shown_the_test_and_the_code_under_test_but_no_tools(folder):
+    (folder.path / "big.py").write_text("test_sum = 1\n" * 1000)
+    model = small_model("It subtracts.\n```\nx\n```")
+    await run_agent(assignment(TASK, tools=READ_TOOLS), model, MemoryTranscript(), folder)
+    prompt = model.requests[0][-1]
+    assert set(prompt.shown_files) == {"calc.py", "test_calc.py"}
+    assert BUG in prompt.text
+    assert prompt.text.endswith(TASK)
+    assert not model.tools
+    assert folder["calc.py"] == BUG.encode()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"calc.py\n```python\n{FIX}```",
+        f"**File: `./calc.py`**\n\n```\n{FIX}```\nThen:\n```bash\npytest\n```",
+        f"```python calc.py\n{FIX}```",
+        f"```python\n# calc.py\n{FIX}```",
+        f"Here is the fixed calc.py:\n```python\n{FIX}```\nUsage:\n```python\nadd(1, 2)\n```",
+        f"```python\n{FIX}```",
+        f"```python\n{TEST}```\nneeds\n```python\n{FIX}```",
+        f"calc.py\n```\n{FIX}```".replace("\n", "\r\n"),
+    ],
+)
+async def test_an_unambiguous_block_is_written(folder, reply):
+    (folder.path / "calc.py").write_bytes(BUG.replace("\n", "\r\n").encode())
+    transcript = MemoryTranscript()
+    await run_agent(assignment(TASK), small_model(reply), transcript, folder)
+    assert folder["calc.py"] == FIX.replace("\n", "\r\n").encode()
+    assert len(transcript.patches) == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Use plus.",
+        f"calc.py\n```python\n{FIX}",
+        "calc.py\n```python\n\n```",
+        f"calc.py\n```python\n{BUG}```",
+        "calc.py\n```diff\n-a\n+b\n```",
+        f"```\n{FIX}```\nor\n```\nadd = sum\n```",
+        f"calc.py\n```\n{FIX}```\ncalc.py\n```\nadd = sum\n```",
+        f"../calc.py\n```\n{FIX}```",
+        f".git/hook.sh\n```\n{FIX}```",
+        f"other.py\n```\n{FIX}```",
+    ],
+)
+async def test_an_unusable_block_gets_one_corrective_turn_and_writes_nothing(folder, tmp_path, reply):
+    def tree():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    before, model = tree(), small_model(reply, reply)
+    with pytest.raises(AttemptFailed) as raised:
+        await run_agent(assignment(TASK), model, MemoryTranscript(), folder)
+    assert raised.value.failure == Failure.CONTRACT
+    assert model.requests[1][-1].purpose == "correction"
+    assert tree() == before
+
+
+@pytest.mark.parametrize("crash_at", range(8))
+async def test_it_resumes_at_any_step_and_can_be_continued(folder, crash_at):
+    cut_off = says("lost.py\n```\nx\n```", cut_off=True)
+    final = f"calc.py\n```\n{FIX}```\nnew.py\n```\ny = 2\n```"
+    model = small_model(cut_off, "Hm.", final, "new.py\n```\ny = 3\n```")
+    transcript = MemoryTranscript(crash_at=crash_at)
+    with pytest.raises(Crash):
+        await run_agent(assignment(TASK), model, transcript, folder)
+    for _ in range(2):
+        assert await run_agent(assignment(TASK), model, transcript, folder) == final
+    assert folder["calc.py"] == FIX.encode()
+    assert transcript.patches == [".env calc.py new.py other.py test_calc.py"]
+
+    await run_agent(assignment("Set y to 3 in new.py.", inherited=8), model, transcript, folder)
+    assert folder["new.py"] == b"y = 3\n"
+
+
+async def test_correcting_the_prose_keeps_the_files(folder):
+    work = assignment(TASK, check=lambda text: None if "DONE" in text else "Say DONE.")
+    model = small_model(f"calc.py\n```\n{FIX}```", "DONE")
+    assert await run_agent(work, model, MemoryTranscript(), folder) == "DONE"
+    assert folder["calc.py"] == FIX.encode()
+
+
+@given(st.lists(st.sampled_from(["```", "````", "```python", "~~~", "b.py", "  ```", "x", ""]), min_size=1))
+def test_no_file_can_close_its_fence(lines):
+    text = "".join(f"{line}\n" for line in lines)
+    assert blocks.parse(blocks.render("a.md", text), ["a.md", "b.py"]) == [blocks.Block("a.md", text)]
