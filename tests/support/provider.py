@@ -298,10 +298,11 @@ class _Connection(BaseHTTPRequestHandler):
         if reply.breaks in ("drops", "stalls"):
             headers["content-length"] = len(text.encode()) + 1
             self.close_connection = True
-        self._respond(200, text, headers | reply.headers)
-        if reply.breaks == "stalls":
-            with suppress(ConnectionError):
+        with suppress(ConnectionError):
+            self._respond(200, text, headers | reply.headers)
+            if reply.breaks == "stalls":
                 self.rfile.read(1)
+        if reply.breaks == "stalls":
             request.hung_up = True
             self.server.provider.announce()
 

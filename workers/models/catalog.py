@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -146,11 +147,13 @@ class Models:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """An SDK's import makes thousands of classes and little garbage, so collecting only slows it."""
-    enabled = gc.isenabled()
+    """An SDK's import makes thousands of classes that live for ever, so collecting only slows it."""
+    enabled, modules = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:
         yield
     finally:
+        if len(sys.modules) > modules:
+            gc.freeze()
         if enabled:
             gc.enable()

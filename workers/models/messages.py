@@ -35,7 +35,7 @@ def to_messages(steps: Sequence[Step]) -> list[ai.ModelMessage]:
 def to_step(response: ai.ModelResponse) -> Step:
     text = "".join(part.content for part in response.parts if isinstance(part, ai.TextPart))
     calls = [
-        ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=_storable(part.args_as_json_str()))
+        ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=_storable(_arguments(part)))
         for part in response.tool_calls
     ]
     return Step(
@@ -55,6 +55,11 @@ def without_thinking(text: str) -> str:
     if end and "<think>" not in (before := text[: end.start()]) and before.count("```") % 2 == 0:
         text = text[end.end() :]
     return _THINKING_OR_CODE.sub(lambda match: match["code"] or "", text)
+
+
+def _arguments(call: ai.ToolCallPart) -> str:
+    """As written: `args_as_json_str` alone would wrap broken JSON in an object that parses."""
+    return call.args if call.args and isinstance(call.args, str) else call.args_as_json_str()
 
 
 def _storable(text: str) -> str:

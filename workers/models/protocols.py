@@ -25,6 +25,9 @@ ADDRESSES = {
     "openrouter": "https://openrouter.ai/api/v1",
 }
 
+# Without this, a stream that ends early is reported as a finished reply.
+_STRICT_STREAM: "OpenAIModelProfile" = {"openai_chat_streaming_requires_finish_reason": True}
+
 
 def _anthropic(url: str, key: str, http: AsyncClient) -> ModelBuilder:
     from anthropic import AsyncAnthropic
@@ -57,7 +60,7 @@ def _openrouter(url: str, key: str, http: AsyncClient) -> ModelBuilder:
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
     provider = OpenRouterProvider(openai_client=_openai_client(url, key, http))
-    return lambda name: OpenRouterModel(name, provider=provider, profile=_strict_stream())
+    return lambda name: OpenRouterModel(name, provider=provider, profile=_STRICT_STREAM)
 
 
 def _ollama(url: str, key: str, http: AsyncClient) -> ModelBuilder:
@@ -104,20 +107,13 @@ def _openai_client(url: str, key: str, http: AsyncClient) -> "AsyncOpenAI":
     return AsyncOpenAI(base_url=url, api_key=key, http_client=http, max_retries=0)
 
 
-def _strict_stream() -> "OpenAIModelProfile":
-    return {
-        # Otherwise a stream that ends early is reported as a finished reply.
-        "openai_chat_streaming_requires_finish_reason": True,
-        # pydantic-ai would take these tags out of quoted code too, so `without_thinking` does it instead.
-        "thinking_tags": ("<\0>", "</\0>"),
-    }
-
-
 def _compatible(name: str) -> "OpenAIModelProfile":
     return {
-        **_strict_stream(),
+        **_STRICT_STREAM,
         # Many servers ignore the newer field, while OpenAI's reasoning models refuse the older one.
         "openai_chat_supports_max_completion_tokens": bool(re.match(r"o\d|gpt-[5-9]", name)),
         "supports_json_schema_output": True,
         "supports_thinking": True,
+        # Our schemas need no rewriting, which would take a tenth of each request's CPU time.
+        "json_schema_transformer": None,
     }
