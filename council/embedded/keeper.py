@@ -60,7 +60,7 @@ class Keeper:
             info = server_info(self.folder, self.socket)
             if info and not info["loading"]:
                 self.false_starts = 0
-            if not self.false_starts and not self.socket.exists():
+            if info and not self.socket.exists():
                 break  # swept away, as old files in /tmp are
             if self._idle() and self._leave(server):
                 return True

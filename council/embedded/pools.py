@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import re
 import secrets
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,42 +15,14 @@ from council.paths import state_dir
 
 PACKAGES = ("council", "strategies", "workers")
 # What changes how a worker, or a command that it runs, behaves. PWD, SHLVL and their like do not.
-VARIABLES = frozenset(
-    [
-        "PATH",
-        "HOME",
-        "TMPDIR",
-        "LANG",
-        "LC_ALL",
-        "TZ",
-        "LD_LIBRARY_PATH",
-        "VIRTUAL_ENV",
-        "CONDA_PREFIX",
-        "PYTHONPATH",
-        "PYTHONHOME",
-        "HTTP_PROXY",
-        "HTTPS_PROXY",
-        "ALL_PROXY",
-        "NO_PROXY",
-        "XDG_CACHE_HOME",
-        "XDG_CONFIG_HOME",
-        "SSL_CERT_FILE",
-        "SSL_CERT_DIR",
-        "REQUESTS_CA_BUNDLE",
-        "CURL_CA_BUNDLE",
-        "NODE_EXTRA_CA_CERTS",
-        "JAVA_HOME",
-        "GOPATH",
-        "GOROOT",
-        "GOPROXY",
-        "CARGO_HOME",
-        "RUSTUP_HOME",
-        "NVM_DIR",
-        "PYENV_ROOT",
-        "PYENV_VERSION",
-    ]
+INHERITED = re.compile(
+    r"PATH|HOME|TMPDIR|LANG|LC_ALL|TZ|LD_LIBRARY_PATH|XDG_(CACHE|CONFIG)_HOME"
+    r"|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+    r"|VIRTUAL_ENV|CONDA_PREFIX|PYTHON(PATH|HOME)|PYENV_(ROOT|VERSION)|NVM_DIR"
+    r"|GO(PATH|ROOT|PROXY)|(JAVA|CARGO|RUSTUP)_HOME"
+    r"|(HF_|LLAMA_ARG_|PIP_|UV_(DEFAULT_)?INDEX|NPM_CONFIG_).*",
+    re.IGNORECASE,
 )
-PREFIXES = ("HF_", "LLAMA_ARG_", "PIP_", "UV_INDEX", "UV_DEFAULT_INDEX", "NPM_CONFIG_")
 WORKER_SETTINGS = ("sandbox", "silence_seconds", "models")
 
 
@@ -64,9 +37,7 @@ def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequenc
         {name: environ.get(name) or None for name in connection_variables(settings)},
     ]
     inherited = {
-        name: value
-        for name, value in environ.items()
-        if name in env_names or name.upper() in VARIABLES or name.upper().startswith(PREFIXES)
+        name: value for name, value in environ.items() if name in env_names or INHERITED.fullmatch(name)
     }
     rest = [inherited, {name: described[name] for name in WORKER_SETTINGS}, sys.executable, _installed_code()]
     salt = _salt()

@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 import redis
 from redis.backoff import NoBackoff
@@ -66,7 +66,7 @@ def ensure_redis(progress: Callable[[str], None]) -> str:
 def server_info(folder: Path, socket: Path) -> dict[str, Any] | None:
     """Redis's INFO, or None if the server that owns this data folder does not answer."""
     try:
-        info = cast(dict[str, Any], _connection(socket).info())
+        info = _connection(socket).info()
         # For a moment after the folder is deleted, its old server may still answer on the socket.
         return info if str(info["process_id"]) == (folder / "redis.pid").read_text().strip() else None
     except (redis.RedisError, OSError):

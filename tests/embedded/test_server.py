@@ -133,7 +133,7 @@ def test_deleting_its_data_ends_it_and_the_next_command_starts_afresh(embedded, 
 
 def test_a_swept_socket_is_replaced():
     connect().set("visits", 1)
-    until(lambda: len(connect().client_list()) >= 3 and connect().info()["uptime_in_seconds"] > 1)
+    until(lambda: connect().info()["uptime_in_seconds"] > 1)
     (socket_dir() / "redis.sock").unlink()
     redis_of(start_command())
     assert connect().get("visits") == b"2"

@@ -1,0 +1,1 @@
+"""Models that need no key: fetched, converted if need be, and served by llama.cpp."""
