@@ -1,7 +1,7 @@
 """One provider's address and key, with the HTTP client that all its requests share."""
 
 import asyncio
-from typing import Any
+from typing import cast
 
 import httpx2
 from pydantic_ai import models as ai
@@ -96,7 +96,7 @@ class Endpoint:
         await self._http.aclose()
 
     def _settings(self, request: Request, thinking: str | None) -> ModelSettings:
-        settings: Any = {"max_tokens": request.output_cap}
+        settings: dict[str, object] = {"max_tokens": request.output_cap}
         no_room_to_think = self._kind == "anthropic" and request.output_cap <= ANTHROPIC_LEAST_THINKING
         if thinking:
             settings["thinking"] = False if thinking == "off" or no_room_to_think else thinking
@@ -105,7 +105,7 @@ class Endpoint:
             settings["cache"] = True
         if request.seed is not None and self._kind == "local":
             settings["seed"] = request.seed
-        return ModelSettings(**settings)
+        return cast(ModelSettings, settings)
 
 
 def _parameters(request: Request) -> ai.ModelRequestParameters:

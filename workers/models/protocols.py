@@ -114,6 +114,6 @@ def _compatible(name: str) -> "OpenAIModelProfile":
         "openai_chat_supports_max_completion_tokens": bool(re.match(r"o\d|gpt-[5-9]", name)),
         "supports_json_schema_output": True,
         "supports_thinking": True,
-        # Our schemas need no rewriting, which would take a tenth of each request's CPU time.
+        # Schemas go as written, without the rewriting that OpenAI's strict mode needs.
         "json_schema_transformer": None,
     }
