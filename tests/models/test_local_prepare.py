@@ -76,7 +76,7 @@ class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         path, files = urlsplit(self.path).path, self.server.files
         if path == "/api/models/lab/tiny":
-            listing = [{"rfilename": name, "size": len(files[name])} for name in files]
+            listing = [{"rfilename": name} for name in files]
             body = json.dumps({"id": "lab/tiny", "siblings": listing}).encode()
         elif (body := files.get(path.removeprefix("/lab/tiny/resolve/main/"))) is None:
             return self.send_error(404)

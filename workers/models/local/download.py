@@ -11,7 +11,7 @@ from workers.models.local.convert import check_convertible
 from workers.models.local.errors import UnusableModel
 from workers.models.local.gguf_files import choose_gguf
 
-DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+DESCRIPTIONS = {"config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"}
 REPORT_SECONDS = 3
 
 
@@ -40,21 +40,17 @@ def _download(name: str, folder: Path, progress: Callable[[str], None]) -> None:
     import huggingface_hub as hub
 
     repository = "/".join(name.split("/")[:2])
-    listing = hub.model_info(repository, files_metadata=True, timeout=30).siblings or []
-    sizes = {entry.rfilename: entry.size or 0 for entry in listing}
-
-    def fetch(files: list[str], on_bytes: Callable[[int], None]) -> None:
-        done = 0
-        for file in files:
-            hub.hf_hub_download(repository, file, local_dir=folder, tqdm_class=_unseen_bar(done, on_bytes))
-            done += sizes[file]
-
-    weights = choose_gguf(repository, sizes, wanted=name.removeprefix(repository).lstrip("/"))
+    files = [file.rfilename for file in hub.model_info(repository, timeout=30).siblings or []]
+    weights = choose_gguf(repository, files, wanted=name.removeprefix(repository).lstrip("/"))
     if not weights:
-        weights = [file for file in sizes if file.startswith("model") and file.endswith(".safetensors")]
-        fetch([file for file in DESCRIPTIONS if file in sizes], lambda _: None)
+        weights = [file for file in files if file.startswith("model") and file.endswith(".safetensors")]
+        for file in DESCRIPTIONS.intersection(files):
+            hub.hf_hub_download(repository, file, local_dir=folder, tqdm_class=_unseen_bar(0, lambda _: None))
         check_convertible(name, folder, has_weights=bool(weights))  # before gigabytes are fetched
-    megabytes = f"{sum(sizes[file] for file in weights) / 1e6:.0f} MB"
+    sizes = [
+        hub.hf_hub_download(repository, file, local_dir=folder, dry_run=True).file_size for file in weights
+    ]
+    megabytes = f"{sum(sizes) / 1e6:.0f} MB"
     progress(f"Downloading {name} ({megabytes}, once)")
     reported_bytes, reported_at = 0, time.monotonic()
 
@@ -64,7 +60,9 @@ def _download(name: str, folder: Path, progress: Callable[[str], None]) -> None:
             reported_bytes, reported_at = received, time.monotonic()
             progress(f"Downloading {name}: {received / 1e6:.0f} of {megabytes}")
 
-    fetch(weights, report)
+    for index, file in enumerate(weights):
+        bar = _unseen_bar(sum(sizes[:index]), report)
+        hub.hf_hub_download(repository, file, local_dir=folder, tqdm_class=bar)
 
 
 def _unseen_bar(offset: int, on_bytes: Callable[[int], None]) -> Any:
