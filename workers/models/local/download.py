@@ -47,9 +47,8 @@ def _download(name: str, folder: Path, progress: Callable[[str], None]) -> None:
         for file in DESCRIPTIONS.intersection(files):
             hub.hf_hub_download(repository, file, local_dir=folder, tqdm_class=_unseen_bar(0, lambda _: None))
         check_convertible(name, folder, has_weights=bool(weights))  # before gigabytes are fetched
-    sizes = [
-        hub.hf_hub_download(repository, file, local_dir=folder, dry_run=True).file_size for file in weights
-    ]
+    plans = [hub.hf_hub_download(repository, file, local_dir=folder, dry_run=True) for file in weights]
+    sizes = [plan.file_size or 0 for plan in plans]
     megabytes = f"{sum(sizes) / 1e6:.0f} MB"
     progress(f"Downloading {name} ({megabytes}, once)")
     reported_bytes, reported_at = 0, time.monotonic()
