@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from subprocess import TimeoutExpired
 
-from council.embedded.processes import Tethered, deciding, private_folder
+from council.embedded.processes import Tethered, deciding, private_folder, vacancy
 from council.embedded.server import server_info
 
 POLL_SECONDS = 0.25
@@ -62,7 +62,7 @@ class Keeper:
                 self.false_starts = 0
             if info and not self.socket.exists():
                 break  # swept away, as old files in /tmp are
-            if self._idle() and self._leave(server):
+            if self._idle() and not self._has_workers() and self._leave(server):
                 return True
             time.sleep(POLL_SECONDS)
         return self._deleted()
@@ -77,6 +77,16 @@ class Keeper:
             self.last_used = time.monotonic()
             return False
         return time.monotonic() - self.last_used >= self.idle_seconds
+
+    def _has_workers(self) -> bool:
+        """One started for a detached job has yet to connect when its command has already gone."""
+        workers = self.folder.with_name("workers")
+        with suppress(FileNotFoundError), deciding(workers):
+            for path in workers.glob("*.alive"):
+                with vacancy(path) as lock:
+                    if lock is None:
+                        return True
+        return False
 
     def _leave(self, server: Tethered) -> bool:
         with deciding(self.folder):

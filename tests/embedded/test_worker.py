@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import time
 
 import psutil
@@ -120,3 +122,18 @@ def test_the_log_is_bounded_and_keeps_its_end(worker):
     log = state_dir() / f"workers/{POOL}.log"
     until(lambda: 0 < log.stat().st_size <= LOG_LIMIT)
     assert log.read_text().endswith("the end\n")
+
+
+def test_redis_waits_for_a_worker_that_is_slow_to_connect(worker, embedded, monkeypatch):
+    monkeypatch.setenv("COUNCIL_IDLE_SECONDS", "0")
+    worker.runs(
+        "import os, redis, time; time.sleep(1.5);"
+        "print('reached Redis:', redis.Redis.from_url(os.environ['COUNCIL_REDIS_URL']).ping())"
+    )
+    detached = (
+        "from council.embedded import server, worker;"
+        f"worker.ensure_worker({POOL!r}, server.ensure_redis(print))"
+    )
+    subprocess.run([sys.executable, "-c", detached], check=True)
+    assert until((state_dir() / f"workers/{POOL}.log").read_text).startswith("reached Redis")
+    until(lambda: not (state_dir() / "redis/redis.pid").exists())
