@@ -1,0 +1,145 @@
+"""Finds the files that belong in a snapshot. The user's repository is only ever read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from council.errors import CouncilError
+from council.repo.folders import file_size
+from council.repo.git import Git, GitError
+
+_SUBMODULE_MODE = "160000"
+
+
+class Stored(NamedTuple):
+    """A file as git holds it."""
+
+    mode: str
+    id: str
+    path: str
+
+
+@dataclass
+class Listing:
+    on_disk: dict[str, int] = field(default_factory=dict)
+    """Sizes by path."""
+    stored: list[Stored] = field(default_factory=list)
+    """Files to take from git: those of a commit, or those outside a sparse checkout."""
+    untracked: list[str] = field(default_factory=list)
+    submodules: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """Nested repositories, and submodules whose files are not at hand."""
+
+
+def reading(root: Path) -> Git:
+    return Git(root, user_config=True)
+
+
+def some(paths: Iterable[str], limit: int = 5) -> str:
+    """The first few paths, quoted so that they are safe to print."""
+    names = sorted(paths)
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(repr, names[:limit])) + more
+
+
+def list_checkout(root: Path) -> Listing:
+    """Tracked files as they are now, and untracked files that are not ignored."""
+    git, listing = reading(root), Listing()
+    for record in git.records("ls-files", "-z", "-t", "--stage"):
+        details, path = record.split("\t", 1)
+        tag, mode, object_id, _ = details.split()
+        if (size := file_size(root, path)) is not None:
+            listing.on_disk[path] = size
+        elif mode == _SUBMODULE_MODE:
+            _add_submodule(listing, root, path)
+        elif tag == "S":
+            listing.stored.append(Stored(mode, object_id, path))
+    for path in git.records("ls-files", "-z", "--others", "--exclude-standard"):
+        if path.endswith("/"):
+            listing.left_out.append(path.removesuffix("/"))
+        elif (size := file_size(root, path)) is not None:
+            listing.on_disk[path] = size
+            listing.untracked.append(path)
+    return listing
+
+
+def _add_submodule(listing: Listing, root: Path, path: str) -> None:
+    if not (root / path / ".git").exists():
+        listing.left_out.append(path)
+        return
+    inner = list_checkout(root / path)
+    listing.submodules.append(path)
+    listing.on_disk |= {f"{path}/{name}": size for name, size in inner.on_disk.items()}
+    listing.untracked += [f"{path}/{name}" for name in inner.untracked]
+    listing.left_out += [f"{path}/{name}" for name in inner.left_out]
+
+
+def list_commit(root: Path, ref: str) -> Listing:
+    git, listing = reading(root), Listing()
+    try:
+        named = git.line("rev-parse", "--verify", "--quiet", "--end-of-options", ref)
+        commit = git.line("rev-parse", "--verify", "--quiet", f"{named}^{{commit}}")
+    except GitError as error:
+        raise CouncilError(
+            f"--ref {ref!r} is not a commit in {root}. Give a branch, a tag or a commit id; "
+            "a shallow clone may have to fetch it first."
+        ) from error
+    for record in git.records("ls-tree", "-r", "-z", commit):
+        details, path = record.split("\t", 1)
+        mode, _, object_id = details.split()
+        if mode == _SUBMODULE_MODE:
+            listing.left_out.append(path)
+        else:
+            listing.stored.append(Stored(mode, object_id, path))
+    return listing
+
+
+class Exporter:
+    """Writes files out of the user's git objects with the line endings that their checkout would give them.
+
+    It has a git directory of its own, so none of their filters runs and a partial clone fetches nothing.
+    """
+
+    def __init__(self, root: Path, scratch: Path) -> None:
+        self.files = scratch / "files"
+        self.files.mkdir()
+        self._user = reading(root)
+        self._git = Git(self.files, {"GIT_DIR": str(scratch / "git"), "GIT_WORK_TREE": str(self.files)})
+        self._git.run(
+            "init", "--quiet", "--template=", f"--object-format={self._ask('--show-object-format')}"
+        )
+        objects = root / self._ask("--git-path", "objects")
+        (scratch / "git/objects/info/alternates").write_bytes(bytes(objects) + b"\n")
+
+    def sizes(self, stored: list[Stored]) -> dict[str, int]:
+        """Sizes by path, of the files whose content is in the repository."""
+        ids = "\n".join(file.id for file in stored).encode()
+        sizes = self._git.line("cat-file", "--batch-check=%(objectsize)", stdin=ids).splitlines()
+        return {file.path: int(size) for file, size in zip(stored, sizes, strict=True) if size.isdigit()}
+
+    def write(self, stored: list[Stored]) -> None:
+        entries = (f"{file.mode} {file.id}\t{file.path}" for file in stored)
+        self._git.feed("update-index", "-z", "--index-info", records=entries)
+        for name, default in (("core.autocrlf", "false"), ("core.eol", "native")):
+            self._git.run("config", name, self._user.line("config", "--default", default, "--get", name))
+        self._git.run("checkout-index", "--all")
+
+    def _ask(self, *question: str) -> str:
+        return self._user.line("rev-parse", *question)
+
+
+def uncommitted(root: Path) -> list[str]:
+    """Tracked files that differ from HEAD, or that look so until git has compared them through a filter."""
+    git = reading(root)
+    names = (key.rpartition(".")[0] for key in git.records("config", "-z", "--list", "--name-only"))
+    # A filter is a program of the user's, and some (LFS) write into .git.
+    no_filters = [
+        word
+        for name in set(names)
+        if name.startswith("filter.")
+        for setting in ("clean=", "process=", "required=false")
+        for word in ("-c", f"{name}.{setting}")
+    ]
+    status = ("status", "--porcelain", "-z", "--no-renames", "-uno", "--ignore-submodules=all")
+    return [record[3:] for record in git.records(*no_filters, *status)]

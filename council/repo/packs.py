@@ -1,0 +1,59 @@
+"""Moves snapshots through `Blobs` as git packs, each holding only what the ones before it lack."""
+
+import hashlib
+
+from council.records.project import Blobs, Snapshot
+from council.repo.private import PrivateRepo
+
+CHUNK_BYTES = 1024 * 1024
+
+
+def put_chunks(data: bytes, blobs: Blobs) -> tuple[str, ...]:
+    starts = range(0, len(data), CHUNK_BYTES)
+    return tuple(blobs.put(data[start : start + CHUNK_BYTES]) for start in starts)
+
+
+def get_chunks(chunks: tuple[str, ...], blobs: Blobs) -> bytes:
+    return b"".join(blobs.get(digest) for digest in chunks)
+
+
+def pack_name(chunks: tuple[str, ...]) -> str:
+    return hashlib.sha256("".join(chunks).encode()).hexdigest()[:32]
+
+
+def shipped_from(repo: PrivateRepo) -> list[Snapshot]:
+    """Earlier snapshots, oldest first. Each has the packs of the one before it, and one more."""
+    log = repo.path / "shipped"
+    lines = log.read_text().splitlines() if log.exists() else []
+    return [Snapshot.model_validate_json(line) for line in lines]
+
+
+def ship(repo: PrivateRepo, commit: str, blobs: Blobs) -> Snapshot:
+    """Store whatever `blobs` lacks of `commit`."""
+    shipped = shipped_from(repo)
+    if shipped and not blobs.keep([digest for chunks in shipped[-1].packs for digest in chunks]):
+        shipped = []
+    for earlier in shipped:
+        if earlier.commit == commit:
+            return earlier
+    chunks = put_chunks(_pack(repo, commit, [earlier.commit for earlier in shipped]), blobs)
+    snapshot = Snapshot(commit=commit, packs=(*(shipped[-1].packs if shipped else ()), chunks))
+    (repo.path / "shipped").write_text("\n".join(each.model_dump_json() for each in [*shipped, snapshot]))
+    return snapshot
+
+
+def fetch(repo: PrivateRepo, snapshot: Snapshot, blobs: Blobs) -> None:
+    """Add the snapshot's packs to `repo`, leaving out those that it has."""
+    for chunks in snapshot.packs:
+        fetched = repo.path / f"fetched-{pack_name(chunks)}"
+        if not fetched.exists():
+            repo.git.run("index-pack", "--stdin", "--fix-thin", stdin=get_chunks(chunks, blobs))
+            fetched.touch()
+
+
+def _pack(repo: PrivateRepo, commit: str, earlier: list[str]) -> bytes:
+    # The commits are unrelated, so git leaves out what they share only if their trees are named.
+    objects = repo.git.run("rev-list", "--objects", commit, *(f"^{each}^{{tree}}" for each in earlier))
+    # A line "-ID" lets changed files and folders travel as differences from that commit's.
+    delta_base = f"-{earlier[-1]}\n".encode() if earlier else b""
+    return repo.git.run("pack-objects", "-q", "--stdout", "--delta-base-offset", stdin=delta_base + objects)

@@ -1,0 +1,64 @@
+"""Git directories of our own, which take files byte for byte."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from council.repo.git import Git
+
+# `info/attributes` outranks every .gitattributes file.
+_NO_CONVERSION = "* -text !eol !filter !ident !working-tree-encoding !diff\n"
+_FIXED_IDENTITY = {
+    f"GIT_{who}_{part}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "council"), ("EMAIL", "council@localhost"), ("DATE", "946684800 +0000"))
+}
+
+
+class PrivateRepo:
+    """A git directory, and optionally a folder of files that it reads and writes."""
+
+    def __init__(self, path: Path, files: Path | None = None) -> None:
+        self.path = path
+        work_tree = {"GIT_WORK_TREE": str(files)} if files else {}
+        self.git = Git(files or path, {"GIT_DIR": str(path), **work_tree, **_FIXED_IDENTITY})
+
+    def create(self, borrow: Path | None = None) -> None:
+        """Make the git directory unless it is there. It can read the objects in `borrow`."""
+        if not (self.path / "info" / "attributes").exists():
+            self.path.mkdir(parents=True, exist_ok=True)
+            Git(self.path).run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
+            finish_git_directory(self.path, borrow)
+
+    def add(self, paths: Iterable[str]) -> None:
+        self.git.feed("update-index", "--add", "--remove", "--replace", "-z", "--stdin", records=paths)
+
+    def forget(self, paths: Iterable[str]) -> None:
+        self.git.feed("update-index", "--force-remove", "-z", "--stdin", records=paths)
+
+    def commit_index(self) -> str:
+        """A parentless commit whose id depends on the files alone."""
+        return self.git.line("commit-tree", "-m", "Snapshot", self.git.line("write-tree"))
+
+    def patched_tree(self, commit: str, patch_text: str) -> str:
+        git = Git(self.path, {"GIT_DIR": str(self.path), "GIT_INDEX_FILE": str(self.path / "patch-index")})
+        git.run("read-tree", commit)
+        git.run("apply", "--cached", "--whitespace=nowarn", stdin=patch_text.encode())
+        return git.line("write-tree")
+
+    def read_blobs(self, ids: list[str]) -> list[bytes]:
+        output = self.git.run("cat-file", "--batch=%(objectsize)", stdin="\n".join(ids).encode())
+        blobs, position = [], 0
+        for _ in ids:
+            start = output.index(b"\n", position) + 1
+            end = start + int(output[position:start])
+            blobs.append(output[start:end])
+            position = end + 1
+        return blobs
+
+
+def finish_git_directory(path: Path, borrow: Path | None) -> None:
+    """Switch off conversions in a new git directory, and let it read the objects in `borrow`."""
+    if borrow:
+        (path / "objects" / "info" / "alternates").write_bytes(bytes(borrow) + b"\n")
+    (path / "info").mkdir(exist_ok=True)
+    (path / "info" / "attributes").write_text(_NO_CONVERSION)

@@ -1,0 +1,124 @@
+"""Freezes the user's files as one parentless commit, and stores it for workers."""
+
+import hashlib
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from council.errors import CouncilError
+from council.paths import cache_dir, state_dir
+from council.records.project import Blobs, Project, Snapshot
+from council.repo.checkout import Exporter, Listing, list_checkout, list_commit, some, uncommitted
+from council.repo.folders import expire_caches, remove_folder, using_cache
+from council.repo.git import GitError
+from council.repo.ignored import find_copies, find_dependencies, ship_copy
+from council.repo.packs import ship, shipped_from
+from council.repo.private import PrivateRepo
+
+MAX_SNAPSHOT_BYTES = 1024 * 1024 * 1024
+MAX_SNAPSHOT_FILES = 250_000
+MAX_PACKS = 64
+"""A new worker fetches every pack of a snapshot, so after this many the next one starts afresh."""
+
+_Sources = dict[Path, dict[str, int]]
+"""For each folder to read, the sizes of its files by path."""
+
+
+@dataclass(frozen=True)
+class Taken:
+    project: Project
+    notices: list[str]
+    """What the user should know of it, for stderr."""
+
+
+def take_snapshot(root: Path, blobs: Blobs, *, ref: str | None = None, copy: Sequence[str] = ()) -> Taken:
+    """Snapshot the checkout as it is now, or the commit `ref`. Nothing under `root` is written."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="council-") as scratch:
+            return _take(root.resolve(), blobs, ref, copy, Path(scratch))
+    except (GitError, OSError) as error:
+        raise CouncilError(f"Could not snapshot {root}: {error}") from error
+
+
+def _take(root: Path, blobs: Blobs, ref: str | None, copy: Sequence[str], scratch: Path) -> Taken:
+    copies = find_copies(root, copy)
+    listing = list_commit(root, ref) if ref else list_checkout(root)
+    _drop_own_files(root, listing)
+    sources = _gather(root, listing, scratch)
+    project = Project(
+        snapshot=_store(root, sources, blobs),
+        checkout=str(root),
+        copies=tuple(ship_copy(root, path, blobs) for path in copies),
+        dependencies=find_dependencies(root),
+    )
+    notices = {
+        "Uncommitted changes are included (--ref HEAD leaves them out)": [] if ref else uncommitted(root),
+        "Untracked files are included (--ref HEAD leaves them out)": listing.untracked,
+        "Submodules are included as plain folders, so a patch cannot move their commits": listing.submodules,
+        "Left out, as nested repositories or submodules that are not checked out": listing.left_out,
+        "Git LFS files are not fetched, so some may be pointers; LFS is set up in": _lfs_rules(sources),
+        "Copied files travel through Redis, and members can read them": copies,
+        "Left out, as this partial clone does not hold them": [
+            file.path for file in listing.stored if not any(file.path in sizes for sizes in sources.values())
+        ],
+    }
+    return Taken(project, [f"{text}: {some(paths)}." for text, paths in notices.items() if paths])
+
+
+def _drop_own_files(root: Path, listing: Listing) -> None:
+    """Our cache and Redis data may lie inside the checkout, as they do when a home folder is one."""
+    inside = [folder for folder in (cache_dir(), state_dir()) if folder.is_relative_to(root)]
+    own = tuple(f"{folder.relative_to(root)}/" for folder in inside)
+    listing.on_disk = {path: size for path, size in listing.on_disk.items() if not path.startswith(own)}
+    listing.untracked = [path for path in listing.untracked if not path.startswith(own)]
+
+
+def _gather(root: Path, listing: Listing, scratch: Path) -> _Sources:
+    if not listing.stored:
+        _check_size(listing.on_disk)
+        return {root: listing.on_disk}
+    exporter = Exporter(root, scratch)
+    sizes = exporter.sizes(listing.stored)
+    _check_size(listing.on_disk | sizes)
+    exporter.write([file for file in listing.stored if file.path in sizes])
+    return {exporter.files: sizes, root: listing.on_disk}
+
+
+def _check_size(sizes: dict[str, int]) -> None:
+    total = sum(sizes.values())
+    if total > MAX_SNAPSHOT_BYTES or len(sizes) > MAX_SNAPSHOT_FILES:
+        largest = sorted(sizes, key=sizes.__getitem__)[-3:]
+        raise CouncilError(
+            f"The repository has {total >> 20:,} MiB in {len(sizes):,} files; the limit of a snapshot is "
+            f"{MAX_SNAPSHOT_BYTES >> 20:,} MiB and {MAX_SNAPSHOT_FILES:,} files. Untrack and ignore what "
+            f"members do not need. The largest files are {some(largest)}."
+        )
+
+
+def _store(root: Path, sources: _Sources, blobs: Blobs) -> Snapshot:
+    # The cache's index spares us reading unchanged files. It does not borrow the user's objects,
+    # because git touches the files of a borrowed object whenever it would have written that object.
+    cache = cache_dir() / "snapshots" / hashlib.sha256(bytes(root)).hexdigest()[:32]
+    with using_cache(cache):
+        repo = PrivateRepo(cache / "git", root)
+        if len(shipped_from(repo)) >= MAX_PACKS:
+            remove_folder(repo.path)
+        repo.create()
+        repo.forget(set(repo.git.records("ls-files", "-z")).difference(*sources.values()))
+        for folder, sizes in sources.items():
+            PrivateRepo(repo.path, folder).add(sizes)
+        snapshot = ship(repo, repo.commit_index(), blobs)
+    expire_caches(cache.parent)
+    return snapshot
+
+
+def _lfs_rules(sources: _Sources) -> list[str]:
+    return [
+        path
+        for folder, sizes in sources.items()
+        for path in sizes
+        if path.endswith(".gitattributes")
+        and not (folder / path).is_symlink()
+        and b"filter=lfs" in (folder / path).read_bytes()
+    ]

@@ -1,0 +1,46 @@
+"""Which new files stay out of a patch, as the lines of one gitignore file."""
+
+import os
+import re
+
+from council.records.project import Project
+from council.repo.private import PrivateRepo
+
+_LITTER = """
+    __pycache__/ *.py[co] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/ .venv
+    *.egg-info/ .eggs/ .coverage .coverage.* htmlcov/ .ipynb_checkpoints/
+    node_modules .nyc_output/ .eslintcache .gradle/ .DS_Store .*.sw[op]
+"""
+
+
+def exclude_rules(repo: PrivateRepo, project: Project) -> bytes:
+    """The snapshot's own ignore rules, so that a member's edits to them hide nothing, and then ours."""
+    borrowed = [*project.dependencies, *(file.path for file in project.copies)]
+    rules = [*_snapshot_rules(repo), *_LITTER.split(), *(f"/{_literal(path)}" for path in borrowed)]
+    return os.fsencode("\n".join(rules) + "\n")
+
+
+def _snapshot_rules(repo: PrivateRepo) -> list[str]:
+    ids = {}
+    for record in repo.git.records("ls-files", "-z", "--stage", "--", ":(glob)**/.gitignore"):
+        details, path = record.split("\t", 1)
+        ids[path.removesuffix(".gitignore")] = details.split()[1]
+    folders = sorted(ids, key=len)  # A deeper file outranks those above it, and so does a later line.
+    rules = []
+    for folder, content in zip(folders, repo.read_blobs([ids[each] for each in folders]), strict=True):
+        lines = re.split(r"\r?\n", os.fsdecode(content).removeprefix("\ufeff"))
+        rules += [_from_root(folder, line) for line in lines if line.strip("!/ ") and line[0] != "#"]
+    return rules
+
+
+def _from_root(folder: str, rule: str) -> str:
+    """A rule of `folder`'s .gitignore, as it would be written in the root's."""
+    if not folder:
+        return rule
+    negation, pattern = ("!", rule[1:]) if rule.startswith("!") else ("", rule)
+    anchored = "/" in pattern.rstrip(" ").removesuffix("/")
+    return f"{negation}/{_literal(folder)}{'' if anchored else '**/'}{pattern.removeprefix('/')}"
+
+
+def _literal(path: str) -> str:
+    return re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?")
