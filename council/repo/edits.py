@@ -27,7 +27,7 @@ def read_file(root: Path, path: str) -> File | None:
         return None
     file = root / path
     if file.is_symlink():
-        return File(SYMLINK, os.readlink(bytes(file)))
+        return File(SYMLINK, os.readlink(bytes(file)))  # noqa: PTH115 (a Path would drop "./")
     return File(EXECUTABLE if file.stat().st_mode & stat.S_IXUSR else PLAIN, file.read_bytes())
 
 
