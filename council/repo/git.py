@@ -36,13 +36,15 @@ class Git:
             raise GitError(f"cannot enter {self.folder}")
         running = git.Git(self.folder).execute(
             [*self._clean_environment(), "git", *_SETTINGS, *args], as_process=True, istream=subprocess.PIPE
-        )  # type: ignore[call-overload]
+        )
+        process = running.proc
+        assert process is not None
         try:
-            output, errors = running.proc.communicate(stdin, timeout=TIMEOUT_SECONDS)
+            output, errors = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired as error:
-            running.proc.kill()
+            process.kill()
             raise GitError(f"git {args[0]} did not finish in {TIMEOUT_SECONDS} s") from error
-        if status := running.proc.returncode:
+        if status := process.returncode:
             raise GitError(errors.decode(errors="replace").strip()[-1000:] or f"git exited {status}", status)
         return bytes(output)
 

@@ -47,7 +47,8 @@ def test_a_sparse_checkout_and_a_submodule_arrive_whole(repo, start):
     make_repo(repo / "sub", {"s": "x"})
     commit(repo)
     whole = files_in(repo)
-    git(repo, "sparse-checkout", "set", "sub")
+    git(repo, "sparse-checkout", "set", "--skip-checks", "sub")
+    assert not (repo / "d").exists()
     assert files_in(start(repo)[1].path) == whole
 
 
