@@ -41,7 +41,7 @@ def celery_app(redis_url: str) -> Celery:
 
 
 def nudge(app: Celery, queue: str) -> None:
-    """Ask some worker to claim whatever is next in a queue. A nudge that is lost is sent again by the sweep."""
+    """Ask some worker to claim whatever is next in a queue. The sweep makes up for a lost nudge."""
     try:
         app.send_task(CLAIM_TASK, args=[queue], queue=queue, ignore_result=True)
     except OperationalError:

@@ -16,7 +16,15 @@ from council.config.schema import Endpoint, Settings, key_of
 from council.errors import CouncilError
 from council.paths import config_dir
 
-__all__ = ["FILE_NAME", "Endpoint", "Explained", "Settings", "explain_settings", "load_settings"]
+__all__ = [
+    "FILE_NAME",
+    "Endpoint",
+    "Explained",
+    "Settings",
+    "explain_settings",
+    "load_own_settings",
+    "load_settings",
+]
 
 FILE_NAME = "council.toml"
 
@@ -40,6 +48,11 @@ class Explained(NamedTuple):
 def load_settings(project: Path | None = None, flags: Mapping[str, object] = {}) -> Settings:
     """The settings for the repository whose root is `project`. A None or empty flag is not given."""
     return _merge(_read_layers(project, flags))
+
+
+def load_own_settings(project: Path | None = None) -> Settings:
+    """Without the repository's file, so that a fault there cannot keep anyone from reaching their jobs."""
+    return _merge([*_user_layers(project), layers.from_variables(os.environ)])
 
 
 def explain_settings(project: Path | None = None, flags: Mapping[str, object] = {}) -> list[Explained]:

@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+from council.config.settings import Settings
 from council.embedded.idle import idle_seconds
-from council.embedded.pools import pool_name, same_keys
+from council.embedded.pools import WORKER_SETTINGS, pool_name, same_keys
 from council.embedded.processes import deciding, detach, log_tail, private_folder, trim_log, vacancy
 from council.errors import CouncilError
 from council.paths import config_dir, state_dir
@@ -23,7 +24,7 @@ LOCK_VARIABLE = "COUNCIL_WORKER_LOCK"
 _started: defaultdict[Path, list[subprocess.Popen[bytes]]] = defaultdict(list)
 
 
-def ensure_worker(pool: str, redis_url: str) -> None:
+def ensure_worker(pool: str, redis_url: str, settings: Settings) -> None:
     """Start the pool's worker with this process's environment, unless it is alive or starting.
 
     Call it after storing a job, and again while waiting. It does not wait for the worker.
@@ -42,7 +43,9 @@ def ensure_worker(pool: str, redis_url: str) -> None:
         environ = {**os.environ, "COUNCIL_REDIS_URL": redis_url, LOCK_VARIABLE: str(lock.fileno())}
         if environ.get("COUNCIL_HOME", "").strip():
             environ["COUNCIL_HOME"] = str(config_dir())  # absolute, for the worker starts elsewhere
-        _started[log].append(detach("workers", ["--pool", pool], environ, lock, log))
+        # The worker starts outside the repository, so it is told what the submitter's settings came to.
+        told = settings.model_dump_json(include={"endpoints", *WORKER_SETTINGS})
+        _started[log].append(detach("workers", ["--pool", pool, "--settings", told], environ, lock, log))
 
 
 def retire(pool: str, is_idle: Callable[[], bool]) -> bool:

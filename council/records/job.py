@@ -10,6 +10,9 @@ from council.records.base import Record, Value
 from council.records.project import Patch, Project
 from council.records.roster import Member, ModelFacts
 
+FLEET = "fleet"
+"""The pool of every `council worker`."""
+
 FinalStatus = Literal["done", "undecided", "failed", "cancelled"]
 JobStatus = Literal["queued", "running", "waiting", FinalStatus]
 
@@ -39,16 +42,18 @@ class Plan(Value):
 
 class Replay(Value):
     job: str
-    legs: tuple[str, ...]
-    """The failed legs to run again. Any other is reused unless its inputs have changed."""
-    model: str | None
+    legs: dict[str, str | None]
+    """The legs to run again, each with the model to use instead of its own.
+
+    Any other is reused unless its inputs have changed.
+    """
 
 
 class JobSpec(Record):
     id: str
     created: datetime
-    origin: str
-    """A digest of who submitted it and from where, to find "your last job from here"."""
+    origins: tuple[str, ...]
+    """Digests of who submitted it, from where and for which repository: to find "your last job from here"."""
     pool: str
     """Whose workers run it: the fleet's, or those of one embedded environment."""
     strategy: str
@@ -65,6 +70,12 @@ class JobSpec(Record):
     verify: str | None = None
     dry_run: bool = False
     replay: Replay | None = None
+
+    @property
+    def all_models(self) -> list[str]:
+        replaying = self.replay.legs.values() if self.replay else ()
+        named = [*(seat.model for seat in (*self.members, *self.judges)), self.main, *replaying]
+        return list(dict.fromkeys(filter(None, named)))
 
 
 class Outcome(Record):

@@ -90,3 +90,14 @@ class CommandResult(Value):
     @property
     def passed(self) -> bool:
         return self.exit_code == 0 and not self.timed_out
+
+    @property
+    def summary(self) -> str:
+        if self.timed_out:
+            return f"timed out after {self.seconds:.0f} s"
+        return "passed" if self.passed else f"failed with exit {self.exit_code}"
+
+    @property
+    def tail(self) -> str:
+        """The last lines, where runners say what went wrong."""
+        return "\n".join(self.output[-2000:].strip().splitlines()[-15:]) or "(no output)"

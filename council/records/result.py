@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from council.errors import ExitCode
+from council.errors import CouncilError, ExitCode
 from council.records.ballot import Evidence, Verdict
 from council.records.base import Record, Value
 from council.records.failure import Failure
@@ -86,6 +86,15 @@ class Job(JobSummary):
     replay_of: str | None = None
     legs: tuple[Leg, ...]
     commands: tuple[Leg, ...]
+
+    def leg(self, leg_id: str) -> Leg:
+        """A leg or a command, by its id."""
+        work = {leg.id: leg for leg in (*self.legs, *self.commands)}
+        if leg_id not in work:
+            raise CouncilError(
+                f"Job {self.id} has no leg {leg_id!r}. It has: {', '.join(work) or 'none yet'}."
+            )
+        return work[leg_id]
 
 
 class Event(Record):

@@ -24,6 +24,9 @@ class Member(Value):
     name: str = ""
     """Unique within a job, such as `operator-2`."""
 
+    def read_only(self) -> "Member":
+        return self.model_copy(update={"tools": tuple(tool for tool in self.tools if tool in READ_TOOLS)})
+
 
 class Price(Value):
     """US dollars for a million tokens. An unset cache price is the input price."""

@@ -53,7 +53,7 @@ class Connection:
         """Several commands in one round trip, seeing one moment."""
         pipeline = self._redis.pipeline()
         for command in commands:
-            pipeline.execute_command(*command)
+            pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
         try:
             return pipeline.execute()
         except redis.RedisError as error:
@@ -81,7 +81,9 @@ class Connection:
         if "MISCONF" in said:
             return StoreUnavailable(f"{where} cannot write to its disk, which may be full: {said}")
         if isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.ReadOnlyError):
-            return StoreUnavailable(f"Cannot reach {where}: {said} Is it running, and is COUNCIL_REDIS_URL right?")
+            return StoreUnavailable(
+                f"Cannot reach {where}: {said} Is it running, and is COUNCIL_REDIS_URL right?"
+            )
         return CouncilError(f"{where} refused a command (council needs Redis 6.2 or newer): {said}")
 
 

@@ -33,7 +33,10 @@ class FleetStore:
 
     def newer_jobs(self, pool: str) -> list[str]:
         """Unfinished jobs in a format that this release cannot run."""
-        return [each.decode() for each in self._redis.call("ZRANGEBYSCORE", f"council:live:{pool}", FORMAT + 1, "+inf")]
+        return [
+            each.decode()
+            for each in self._redis.call("ZRANGEBYSCORE", f"council:live:{pool}", FORMAT + 1, "+inf")
+        ]
 
     def check_writable(self) -> None:
         self._redis.call("SET", "council:probe", 1, "PX", 1)

@@ -30,7 +30,7 @@ class JobStore:
             "pool": spec.pool,
             "queue": keys.job_queue(spec.pool),
             # A dry run is nobody's last job.
-            "origin": None if spec.dry_run else spec.origin,
+            "origins": json.dumps([] if spec.dry_run else spec.origins),
             "replay_of": spec.replay.job if spec.replay else None,
             "budget": budget,
             "held": held,
@@ -48,7 +48,11 @@ class JobStore:
     def end(self, job_id: str, outcome: Outcome, lease: Lease | None = None) -> bool:
         """False if the job already had an outcome, which then stands."""
         token = lease.token if lease else ""
-        return bool(self._redis.script("end_job", [keys.job(job_id)], token, outcome.model_dump_json(), outcome.status))
+        return bool(
+            self._redis.script(
+                "end_job", [keys.job(job_id)], token, outcome.model_dump_json(), outcome.status
+            )
+        )
 
     def say(self, lease: Lease, kind: Literal["note", "warning"], text: str) -> None:
         self._redis.script("say", [lease.key], lease.token, kind, text)
@@ -77,7 +81,9 @@ class JobStore:
     def summaries(self, ids: list[str]) -> list[JobSummary]:
         rows = self._redis.batch([("HMGET", keys.job(each), "spec", "status", "spent") for each in ids])
         return [
-            JobSummary.model_validate(json.loads(spec) | {"status": status.decode(), "tokens": int(spent or 0)})
+            JobSummary.model_validate(
+                json.loads(spec) | {"status": status.decode(), "tokens": int(spent or 0)}
+            )
             for spec, status, spent in rows
             if spec
         ]
@@ -115,9 +121,13 @@ class JobStore:
     def events(self, job_id: str, after: str) -> list[Event]:
         """Waits a moment if there are none yet."""
         block = LONGEST_BLOCK_SECONDS * 1000
-        streams = self._redis.call("XREAD", "COUNT", 1000, "BLOCK", block, "STREAMS", f"{keys.job(job_id)}:events", after)
+        streams = self._redis.call(
+            "XREAD", "COUNT", 1000, "BLOCK", block, "STREAMS", f"{keys.job(job_id)}:events", after
+        )
         return [
-            Event.model_validate({"id": entry} | {name.decode(): value for name, value in fields.items() if value})
+            Event.model_validate(
+                {"id": entry} | {name.decode(): value for name, value in fields.items() if value}
+            )
             for _, entries in streams or []
             for entry, fields in entries
         ]
@@ -127,5 +137,7 @@ def _spec(job_id: str, version: bytes | None, raw: bytes | None) -> JobSpec:
     if version is None or raw is None:
         raise CouncilError(f"There is no job {job_id}. `council jobs` lists them.")
     if int(version) > FORMAT:
-        raise CouncilError(f"Job {job_id} is in format {int(version)}, from a newer council. Upgrade to read it.")
+        raise CouncilError(
+            f"Job {job_id} is in format {int(version)}, from a newer council. Upgrade to read it."
+        )
     return JobSpec.model_validate_json(raw)

@@ -41,7 +41,9 @@ class LeaseStore:
 
     def renew(self, worker: Worker, leases: Sequence[Lease]) -> list[Literal["held", "stop", "lost"]]:
         arguments = (worker.id, worker.model_dump_json(), LEASE_SECONDS * 1000)
-        states = self._redis.script("beat", [each.key for each in leases], *arguments, *(each.token for each in leases))
+        states = self._redis.script(
+            "beat", [each.key for each in leases], *arguments, *(each.token for each in leases)
+        )
         return [state.decode() for state in states]
 
     def release(self, lease: Lease) -> None:
@@ -53,7 +55,11 @@ class LeaseStore:
     def backlog(self, queues: Sequence[str]) -> dict[str, tuple[int, int]]:
         """For each queue, how much work is ready and how many nudges are waiting."""
         counts = self._redis.batch(
-            [command for queue in queues for command in (("ZCARD", f"council:ready:{queue}"), ("LLEN", queue))]
+            [
+                command
+                for queue in queues
+                for command in (("ZCARD", f"council:ready:{queue}"), ("LLEN", queue))
+            ]
         )
         return dict(zip(queues, zip(counts[::2], counts[1::2], strict=True), strict=True))
 

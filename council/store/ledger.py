@@ -12,7 +12,15 @@ class Ledger:
         self._redis = connection
 
     def reserve(
-        self, lease: Lease, request_id: str, *, tokens_in: int, cap: int, floor: int, model: str, limit: int = 0
+        self,
+        lease: Lease,
+        request_id: str,
+        *,
+        tokens_in: int,
+        cap: int,
+        floor: int,
+        model: str,
+        limit: int = 0,
     ) -> tuple[Literal["granted", "wait", "short", "stop"], int]:
         """With the answer comes the output cap, the milliseconds to wait, or the tokens available."""
         answer, amount = self._redis.script(

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from council.errors import CouncilError
 from council.records.ballot import Evidence
 from council.records.leg import Ending, LegRequest
 from council.records.project import Patch
@@ -16,9 +17,10 @@ class LegStore:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 
-    def get(self, job_id: str, leg_id: str) -> StoredLeg | None:
-        fields = self._redis.call("HGETALL", keys.leg(job_id, leg_id))
-        return StoredLeg(fields) if fields else None
+    def get(self, job_id: str, leg_id: str) -> StoredLeg:
+        if not (fields := self._redis.call("HGETALL", keys.leg(job_id, leg_id))):
+            raise CouncilError(f"Job {job_id} has no leg {leg_id}. `council show {job_id}` lists its legs.")
+        return StoredLeg(fields)
 
     def all(self, job_id: str) -> dict[str, StoredLeg]:
         ids = [each.decode() for each in self._redis.call("LRANGE", f"{keys.job(job_id)}:legs", 0, -1)]
@@ -35,30 +37,41 @@ class LegStore:
 
     # Under the job's lease.
 
-    def admit(self, job: Lease, request: LegRequest, digest: str, queue: str, model: str | None) -> None:
+    def admit(self, job: Lease, request: LegRequest, digest: str, queue: str, model: str | None) -> str:
+        """Returns the leg's state: queued, running or finished."""
         arguments = (request.id, request.kind, request.model_dump_json(), digest, queue, model or "")
-        self._redis.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
+        state = self._redis.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
+        return str(state, "ascii")
 
     def reuse(self, job: Lease, leg_id: str, earlier_job: str) -> None:
-        self._redis.script("reuse", [job.key, keys.leg(job.job, leg_id), keys.job(earlier_job)], job.token, leg_id)
+        self._redis.script(
+            "reuse", [job.key, keys.leg(job.job, leg_id), keys.job(earlier_job)], job.token, leg_id
+        )
 
     def annotate(self, job: Lease, leg_id: str, evidence: Evidence) -> None:
-        self._redis.script("annotate", [job.key, keys.leg(job.job, leg_id)], job.token, evidence.model_dump_json())
+        self._redis.script(
+            "annotate", [job.key, keys.leg(job.job, leg_id)], job.token, evidence.model_dump_json()
+        )
 
     # Under the leg's lease. A patch of None leaves the stored one.
 
-    def append(self, leg: Lease, attempt: int, index: int, step: Step, patch: Patch | None, seconds: float) -> None:
+    def append(
+        self, leg: Lease, attempt: int, index: int, step: Step, patch: Patch | None, seconds: float
+    ) -> None:
         assert leg.leg
-        shown = [", ".join(call.name for call in step.calls)[:80] or "reply"] if step.role == "assistant" else []
+        shown = (
+            [", ".join(call.name for call in step.calls)[:80] or "reply"] if step.role == "assistant" else []
+        )
+        targets = [leg.key, keys.transcript(leg.job, leg.leg, attempt)]
         self._redis.script(
-            "append",
-            [leg.key, keys.transcript(leg.job, leg.leg, attempt)],
-            *(leg.token, index, step.model_dump_json(), _json(patch), seconds, *shown),
+            "append", targets, leg.token, index, step.model_dump_json(), _json(patch), seconds, *shown
         )
 
     def finish(self, leg: Lease, ending: Ending, patch: Patch | None) -> None:
         summary = ending.failure or (f"exit {ending.result.exit_code}" if ending.result else "done")
-        self._redis.script("finish", [leg.key], leg.token, ending.model_dump_json(), _json(patch), str(summary))
+        self._redis.script(
+            "finish", [leg.key], leg.token, ending.model_dump_json(), _json(patch), str(summary)
+        )
 
     def recover(
         self, leg: Lease, ending: Ending, patch: Patch | None, *, model: str, queue: str, tokens_needed: int

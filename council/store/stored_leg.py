@@ -76,7 +76,9 @@ class StoredLeg:
     def _attempt(self, attempt: int) -> Attempt:
         ending, patch = self._ending(attempt), self._patch(attempt)
         counts = ("input", "output", "cache_read", "cache_write", "requests")
-        cost = None if f"unpriced:{attempt}" in self._fields else float(self._fields.get(f"cost:{attempt}", 0))
+        cost = (
+            None if f"unpriced:{attempt}" in self._fields else float(self._fields.get(f"cost:{attempt}", 0))
+        )
         return Attempt(
             model=self._fields[f"model:{attempt}"],
             failure=ending.failure,

@@ -10,6 +10,7 @@ import time
 import psutil
 import pytest
 
+from council.config.settings import Settings
 from council.embedded.processes import LOG_LIMIT
 from council.embedded.worker import ensure_worker
 from council.errors import CouncilError
@@ -19,6 +20,7 @@ POOL = "keys-rest"
 URL = "unix:///nowhere/redis.sock"
 WORKER = """
 import json, os, pathlib, subprocess, sys, time
+from council.config.settings import Settings
 from council.embedded.worker import retire
 
 notes = pathlib.Path(os.environ["NOTES"])
@@ -75,7 +77,7 @@ def test_one_worker_starts_away_from_the_repository(worker, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COUNCIL_HOME", "relative-home")
     for _ in range(5):
-        ensure_worker(POOL, URL)
+        ensure_worker(POOL, URL, Settings())
     [seen] = until(worker.started)
     assert sum("--pool" in child.cmdline() for child in psutil.Process().children()) == 1
     assert (seen["argv"], seen["cwd"]) == (["--pool", POOL], "/")
@@ -87,22 +89,22 @@ def test_one_worker_starts_away_from_the_repository(worker, tmp_path, monkeypatc
 
 def test_a_killed_worker_is_replaced_though_its_children_live_on(worker):
     for count in range(1, 5):
-        until(lambda count=count: ensure_worker(POOL, URL) or len(worker.started()) == count)
+        until(lambda count=count: ensure_worker(POOL, URL, Settings()) or len(worker.started()) == count)
         os.kill(worker.started()[-1]["pid"], 9)
     assert all(psutil.pid_exists(seen["child"]) for seen in worker.started())
 
 
 def test_a_job_stored_while_the_worker_decides_to_leave_gets_a_new_worker(worker):
-    ensure_worker(POOL, URL)
+    ensure_worker(POOL, URL, Settings())
     (worker.notes / "leave").touch()
     until(lambda: not (worker.notes / "leave").exists())
-    ensure_worker(POOL, URL)
+    ensure_worker(POOL, URL, Settings())
     until(lambda: len(worker.started()) == 2)
     assert psutil.pid_exists(worker.started()[0]["pid"])
 
 
 def test_a_worker_leaves_when_its_state_is_deleted(worker):
-    ensure_worker(POOL, URL)
+    ensure_worker(POOL, URL, Settings())
     until(worker.started)
     shutil.rmtree(state_dir(), ignore_errors=True)
     until((worker.notes / "retired").exists)
@@ -111,14 +113,14 @@ def test_a_worker_leaves_when_its_state_is_deleted(worker):
 def test_a_worker_that_keeps_crashing_is_reported_with_its_words(worker):
     worker.runs("import a_missing_library")
     with pytest.raises(CouncilError, match="No module named 'a_missing_library'"):
-        until(lambda: ensure_worker(POOL, URL))
+        until(lambda: ensure_worker(POOL, URL, Settings()))
 
 
 def test_the_log_is_bounded_and_keeps_its_end(worker):
     worker.runs(f"print('x' * {3 * LOG_LIMIT}, 'the end', flush=True)\n{WORKER}")
-    ensure_worker(POOL, URL)
+    ensure_worker(POOL, URL, Settings())
     until(worker.started)
-    ensure_worker(POOL, URL)
+    ensure_worker(POOL, URL, Settings())
     log = state_dir() / f"workers/{POOL}.log"
     until(lambda: 0 < log.stat().st_size <= LOG_LIMIT)
     assert log.read_text().endswith("the end\n")
@@ -132,7 +134,7 @@ def test_redis_waits_for_a_worker_that_is_slow_to_connect(worker, embedded, monk
     )
     detached = (
         "from council.embedded import server, worker;"
-        f"worker.ensure_worker({POOL!r}, server.ensure_redis(print))"
+        f"worker.ensure_worker({POOL!r}, server.ensure_redis(print), worker.Settings())"
     )
     subprocess.run([sys.executable, "-c", detached], check=True)
     assert until((state_dir() / f"workers/{POOL}.log").read_text).startswith("reached Redis")

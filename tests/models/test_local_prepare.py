@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 
 from council.errors import CouncilError
+from council.producer.seating import anchored
 from workers.models.local import download
 from workers.models.local.errors import UnusableModel
 from workers.models.local.gguf_files import choose_gguf
-from workers.models.local.prepare import absolute_name, prepare
+from workers.models.local.prepare import prepare
 
 CONFIG = {
     "model_type": "llama",
@@ -144,7 +145,7 @@ def test_gguf_is_used_where_it_lies(folder_of, tmp_path, monkeypatch):
     assert (
         prepare("model", pytest.fail) == prepare("model/tiny.gguf", pytest.fail) == Path(folder, "tiny.gguf")
     )
-    assert (absolute_name("model"), absolute_name("lab/tiny")) == (folder, "lab/tiny")
+    assert (anchored("local/model"), anchored("local/lab/tiny")) == (f"local/{folder}", "local/lab/tiny")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
--- Journal a leg, give it a child and an allowance, and queue it.
+-- Journal a leg, give it a child and an allowance, and queue it. Returns its state.
 -- KEYS: job, leg. ARGV: the job's token, leg id, kind, request, digest, queue, model.
 local job, leg = KEYS[1], KEYS[2]
 local token, id, kind, request, digest, queue, model = unpack(ARGV)
 fence(job, token)
-if redis.call('EXISTS', leg) == 1 then return end
+if redis.call('EXISTS', leg) == 1 then return get(leg, 'state') end
 redis.call('HSET', leg, 'job', job, 'leg', id, 'kind', kind, 'request', request, 'digest', digest,
   'queue', queue, 'attempt', 1, 'model', model, 'model:1', model)
 redis.call('RPUSH', job .. ':legs', id)
@@ -13,7 +13,8 @@ if kind ~= 'command' then
   local planned = num(job, kind .. 's')
   if planned == 0 and spare_children(job) < 1 then
     redis.call('HSET', leg, 'attempt', 0)
-    return close_leg(leg, 'budget')
+    close_leg(leg, 'budget')
+    return 'finished'
   end
   local from_held, from_free = 0, spare(job)
   if planned > 0 and kind == 'arbiter' then
@@ -29,3 +30,4 @@ if kind ~= 'command' then
 end
 enqueue(leg)
 emit(leg, 'queued')
+return 'queued'

@@ -2,8 +2,8 @@
 -- A job that a live one is replaying stays. Returns 1 if it was deleted.
 -- KEYS: job. ARGV: how long ago, in ms.
 local job = KEYS[1]
-local id, ended, origin, blobs, replays =
-  unpack(redis.call('HMGET', job, 'id', 'ended', 'origin', 'blobs', 'replays'))
+local id, ended, origins, blobs, replays =
+  unpack(redis.call('HMGET', job, 'id', 'ended', 'origins', 'blobs', 'replays'))
 if not ended or tonumber(ended) > now() - ARGV[1] then return 0 end
 for _, replay in ipairs(cjson.decode(replays or '[]')) do
   local key = 'council:job:' .. replay
@@ -11,7 +11,7 @@ for _, replay in ipairs(cjson.decode(replays or '[]')) do
 end
 redis.call('ZREM', 'council:jobs', id) -- First, as a full Redis refuses a script that starts by adding.
 redis.call('ZREM', 'council:ids', id)
-if origin then redis.call('ZREM', 'council:jobs:' .. origin, id) end
+for _, origin in ipairs(cjson.decode(origins)) do redis.call('ZREM', 'council:jobs:' .. origin, id) end
 for _, leg in ipairs(redis.call('LRANGE', job .. ':legs', 0, -1)) do
   redis.call('DEL', job .. ':leg:' .. leg, job .. ':transcript:1:' .. leg, job .. ':transcript:2:' .. leg)
 end

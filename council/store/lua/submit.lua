@@ -15,7 +15,9 @@ end
 local time = redis.call('TIME')
 local microseconds = time[1] * 1e6 + time[2]
 redis.call('ZADD', 'council:jobs', microseconds, fields.id)
-if fields.origin then redis.call('ZADD', 'council:jobs:' .. fields.origin, microseconds, fields.id) end
+for _, origin in ipairs(cjson.decode(fields.origins)) do
+  redis.call('ZADD', 'council:jobs:' .. origin, microseconds, fields.id)
+end
 redis.call('ZADD', 'council:ids', 0, fields.id)
 redis.call('ZADD', 'council:live:' .. fields.pool, fields.format, fields.id)
 if fields.replay_of then

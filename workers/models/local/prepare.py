@@ -30,11 +30,6 @@ def prepare(name: str, progress: Progress) -> Path:
     return model
 
 
-def absolute_name(name: str) -> str:
-    """The name to store in a job: a worker does not share the submitter's working directory."""
-    return str(_path(name)) if os.path.exists(_path(name)) else name  # noqa: PTH110
-
-
 def llama_server(progress: Progress) -> Path:
     return find_program(["llama-server"], "llama.cpp * cpu*", progress)
 

@@ -1,0 +1,32 @@
+"""The `council` command. Its modules import little at the top, so that `--help` is instant."""
+
+import os
+import sys
+
+
+def main() -> None:
+    import typer
+
+    from council.cli import output
+    from council.cli.app import app
+    from council.errors import CouncilError, ExitCode
+
+    try:
+        code = app(prog_name="council", standalone_mode=False) or 0
+        sys.stdout.flush()
+    except CouncilError as error:
+        code = output.fail(str(error), error.exit_code)
+    except typer.TyperException as error:
+        code = output.fail(f"{error.format_message()} See `council --help`.", ExitCode.BAD_INPUT)
+    except (KeyboardInterrupt, typer.Abort):
+        code = ExitCode.CANCELLED
+    except BrokenPipeError:
+        os._exit(0)
+    except Exception as error:
+        if os.environ.get("COUNCIL_DEBUG"):
+            raise
+        known = isinstance(error, OSError)
+        code = output.fail(
+            str(error) if known else f"{error!r}. COUNCIL_DEBUG=1 shows where.", ExitCode.BAD_INPUT
+        )
+    sys.exit(code)

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+from council.cli import fleet, jobs, output, setup, start
+
+app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        output.result(f"council {version('council')}")
+        raise typer.Exit
+
+
+@app.callback()
+def council(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Give one task to several LLM agents; get back one judged answer or one tested patch."""
+
+
+for command in (
+    *(start.compete, start.ask, start.run, start.replay),
+    *(jobs.jobs, jobs.show, jobs.watch, jobs.wait, jobs.cancel, jobs.apply, jobs.gc),
+    *(fleet.worker, fleet.workers, fleet.main),
+    *(setup.init, setup.config, setup.doctor, setup.demo),
+):
+    app.command()(command)

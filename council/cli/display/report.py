@@ -1,0 +1,163 @@
+"""What is printed before and after a job."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import indent
+
+from council.cli.display.columns import columns
+from council.errors import ExitCode
+from council.records.job import JobSpec
+from council.records.result import Job, JobSummary, Leg, Worker
+from council.records.transcript import Step
+from council.records.usage import Usage
+
+
+def roster(spec: JobSpec) -> str:
+    limits = spec.limits
+    budget = f"{limits.budget_tokens:,} tokens" if limits.budget_tokens else "no token limit"
+    caps = (
+        f"{budget}, {limits.max_children} children, {limits.max_concurrency} at once, "
+        f"{limits.max_steps} steps and {limits.leg_minutes:g} minutes a leg"
+    )
+    head = f"Job {spec.id}: {spec.strategy}, {len(spec.members)} members, seed {spec.seed}. Caps: {caps}."
+    if not spec.dry_run:
+        return head
+    seats = [(each.name, each.model or "", each.role or "") for each in (*spec.members, *spec.judges)]
+    seats += [("main", spec.main, "")] if spec.main else []
+    return f"{head}\n{indent(columns(seats), '  ')}"
+
+
+def summary(job: Job) -> str:
+    lines = ["", _leg_table(job)] if job.legs else []
+    lines += [line for leg in job.legs for line in _failures(leg)]
+    if job.exit_code is ExitCode.VERIFICATION_FAILED:
+        lines += [line for leg in job.legs for line in _evidence(leg)]
+    return "\n".join([*lines, "", *_conclusion(job)])
+
+
+def details(job: Job) -> str:
+    replaying = f", a replay of {job.replay_of}" if job.replay_of else ""
+    lines = [f"Job {job.id}: {job.strategy}, {job.status}, seed {job.seed}{replaying}", _short(job.task, 300)]
+    lines += ["", _leg_table(job)] if job.legs else []
+    for leg in _ranked(job):
+        about = [*_failures(leg), *_offer(leg), *_evidence(leg), *_judgments(leg)]
+        lines += ["", *about] if about else []
+    return "\n".join([*lines, "", *(f"warning: {each}" for each in job.warnings), *_conclusion(job)])
+
+
+def transcripts(leg: Leg, attempts: Sequence[Sequence[Step]]) -> str:
+    lines = []
+    for number, (attempt, steps) in enumerate(zip(leg.attempts, attempts, strict=True), 1):
+        lines.append(f"Attempt {number}, on {attempt.model}")
+        for step in sorted(steps, key=lambda step: step.conversation):
+            calls = [f"{call.name} {call.arguments}" for call in step.calls if step.role == "assistant"]
+            title = " ".join(
+                filter(None, [step.conversation, step.role, "(cut off)" if step.cut_off else ""])
+            )
+            lines += ["", f"[{title}]", indent("\n".join(filter(None, [step.text, *calls])), "  ")]
+        lines.append("")
+    return "\n".join(lines)
+
+
+def job_list(jobs: Sequence[JobSummary]) -> str:
+    rows = [
+        (
+            job.id,
+            f"{job.created.astimezone():%Y-%m-%d %H:%M}",
+            job.strategy,
+            job.status,
+            f"{job.tokens:,}",
+            _short(job.task, 50),
+        )
+        for job in jobs
+    ]
+    return columns([("job", "submitted", "strategy", "status", "tokens", "task"), *rows])
+
+
+def worker_list(workers: Sequence[Worker]) -> str:
+    rows = [
+        (
+            each.id,
+            f"{each.busy}/{each.slots}",
+            str(each.jobs),
+            each.version,
+            "yes" if each.sandbox else "no",
+            ", ".join(each.providers),
+        )
+        for each in workers
+    ]
+    return columns([("worker", "legs", "jobs", "version", "sandbox", "providers"), *rows])
+
+
+def _ranked(job: Job) -> list[Leg]:
+    place = {leg: index for index, leg in enumerate(job.ranking)}
+    return sorted(job.legs, key=lambda leg: place.get(leg.id, len(place)))
+
+
+def _leg_table(job: Job) -> str:
+    rows = [
+        (
+            "*" if leg.id == job.winner else "",
+            leg.id,
+            " -> ".join(attempt.model for attempt in leg.attempts),
+            (leg.failure or leg.status) + (", reused" if leg.reused_from else ""),
+            {True: "passed", False: "failed", None: "-"}[leg.verified],
+            f"{leg.usage.spent:,}",
+            _cost(leg.usage),
+        )
+        for leg in _ranked(job)
+    ]
+    return columns([("", "leg", "model", "status", "verify", "tokens", "cost"), *rows])
+
+
+def _failures(leg: Leg) -> Iterator[str]:
+    for attempt in leg.attempts:
+        if attempt.failure and attempt.failure != "abort":
+            yield f"{leg.id} on {attempt.model} failed ({attempt.failure}): {attempt.error}"
+    if leg.error and not leg.attempts:
+        yield f"{leg.id} did not run: {leg.error}"
+    if leg.recovery_skipped:
+        yield f"{leg.id} was not run again: {leg.recovery_skipped}."
+
+
+def _offer(leg: Leg) -> Iterator[str]:
+    if leg.files:
+        yield f"{leg.id} changed " + ", ".join(
+            f"{each.path} (+{each.added} -{each.removed})" for each in leg.files
+        )
+    elif leg.text and leg.kind == "member":
+        yield f"{leg.id} said: {_short(leg.text, 300)}"
+
+
+def _evidence(leg: Leg) -> Iterator[str]:
+    if leg.evidence and (result := leg.evidence.result):
+        yield f"{leg.id}: the verify command {result.summary}:\n{indent(result.tail, '    ')}"
+
+
+def _judgments(leg: Leg) -> Iterator[str]:
+    for judgment in leg.verdict.judgments if leg.verdict else ():
+        yield f"{leg.id} read {', '.join(judgment.order)} and chose {judgment.winner}: {judgment.reason}"
+
+
+def _conclusion(job: Job) -> Iterator[str]:
+    if job.winner:
+        yield f"Winner: {job.winner} (decided by {job.decided_by}). {job.reason}"
+    elif job.reason:
+        yield f"{job.status.capitalize()}: {job.reason}"
+    usage = job.usage
+    cached = f", and {usage.cache_read:,} read from cache" if usage.cache_read else ""
+    estimate = " Some requests reported no usage and were charged as reserved." if usage.estimated else ""
+    spent = f"{usage.spent:,} tokens in {usage.requests} requests{cached}"
+    yield f"Spent {spent}. Cost: {_cost(usage)}.{estimate}"
+    if job.patch:
+        yield f"Apply it with `council apply {job.id}`."
+    elif job.finished and not job.winner and any(leg.answer for leg in job.legs):
+        yield f"The candidates are kept: `council show {job.id} --leg ID` prints one."
+
+
+def _cost(usage: Usage) -> str:
+    return "unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
+
+
+def _short(text: str, width: int) -> str:
+    words = " ".join(text[: width * 4].split())
+    return words if len(words) <= width else f"{words[: width - 3]}..."

@@ -1,0 +1,138 @@
+"""Commands on jobs that exist."""
+
+import re
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from council.cli import output
+from council.cli.options import AsJson, JobName
+from council.errors import CouncilError
+
+LegId = Annotated[str | None, Option("--leg", metavar="ID", help="This leg, not the winner.")]
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def jobs(limit: Annotated[int, Option(min=1, help="How many.")] = 20, as_json: AsJson = False) -> None:
+    """List the latest jobs."""
+    from council.cli.display.report import job_list
+
+    store = output.connect().store
+    found = store.jobs.summaries(store.jobs.latest(limit))
+    if as_json:
+        output.as_json([job.model_dump(mode="json") for job in found])
+    elif found:
+        output.report(job_list(found))
+    else:
+        output.say("There are no jobs yet.")
+
+
+def show(
+    job: JobName = None,
+    leg: LegId = None,
+    transcript: Annotated[bool, Option("--transcript", help="Print the leg's conversation.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show a job's ranking, evidence and cost, or one leg's answer or transcript."""
+    from council.cli.display.report import details, transcripts
+
+    producer = output.connect()
+    found = producer.store.jobs.get(producer.resolve(job))
+    if not (leg or transcript):
+        return output.as_json(found.model_dump(mode="json")) if as_json else output.report(details(found))
+    if not (leg_id := leg or found.winner):
+        raise CouncilError(f"Job {found.id} has no winner. Name a leg with --leg.")
+    chosen = found.leg(leg_id)
+    output.say(f"Job {found.id}, leg {chosen.id}: {chosen.status}.")
+    if transcript:
+        attempts = [
+            producer.store.legs.transcript(found.id, chosen.id, n + 1) for n in range(len(chosen.attempts))
+        ]
+        if as_json:
+            return output.as_json(
+                [[step.model_dump(mode="json", exclude={"native"}) for step in steps] for steps in attempts]
+            )
+        return output.report(transcripts(chosen, attempts))
+    if as_json:
+        return output.as_json(chosen.model_dump(mode="json"))
+    if text := (chosen.result.output if chosen.result else chosen.answer):
+        output.result(text)
+    return None
+
+
+def watch(job: JobName = None, as_json: AsJson = False) -> None:
+    """Follow a job's progress. With --json, print one event a line."""
+    from council.cli.display.report import summary
+    from council.cli.following import look_on
+
+    producer = output.connect()
+    job_id = producer.resolve(job)
+    if as_json:
+        for event in producer.follow(job_id):
+            output.as_json(event.model_dump(mode="json"), indent=None)
+    else:
+        output.say(f"Watching job {job_id}.")
+        output.say(summary(look_on(producer, job_id)))
+
+
+def wait(job: JobName = None, as_json: AsJson = False) -> int:
+    """Wait for a job, then print and exit as it does."""
+    from council.cli.following import look_on, print_result
+
+    producer = output.connect()
+    job_id = producer.resolve(job)
+    output.say(f"Waiting for job {job_id}.")
+    return print_result(look_on(producer, job_id), as_json)
+
+
+def cancel(job: JobName = None, as_json: AsJson = False) -> None:
+    """Stop a job's spending, and keep what was paid for."""
+    producer = output.connect()
+    job_id = producer.resolve(job)
+    output.say(f"Cancelled job {job_id}." if producer.cancel(job_id) else f"Job {job_id} had already ended.")
+    # Its legs store their work as they stop, so that what is shown next is final.
+    with suppress(TimeoutError):
+        for _ in producer.follow(job_id, timeout=10):
+            pass
+    if as_json:
+        output.as_json(producer.store.jobs.get(job_id).model_dump(mode="json"))
+
+
+def apply(
+    job: JobName = None,
+    leg: LegId = None,
+    repo: Annotated[
+        Path | None, Option(metavar="DIR", help="The checkout to change. Default: the job's.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Apply a job's patch to your checkout: all of it, or none."""
+    from council.cli.following import report_applied
+    from council.producer.applying import apply_job
+
+    producer = output.connect()
+    job_id = producer.resolve(job)
+    output.say(f"Applying job {job_id}.")
+    paths = apply_job(producer, job_id, leg, repo)
+    report_applied(job_id, paths)
+    if as_json:
+        output.as_json(producer.store.jobs.get(job_id).model_dump(mode="json") | {"applied": paths})
+
+
+def gc(
+    older_than: Annotated[str, Option(metavar="AGE", help="How long ago they ended: 30d, 12h, 0s.")],
+    as_json: AsJson = False,
+) -> None:
+    """Delete finished jobs, and the snapshots that only they needed."""
+    age = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])|0", older_than.strip().lower())
+    if not age:
+        raise CouncilError(
+            f"--older-than {older_than!r} should be a number and s, m, h, d or w, such as 30d."
+        )
+    deleted = output.connect().store.jobs.collect(timedelta(**{_UNITS[age[2] or "s"]: float(age[1] or 0)}))
+    output.say(f"Deleted {len(deleted)} finished job{'' if len(deleted) == 1 else 's'}.")
+    if as_json:
+        output.as_json({"deleted": deleted})

@@ -1,0 +1,72 @@
+"""Commands for getting started."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from council.cli import output
+from council.cli.options import AsJson, Judges, Models, Seed
+from council.errors import ExitCode
+
+
+def init(
+    force: Annotated[bool, Option("--force", help="Replace one that exists, keeping a backup.")] = False,
+) -> None:
+    """Write a council.toml from the keys and the test command that are found."""
+    from council.config.init import write_config
+    from council.repo.locate import find_root
+
+    for line in write_config(find_root(Path.cwd()), os.environ, force=force):
+        output.say(line)
+
+
+def config(as_json: AsJson = False) -> None:
+    """Show each setting and where it comes from."""
+    import json
+
+    from council.cli.display.columns import columns
+    from council.config.settings import explain_settings
+    from council.repo.locate import find_root
+
+    rows = explain_settings(find_root(Path.cwd()))
+    if as_json:
+        output.as_json({row.key: {"value": json.loads(row.value), "source": row.source} for row in rows})
+    else:
+        output.report(columns([("setting", "value", "from"), *rows]))
+
+
+def doctor(as_json: AsJson = False) -> int:
+    """Check git, Redis, the workers, the sandbox and each configured model. It spends no tokens."""
+    from council.cli.checkup import check_up
+    from council.cli.display.columns import columns
+
+    findings = list(check_up(Path.cwd()))
+    if as_json:
+        output.as_json([finding._asdict() for finding in findings])
+    else:
+        output.report(columns(findings))
+    return ExitCode.BAD_INPUT if any(finding.status == "problem" for finding in findings) else ExitCode.DONE
+
+
+def demo(models: Models = None, judge: Judges = None, seed: Seed = None, as_json: AsJson = False) -> int:
+    """Have real models fix a real bug in a small new repository. It needs no key."""
+    import tempfile
+
+    from council.cli.demo_project import KEYLESS_MEMBERS, KEYLESS_MODEL, KEYLESS_SEED, build_demo
+    from council.cli.start import submit
+
+    folder = Path(tempfile.mkdtemp(prefix="council-demo-"))
+    task, verify = build_demo(folder)
+    members = models or [KEYLESS_MODEL] * KEYLESS_MEMBERS
+    members = members * 2 if len(members) == 1 else members
+    judges, seed = judge or members[:1], KEYLESS_SEED if seed is None else seed
+    line = ["council", "compete", task, "--repo", str(folder), "--verify", verify, "--seed", str(seed)]
+    for flag, given in (("-m", members), ("--judge", judges)):
+        line += [word for model in given for word in (flag, model)]
+    output.say(f"Made a repository with a bug and a failing test. Running:\n\n  {shlex.join(line)}\n")
+    return submit(
+        "compete", task, repo=folder, verify=verify, seed=seed, models=members, judge=judges, as_json=as_json
+    )

@@ -1,0 +1,124 @@
+"""Commands that start a job."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+from typer import Argument, Option
+
+from council.cli import output
+from council.cli.options import AsJson, Budget, Detach, JobName, Judges, Task, for_any_job, for_code, taking
+from council.errors import CouncilError
+
+
+def _strategy_names() -> list[str]:
+    from importlib.metadata import entry_points
+
+    return sorted(entry_points(group="council.strategies").names)
+
+
+@taking(for_code, for_any_job)
+def compete(task: Task = None, **options: Any) -> int:
+    """Have members race to write a patch, and print the best one that passes."""
+    return submit("compete", task, **options)
+
+
+@taking(for_any_job)
+def ask(task: Task = None, **options: Any) -> int:
+    """Have members answer independently, and print the answer that the arbiter picks."""
+    return submit("judge", task, **options)
+
+
+@taking(for_code, for_any_job)
+def run(
+    strategy: Annotated[str, Argument(autocompletion=_strategy_names)], task: Task = None, **options: Any
+) -> int:
+    """Run any installed strategy."""
+    return submit(strategy, task, **options)
+
+
+def replay(
+    job: JobName = None,
+    leg: Annotated[list[str] | None, Option(metavar="ID", help="Only this failed leg; repeat it.")] = None,
+    model: Annotated[
+        str | None, Option("-m", "--model", metavar="MODEL", help="Instead of the main model.")
+    ] = None,
+    judge: Judges = None,
+    budget_tokens: Budget = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> int:
+    """Run a job's failed legs again on the main model, reusing the rest."""
+    from council.cli.following import launch
+    from council.producer.replay import draft_replay
+
+    producer = output.connect()
+    job_id = producer.resolve(job)
+    output.say(f"Replaying job {job_id}.")
+    draft = draft_replay(
+        producer, job_id, legs=leg or (), model=model, judge=judge or (), budget_tokens=budget_tokens
+    )
+    return launch(producer, draft, detach=detach, as_json=as_json)
+
+
+def submit(
+    strategy: str,
+    task: str | None,
+    *,
+    params: list[str] | None = None,
+    detach: bool = False,
+    as_json: bool = False,
+    apply: bool = False,
+    **options: Any,
+) -> int:
+    from council.cli.following import launch
+    from council.producer.drafting import draft_job
+    from council.producer.options import JobOptions
+
+    if apply and detach:
+        raise CouncilError(
+            "--apply needs the result, and --detach does not wait for it. Use `council apply` later."
+        )
+    producer = output.connect()
+    job_options = cast(JobOptions, options | {"params": dict(map(_param, params or []))})
+    draft = draft_job(producer, strategy, _read_task(task), job_options)
+    return launch(producer, draft, detach=detach, as_json=as_json, apply=apply)
+
+
+def _read_task(given: str | None) -> str:
+    from council.producer.drafting import MAX_TASK_BYTES
+
+    if given is None and sys.stdin.isatty():
+        return ""
+    if given in (None, "-"):
+        source, data = "stdin", sys.stdin.buffer.read(MAX_TASK_BYTES + 8)
+    elif given and given.startswith("@"):
+        source = given[1:]
+        try:
+            with Path(source).expanduser().open("rb") as file:
+                data = file.read(MAX_TASK_BYTES + 8)
+        except OSError as error:
+            # "@login_required is missing from the view" is a task, not a file.
+            if len(source.split()) > 2 and "/" not in source.split()[0]:
+                return given
+            raise CouncilError(f"The task file {source} cannot be read: {error.strerror}.") from None
+    else:
+        return given or ""
+    try:
+        # What is over the limit may be cut inside a character, and is refused for its size.
+        return data.decode("utf-8-sig", "replace" if len(data) > MAX_TASK_BYTES else "strict")
+    except UnicodeDecodeError:
+        raise CouncilError(f"The task in {source} is not UTF-8. Save it as UTF-8.") from None
+
+
+def _param(pair: str) -> tuple[str, object]:
+    key, equals, value = (part.strip() for part in pair.partition("="))
+    if not (key and equals):
+        raise CouncilError(f"--param {pair!r} should be KEY=VALUE.")
+    if not value.startswith(("{", "[")):
+        return key, value
+    try:
+        return key, json.loads(value)
+    except ValueError as error:
+        raise CouncilError(f"--param {key}: not valid JSON: {error}.") from None

@@ -1,0 +1,73 @@
+"""council from Python."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self, Unpack
+
+from council.producer.drafting import draft_job
+from council.producer.options import JobOptions
+from council.producer.producer import Producer
+from council.producer.replay import draft_replay
+from council.records.result import Event, Job
+
+log = logging.getLogger("council")
+
+
+class Client:
+    """Submits and follows jobs. Bad input raises `CouncilError`; a job that fails is returned, not raised.
+
+    Without `redis_url` or COUNCIL_REDIS_URL it brings its own Redis and worker, as the command does.
+    A job may be named by any unique prefix of its id.
+    """
+
+    def __init__(self, redis_url: str | None = None, *, cwd: str | Path = ".") -> None:
+        self._producer = Producer(redis_url, cwd=Path(cwd).resolve(), notify=log.warning)
+
+    def submit(self, task: str, *, strategy: str = "compete", **options: Unpack[JobOptions]) -> str:
+        """Returns the job's id. The job goes on whatever becomes of this process."""
+        return self._producer.start(draft_job(self._producer, strategy, task, options))
+
+    def get(self, job: str) -> Job:
+        """The job as it stands now."""
+        return self._producer.store.jobs.get(self._producer.resolve(job))
+
+    def wait(self, job: str, *, timeout: float | None = None) -> Job:
+        """The finished job. On `TimeoutError` it is still running."""
+        job_id = self._producer.resolve(job)
+        for _ in self._producer.follow(job_id, timeout=timeout):
+            pass
+        return self._producer.store.jobs.get(job_id)
+
+    def events(self, job: str, *, after: str = "0") -> Iterator[Event]:
+        """What has happened since the event with id `after`, then what happens, until the job ends."""
+        return self._producer.follow(self._producer.resolve(job), after)
+
+    def cancel(self, job: str) -> bool:
+        """Stop its spending and keep its work. False if it had already ended."""
+        return self._producer.cancel(self._producer.resolve(job))
+
+    def replay(
+        self, job: str, *, legs: Sequence[str] = (), model: str | None = None, judge: str | Sequence[str] = ()
+    ) -> str:
+        """Start a new job that runs this one's failed legs again. Returns its id."""
+        judges = [judge] if isinstance(judge, str) else judge
+        draft = draft_replay(
+            self._producer, self._producer.resolve(job), legs=legs, model=model, judge=judges
+        )
+        return self._producer.start(draft)
+
+    def apply(self, job: str, *, leg: str | None = None) -> list[str]:
+        """Apply the winning patch, or a leg's: all of it or none. Returns the changed paths."""
+        from council.producer.applying import apply_job  # GitPython is slow to import.
+
+        return apply_job(self._producer, self._producer.resolve(job), leg)
+
+    def close(self) -> None:
+        self._producer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,1 @@
+"""Making jobs, sending them off and following them. The client and the CLI are both built on this."""

@@ -1,0 +1,131 @@
+"""From a task and options to a job. Everything that can be wrong is found here, before a token is spent."""
+
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from council.config.files import unknown
+from council.config.rosters import Rosters
+from council.config.settings import Settings, load_settings
+from council.errors import CouncilError
+from council.producer.identity import new_job_id, origin_of
+from council.producer.options import JobOptions
+from council.producer.producer import Draft, Producer
+from council.producer.seating import anchored, seat_judges, seat_members
+from council.records.job import JobSpec, Limits
+from council.records.project import Project
+from council.repo.locate import find_root
+from council.strategy.definition import Seats, Strategy, find
+
+MAX_TASK_BYTES = 512 * 1024
+_NOT_SETTINGS = {"repo", "ref", "teams_file", "params", "seed", "dry_run"}
+_NEED_A_REPOSITORY = ("ref", "verify", "setup", "allow_network", "env", "copy")
+
+
+def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOptions) -> Draft:
+    for name in options.keys() - JobOptions.__optional_keys__:
+        raise CouncilError(unknown("option", name, JobOptions.__optional_keys__))
+    _check_task(task)
+    strategy = find(strategy_name)
+    params = strategy.parse(options.get("params") or {})
+    root = _repository(producer.cwd, strategy, options)
+    writes_code = root is not None and strategy.code != "never"
+    if not writes_code and options.get("verify"):
+        raise CouncilError(f"--verify has nothing to check: the members of {strategy_name} change no files.")
+
+    config_root = root or find_root(producer.cwd)
+    flags = {
+        "members" if name == "models" else name: value
+        for name, value in options.items()
+        if name not in _NOT_SETTINGS
+    }
+    settings = load_settings(config_root, flags)
+    teams_file = options.get("teams_file")
+    rosters = Rosters(config_root, producer.cwd / teams_file if teams_file else None)
+    members = seat_members(rosters, settings, "operator" if writes_code else "advisor")
+    judges = seat_judges(settings.judge) if strategy.judged else ()
+    plan = strategy.plan(Seats(task, members, judges), params)
+    if plan.children > settings.max_children:
+        raise CouncilError(
+            f"This job needs {plan.children} children ({plan.members} for members and {plan.arbiters} for "
+            f"judging), but max_children is {settings.max_children}. "
+            "Raise --max-children, or use fewer members."
+        )
+    seed = options.get("seed")
+    spec = JobSpec(
+        id=new_job_id(),
+        created=datetime.now(UTC),
+        origins=tuple({origin_of(producer.cwd), origin_of(root or producer.cwd)}),
+        pool=producer.pool_for(settings),
+        strategy=strategy_name,
+        params=params.model_dump(mode="json"),
+        task=task,
+        members=members,
+        judges=judges,
+        main=anchored(settings.main) if settings.main else None,
+        models=settings.models,
+        limits=Limits.model_validate(settings, from_attributes=True),
+        plan=plan,
+        seed=secrets.randbelow(2**31) if seed is None else seed,
+        verify=settings.verify if writes_code else None,
+        dry_run=bool(options.get("dry_run")),
+    )
+    producer.check_providers(spec.all_models, settings)
+    producer.warm_up(spec.pool, settings)
+    if root:
+        setup = settings.setup if writes_code else options.get("setup")
+        spec = spec.model_copy(
+            update={"project": _project(producer, root, settings, options.get("ref"), setup)}
+        )
+    return Draft(spec, settings)
+
+
+def _check_task(task: str) -> None:
+    if not task.strip():
+        raise CouncilError("The task is empty. Give it as text, as @FILE, or as - to read stdin.")
+    try:
+        size = len(task.encode())
+    except UnicodeEncodeError:
+        raise CouncilError("The task is not valid UTF-8. Save it as UTF-8, or retype it.") from None
+    if size > MAX_TASK_BYTES:
+        raise CouncilError(
+            f"The task is over the limit of {MAX_TASK_BYTES // 1024} KiB. Put the material in the repository "
+            "and name its files."
+        )
+
+
+def _repository(cwd: Path, strategy: Strategy[Any], options: JobOptions) -> Path | None:
+    given = options.get("repo")
+    if not given and strategy.code != "always":
+        for name in filter(options.get, _NEED_A_REPOSITORY):
+            raise CouncilError(f"--{name.replace('_', '-')} needs a repository. Add --repo DIR.")
+        return None
+    where = cwd / Path(given or ".").expanduser()
+    if not where.is_dir():
+        raise CouncilError(f"--repo: there is no folder {where}.")
+    if (root := find_root(where)) is None:
+        raise CouncilError(
+            f"{where.resolve()} is not in a git repository. Run `git init` there, or pass --repo DIR."
+        )
+    return root
+
+
+def _project(
+    producer: Producer, root: Path, settings: Settings, ref: str | None, setup: str | None
+) -> Project:
+    from council.repo.snapshot import take_snapshot  # GitPython is slow to import.
+
+    taken = take_snapshot(root, producer.store.blobs, ref=ref, copy=settings.copy_files)
+    if root in producer.cwd.resolve().parents:
+        producer.notify(f"Members and commands start in the repository's root, {root}.")
+    for notice in taken.notices:
+        producer.notify(notice)
+    return taken.project.model_copy(
+        update={
+            "setup": setup,
+            "allow_network": settings.allow_network,
+            "env": settings.env,
+            "sandbox_required": settings.sandbox == "required",
+        }
+    )

@@ -1,0 +1,27 @@
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypedDict
+
+
+class JobOptions(TypedDict, total=False):
+    """The command line's options. What is left out, or None, comes from the settings."""
+
+    repo: str | Path | None
+    ref: str | None
+    team: str | None
+    teams_file: str | Path | None
+    models: Sequence[str] | None
+    judge: str | Sequence[str] | None
+    main: str | None
+    params: Mapping[str, object] | None
+    verify: str | None
+    setup: str | None
+    allow_network: bool | None
+    env: Sequence[str] | None
+    copy: Sequence[str] | None
+    budget_tokens: int | None
+    max_children: int | None
+    max_concurrency: int | None
+    max_steps: int | None
+    seed: int | None
+    dry_run: bool | None

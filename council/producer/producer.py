@@ -1,0 +1,162 @@
+"""A connection to a fleet, or to the Redis and workers that this machine brings along."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from council.config.providers import connection
+from council.config.settings import Settings, load_own_settings
+from council.embedded.server import ensure_redis
+from council.embedded.worker import ensure_worker, pool_name, same_keys
+from council.errors import CouncilError, ExitCode
+from council.producer.identity import origin_of
+from council.records.job import FLEET, JobSpec, Outcome
+from council.records.models import ModelName
+from council.records.result import Event
+from council.repo.locate import find_root
+from council.store import Store, keys
+from council.store.connection import StoreUnavailable
+from council.store.leases import LEASE_SECONDS
+
+_CANCELLED = Outcome(status="cancelled", exit_code=ExitCode.CANCELLED, reason="The job was cancelled.")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A job that is ready to start."""
+
+    spec: JobSpec
+    settings: Settings
+
+
+class Producer:
+    def __init__(self, redis_url: str | None = None, *, cwd: Path, notify: Callable[[str], None]) -> None:
+        self.cwd, self.notify = cwd, notify
+        self.settings = load_own_settings(find_root(cwd))
+        configured = self.settings.redis_url
+        self._fleet_url = redis_url or (configured.get_secret_value() if configured else None)
+        self._worker_settings: dict[str, Settings] = {}
+
+    @property
+    def embedded(self) -> bool:
+        return self._fleet_url is None
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self._fleet_url or ensure_redis(self.notify))
+
+    @cached_property
+    def _celery(self) -> Any:
+        from council.broker import celery_app  # Commands that only read need no Celery.
+
+        return celery_app(self.store.connection.url)
+
+    def close(self) -> None:
+        for name in ("store", "_celery"):
+            if opened := self.__dict__.pop(name, None):
+                opened.close()
+
+    def pool_for(self, settings: Settings) -> str:
+        return pool_name(settings, os.environ, settings.env) if self.embedded else FLEET
+
+    def check_providers(self, models: Iterable[str], settings: Settings) -> None:
+        """Refuse a model that nobody could ask."""
+        workers = [] if self.embedded else self.store.fleet.workers(FLEET)
+        for model in map(ModelName.parse, models):
+            if self.embedded:
+                connection(model.provider, settings, os.environ)
+            elif workers and not any(model.provider in worker.providers for worker in workers):
+                raise CouncilError(
+                    f"No running worker has a key or endpoint for {model.provider}, which {model} needs. "
+                    "Start one that has; `council workers` lists them."
+                )
+
+    def warm_up(self, pool: str, settings: Settings) -> None:
+        """Have this environment's own worker running, if there is no fleet."""
+        if self.embedded:
+            self._worker_settings[pool] = settings
+            ensure_worker(pool, self.store.connection.url, settings)
+
+    def start(self, draft: Draft) -> str:
+        from council.broker import nudge
+
+        spec = draft.spec
+        self.store.jobs.submit(spec)
+        nudge(self._celery, keys.job_queue(spec.pool))
+        self.warm_up(spec.pool, draft.settings)
+        return spec.id
+
+    def resolve(self, job: str | None) -> str:
+        """A job's id from a unique prefix, or else the last one submitted from here."""
+        if job is None:
+            for last in self.store.jobs.latest(1, origin_of(self.cwd)):
+                return last
+            raise CouncilError("You have submitted no job from here. Name one; `council jobs` lists them.")
+        found = self.store.jobs.starting_with(job.strip().lower(), 6) if job.strip() else []
+        if len(found) > 1:
+            raise CouncilError(f"{job!r} could be {', '.join(found)}. Give more of the id.")
+        if not found:
+            raise CouncilError(f"There is no job {job!r}. `council jobs` lists them.")
+        return found[0]
+
+    def cancel(self, job_id: str) -> bool:
+        """False if it had already ended."""
+        return self.store.jobs.end(job_id, _CANCELLED)
+
+    def follow(self, job_id: str, after: str = "0", timeout: float | None = None) -> Iterator[Event]:
+        """A job's events until it ends, through any outage of Redis or of its workers."""
+        spec, began = self.store.jobs.spec(job_id), time.monotonic()
+        last_said = None
+        while timeout is None or time.monotonic() - began < timeout:
+            try:
+                events = self.store.jobs.events(job_id, after)
+                if not events and self._has_ended(job_id, after):
+                    return
+                trouble = None if events else self._tend(spec, time.monotonic() - began)
+            except StoreUnavailable as error:
+                events, trouble = [], f"Waiting. {error}"
+                time.sleep(0.5)
+                if self.embedded:
+                    ensure_redis(self.notify)
+            if trouble and trouble != last_said:
+                self.notify(last_said := trouble)
+            for event in events:
+                after = event.id
+                yield event
+                if event.kind == "ended":
+                    return
+        raise TimeoutError(f"Job {job_id} has not ended after {timeout} s. It goes on.")
+
+    def _has_ended(self, job_id: str, after: str) -> bool:
+        """For a follower that starts after the last event, or whose job has been deleted."""
+        finished = all(each.finished for each in self.store.jobs.summaries([job_id]))
+        return finished and not self.store.jobs.events(job_id, after)
+
+    def _tend(self, spec: JobSpec, waited: float) -> str | None:
+        """Keep a quiet job going, or say why it cannot."""
+        if self.store.jobs.is_ending(spec.id):
+            # With no worker left, nobody else would close the legs of a cancelled job.
+            self.store.leases.reap(spec.id)
+            return None
+        self.store.fleet.check_writable()
+        workers = self.store.fleet.workers(spec.pool)
+        if self.embedded:
+            settings = self._worker_settings.get(spec.pool, self.settings)
+            if same_keys(spec.pool, self.pool_for(settings)):
+                self.warm_up(spec.pool, settings)
+            elif not workers and waited > LEASE_SECONDS:
+                raise CouncilError(
+                    f"The worker of job {spec.id} is gone, and this shell has other keys or endpoints than "
+                    "the one that submitted it. Wait from such a shell, or cancel and replay it from here."
+                )
+            return None
+        if not workers:
+            return "No worker is running. Waiting for one: start `council worker` on the same Redis."
+        needed = {ModelName.parse(model).provider for model in spec.all_models}
+        if missing := sorted(needed.difference(*(worker.providers for worker in workers))):
+            return f"No running worker has a key for {', '.join(missing)}. Its legs wait for one."
+        return None

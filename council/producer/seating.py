@@ -1,0 +1,56 @@
+"""Who sits on a job: its members and judges, each with a model."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from pathlib import Path
+
+from council.config.rosters import Rosters
+from council.config.settings import Settings
+from council.errors import CouncilError
+from council.records.models import ModelName
+from council.records.roster import Member
+
+_ELSEWHERE = "in council.toml, which `council init` writes from the keys it finds"
+_ARBITER = "You are an impartial arbiter. You compare anonymous candidates on their merits alone."
+
+
+def seat_members(rosters: Rosters, settings: Settings, default_agent: str) -> tuple[Member, ...]:
+    if settings.team:
+        members = rosters.team(settings.team)
+    elif settings.members:
+        members = [rosters.member(default_agent, "-m").model_copy(update={"model": None})] * len(
+            settings.members
+        )
+    else:
+        raise CouncilError(f"No members were given. Pass -m MODEL for each, or list `members` {_ELSEWHERE}.")
+    unpinned = [member for member in members if member.model is None]
+    if unpinned and not settings.members:
+        raise CouncilError(
+            f"In team {settings.team}, {unpinned[0].agent} has no model. Pass -m MODEL, give the member a "
+            f"`model`, or list `members` {_ELSEWHERE}."
+        )
+    dealt = cycle(settings.members)
+    return tuple(
+        member.model_copy(
+            update={"name": f"{member.agent}-{seat}", "model": anchored(member.model or next(dealt))}
+        )
+        for seat, member in enumerate(members, 1)
+    )
+
+
+def seat_judges(models: Sequence[str]) -> tuple[Member, ...]:
+    if not models:
+        raise CouncilError(f"No judge was given. Pass --judge MODEL, or set `judge` {_ELSEWHERE}.")
+    names = ["arbiter", *(f"arbiter-{seat}" for seat in range(2, len(models) + 1))]
+    return tuple(
+        Member(agent="arbiter", name=name, prompt=_ARBITER, tools=(), model=anchored(model))
+        for name, model in zip(names, models, strict=True)
+    )
+
+
+def anchored(model: str) -> str:
+    """A local model's folder as a worker that starts elsewhere will find it."""
+    name = ModelName.parse(model)
+    if name.provider == "local" and (path := Path(name.name).expanduser()).exists():
+        return str(ModelName("local", str(path.resolve()), name.thinking))
+    return str(name)

@@ -1,0 +1,108 @@
+"""Everything a strategy can do.
+
+A strategy may be run again from the top at any time: after a crash, or as a replay. Whatever it has
+already done comes back from the journal under its key, so it must choose from results alone.
+"""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from council.records.ballot import Candidate, Evidence
+from council.records.job import JobSpec
+from council.records.leg import LegRequest
+from council.records.project import Patch
+from council.records.result import Leg
+from council.records.roster import Member
+
+
+class Journal(Protocol):
+    async def leg(self, request: LegRequest) -> Leg:
+        """The finished leg, from the journal if it is there."""
+
+    async def annotate(self, leg_id: str, evidence: Evidence) -> None: ...
+
+    async def say(self, kind: Literal["note", "warning"], text: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    _journal: Journal
+    _spec: JobSpec
+
+    @property
+    def task(self) -> str:
+        return self._spec.task
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return self._spec.members
+
+    @property
+    def judges(self) -> tuple[Member, ...]:
+        return self._spec.judges
+
+    @property
+    def verify(self) -> str | None:
+        """The user's verify command."""
+        return self._spec.verify
+
+    async def run(
+        self,
+        key: str,
+        member: Member,
+        *,
+        instruction: str = "",
+        shown: Mapping[str, str] | None = None,
+        tree: Patch | None = None,
+        offers: Literal["text", "patch"] = "text",
+    ) -> Leg:
+        """Have a member work on the task. A failed leg comes back as a value.
+
+        `shown` is text from elsewhere, by title, and is fenced as untrusted. `tree` is where it starts.
+        """
+        request = LegRequest(
+            id=key,
+            kind="member",
+            member=member,
+            instruction=instruction,
+            shown=dict(shown or {}),
+            tree=tree or Patch(),
+            offers=offers,
+        )
+        return await self._journal.leg(request)
+
+    async def arbitrate(self, key: str, judge: Member, candidates: Sequence[Candidate], *, chars: int) -> Leg:
+        """Put candidates to a judge, blind, showing at most `chars` of each. See the leg's `verdict`."""
+        request = LegRequest(
+            id=key, kind="arbiter", member=judge, candidates=tuple(candidates), candidate_chars=chars
+        )
+        return await self._journal.leg(request)
+
+    async def command(self, key: str, command: str, tree: Patch | None = None) -> Leg:
+        """Run a command on a fresh tree. It is no child. See the leg's `result`."""
+        return await self._journal.leg(
+            LegRequest(id=key, kind="command", command=command, tree=tree or Patch())
+        )
+
+    async def attach(self, leg: Leg, evidence: Evidence) -> Leg:
+        """Record what was checked of a leg's candidate."""
+        await self._journal.annotate(leg.id, evidence)
+        return leg.model_copy(update={"evidence": evidence, "verified": evidence.verified})
+
+    def random(self, key: str) -> random.Random:
+        return seeded(self._spec.seed, key)
+
+    async def note(self, text: str) -> None:
+        """Show progress."""
+        await self._journal.say("note", text)
+
+    async def warn(self, text: str) -> None:
+        """Say something that stays with the result."""
+        await self._journal.say("warning", text)
+
+
+def seeded(seed: int, key: str) -> random.Random:
+    """Randomness that depends on a name, never on the order of calls."""
+    return random.Random(f"{seed}/{key}")

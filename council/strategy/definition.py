@@ -1,0 +1,81 @@
+"""Declaring a strategy, and finding one by name."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_snake
+
+from council.config.files import unknown
+from council.errors import CouncilError
+from council.records.job import Outcome, Plan
+from council.records.roster import Member
+from council.strategy.context import Context
+
+
+class Params(BaseModel):
+    """The base of a strategy's parameters."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+@dataclass(frozen=True)
+class Seats:
+    """What a strategy plans from."""
+
+    task: str
+    members: tuple[Member, ...]
+    judges: tuple[Member, ...]
+
+
+Code = Literal["never", "if-repository", "always"]
+P = TypeVar("P", bound=Params)
+Run = Callable[[Context, P], Awaitable[Outcome]]
+
+
+@dataclass(frozen=True)
+class Strategy(Generic[P]):
+    run: Run[P]
+    params: type[P]
+    plan: Callable[[Seats, P], Plan]
+    """Raises `CouncilError` for a roster that it cannot work with."""
+    code: Code
+    judged: bool
+
+    def parse(self, given: Mapping[str, object]) -> P:
+        values = {to_snake(name): value for name, value in given.items()}
+        for name in values.keys() - self.params.model_fields.keys():
+            raise CouncilError(f"--param: {unknown('parameter', name, list(self.params.model_fields))}")
+        try:
+            return self.params.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise CouncilError(f"--param {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+
+
+def strategy(
+    params: type[P], plan: Callable[[Seats, P], Plan], *, code: Code = "never", judged: bool = False
+) -> Callable[[Run[P]], Strategy[P]]:
+    """Make an `async def` a strategy. `code` says whether members change the repository."""
+    return lambda run: Strategy(run, params, plan, code, judged)
+
+
+@cache
+def installed() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group="council.strategies")}
+
+
+def find(name: str) -> Strategy[Any]:
+    if name not in installed():
+        raise CouncilError(unknown("strategy", name, list(installed())))
+    entry = installed()[name]
+    try:
+        found = entry.load()
+    except Exception as error:
+        raise CouncilError(f"The strategy {name} ({entry.value}) cannot be imported: {error!r}") from error
+    if not isinstance(found, Strategy):
+        raise CouncilError(f"{entry.value} is not a strategy. Decorate it with @council.strategy.strategy.")
+    return found

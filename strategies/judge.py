@@ -1,0 +1,27 @@
+"""Members answer independently, and a blind arbiter picks one answer."""
+
+import asyncio
+
+from pydantic import Field
+
+from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
+from strategies.judging.choice import choose, judged_plan, nothing_offered
+
+
+class JudgeParams(Params):
+    ballot_answer_chars: int = Field(24_000, ge=200)
+    """How much of each answer the arbiter is shown."""
+
+
+def plan(seats: Seats, params: JudgeParams) -> Plan:
+    return judged_plan(seats, params.ballot_answer_chars)
+
+
+@strategy(JudgeParams, plan, judged=True)
+async def judge(job: Context, params: JudgeParams) -> Outcome:
+    """Members answer independently; the arbiter picks one and says why."""
+    legs = await asyncio.gather(*(job.run(member.name, member.read_only()) for member in job.members))
+    candidates = [leg for leg in legs if leg.text and not leg.failure]
+    if not candidates:
+        return nothing_offered(legs, "No member answered")
+    return await choose(job, candidates, legs, params.ballot_answer_chars)

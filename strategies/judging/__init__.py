@@ -1,0 +1,1 @@
+"""From candidates to a winner: the ballot, the verdict, and what is made of them."""

@@ -1,0 +1,132 @@
+"""The worker process: a Celery worker whose tasks claim work from the store."""
+
+import gc
+import logging
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from celery import bootsteps, signals
+from celery.exceptions import SecurityWarning
+
+from council.broker import CLAIM_TASK
+from council.config.settings import Settings
+from council.errors import CouncilError
+from workers.heartbeat import Heartbeat
+from workers.runtime import Runtime
+from workers.services import Services
+
+log = logging.getLogger(__name__)
+
+TIDY_SECONDS = 600
+EXIT_WITHIN_SECONDS = 9.5
+
+
+class _Tick(bootsteps.StartStopStep):  # type: ignore[misc]
+    """Without prefetch, Celery notices a freed slot only when its loop wakes, which can take a second."""
+
+    requires: ClassVar[set[str]] = {"celery.worker.components:Timer"}
+
+    def start(self, worker: Any) -> None:
+        worker.timer.call_repeatedly(0.02, lambda: None)
+
+
+def serve(
+    settings: Settings, redis_url: str, pool: str, slots: int, retire: Callable[[Runtime], bool] | None = None
+) -> None:
+    """Work until SIGTERM or SIGINT, or until `retire`, asked every second, says to. Then exit the process."""
+    services = Services(settings, redis_url, pool)
+    _log_to_stderr(services)
+    runtime = Runtime(services, slots)
+    heartbeat = Heartbeat(runtime)
+    services.models.warm_up()
+    # The SDKs' objects live for ever, and walking them would pause the loop at every full collection.
+    gc.freeze()
+    stopping = threading.Event()
+
+    def on_ready(**_: object) -> None:
+        # In place of Celery's own, which would wait for every leg to finish.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: stopping.set())
+        heartbeat.start()
+        log.info(
+            "Worker %s is ready: %d slots; providers %s", services.id, slots, ", ".join(services.providers)
+        )
+        if why := services.workspaces.unsandboxed:
+            log.warning("Commands are not sandboxed: %s", why)
+
+    def keep_house() -> None:
+        while not stopping.wait(1) and not (retire and retire(runtime)):
+            pass
+        _shut_down(runtime, heartbeat)
+
+    signals.worker_ready.connect(on_ready)
+    runtime.start()
+    threading.Thread(target=keep_house, name="housekeeping", daemon=True).start()
+    threading.Thread(target=_tidy, args=[services], name="tidy", daemon=True).start()
+    _celery_worker(runtime).start()
+    _shut_down(runtime, heartbeat)
+
+
+def _celery_worker(runtime: Runtime) -> Any:
+    app = runtime.services.celery
+
+    def claim(queue: str) -> None:
+        runtime.answer_nudge(queue)
+
+    app.task(name=CLAIM_TASK)(claim)
+    app.steps["worker"].add(_Tick)
+    warnings.simplefilter("ignore", SecurityWarning)  # It warns root of pickle, which is not accepted.
+    return app.Worker(
+        hostname=runtime.services.id,
+        pool="threads",
+        concurrency=runtime.slots,
+        queues=[runtime.job_queue, *runtime.leg_queues],
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+        redirect_stdouts=False,
+        quiet=True,
+    )
+
+
+def _shut_down(runtime: Runtime, heartbeat: Heartbeat) -> None:
+    # Whatever hangs from here on, the leases will run out and nothing is lost.
+    threading.Timer(EXIT_WITHIN_SECONDS, os._exit, [0]).start()
+    log.info("Stopping")
+    try:
+        runtime.drain()
+        heartbeat.stop()
+        runtime.services.workspaces.close()
+        with suppress(CouncilError):
+            runtime.services.store.fleet.leave(runtime.services.id)
+    finally:
+        os._exit(0)
+
+
+def _tidy(services: Services) -> None:
+    while True:
+        try:
+            services.workspaces.tidy()
+        except OSError as error:
+            log.warning("Could not tidy the cache: %s", error)
+        time.sleep(TIDY_SECONDS)
+
+
+def _log_to_stderr(services: Services) -> None:
+    class Masking(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return services.mask(super().format(record))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Masking("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("workers").setLevel(logging.INFO)
+    # Celery logs a traceback for each try at a Redis that is away; the heartbeat says it once.
+    logging.getLogger("celery.worker.consumer").setLevel(logging.CRITICAL)
+    signals.setup_logging.connect(lambda **_: None, weak=False)

@@ -1,0 +1,1 @@
+"""Running a job's strategy as a live coroutine."""

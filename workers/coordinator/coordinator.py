@@ -1,0 +1,57 @@
+"""One job from its claim to its outcome. Taking over after a crash is just running it again."""
+
+import asyncio
+import logging
+
+from council.errors import CouncilError, ExitCode
+from council.records.job import JobSpec, Outcome
+from council.store.connection import LeaseLost
+from council.strategy import Context
+from council.strategy.definition import find
+from workers.coordinator.baseline import check_base
+from workers.coordinator.inbox import Inbox
+from workers.coordinator.journal import RedisJournal
+from workers.holding import HandOver, Holding
+from workers.services import Services
+
+log = logging.getLogger(__name__)
+
+# Far more than for a leg: a coordinator is usually lost for what ran beside it.
+MOST_LOSSES = 20
+
+
+async def coordinate(services: Services, holding: Holding, inbox: Inbox) -> None:
+    lease = holding.lease
+    try:
+        if lease.losses >= MOST_LOSSES:
+            outcome = Outcome.failed(f"{lease.losses} workers were lost while coordinating this job.")
+        else:
+            spec = await services.patiently(services.spec, lease.job)
+            journal = await services.patiently(RedisJournal, services, inbox, lease, spec)
+            try:
+                outcome = await holding.guard(_run(spec, journal))
+            finally:
+                journal.close()
+    except (LeaseLost, HandOver):
+        raise
+    except CouncilError as error:
+        outcome = Outcome.failed(str(error), error.exit_code)
+    except Exception as error:
+        log.exception("The strategy of job %s crashed", lease.job)
+        outcome = Outcome.failed(
+            services.mask(f"The strategy crashed: {error!r}. The worker's log has more.")
+        )
+    await services.patiently(services.store.jobs.end, lease.job, outcome, lease)
+
+
+async def _run(spec: JobSpec, journal: RedisJournal) -> Outcome:
+    strategy = await asyncio.to_thread(find, spec.strategy)
+    await check_base(spec, journal)
+    if spec.dry_run:
+        return Outcome(
+            status="done", exit_code=ExitCode.DONE, reason="This was a dry run: no model was asked."
+        )
+    outcome = await strategy.run(Context(journal, spec), strategy.parse(spec.params))
+    if not isinstance(outcome, Outcome):
+        raise CouncilError(f"The strategy {spec.strategy} returned {type(outcome).__name__}, not an Outcome.")
+    return outcome

@@ -1,0 +1,94 @@
+"""A strategy's requests, answered from Redis where they are already there."""
+
+import asyncio
+from typing import Literal
+from weakref import WeakSet
+
+from council.errors import CouncilError
+from council.records.ballot import Evidence
+from council.records.job import JobSpec
+from council.records.leg import LegRequest
+from council.records.models import ModelName
+from council.records.result import Leg
+from council.store import keys
+from council.store.leases import Lease
+from council.store.stored_leg import StoredLeg
+from workers.coordinator.inbox import Inbox
+from workers.services import Services
+
+
+class RedisJournal:
+    def __init__(self, services: Services, inbox: Inbox, lease: Lease, spec: JobSpec) -> None:
+        """Blocks while it reads what is already journalled."""
+        self._services, self._inbox, self._lease, self._spec = services, inbox, lease, spec
+        self._store = services.store
+        self._journalled = self._store.legs.all(spec.id)
+        self._earlier = self._store.legs.all(spec.replay.job) if spec.replay else {}
+        self._asked: set[str] = set()
+        self._tasks: WeakSet[asyncio.Task[object]] = WeakSet()
+        in_flight = sum(
+            not leg.finished and leg.request.kind != "command" for leg in self._journalled.values()
+        )
+        self._slots = asyncio.Semaphore(spec.limits.max_concurrency - in_flight)
+
+    async def leg(self, request: LegRequest) -> Leg:
+        if task := asyncio.current_task():
+            self._tasks.add(task)
+        if request.id in self._asked:
+            raise CouncilError(f"The strategy used the key {request.id!r} for two legs.")
+        self._asked.add(request.id)
+        digest, journalled = request.digest, self._journalled.pop(request.id, None)
+        if journalled and journalled.digest != digest:
+            raise CouncilError(
+                f"The strategy did not repeat itself: it asked for {request.id} with other inputs than the "
+                "journal holds. It must choose from results and `job.random` alone."
+            )
+        if journalled and journalled.finished:
+            return journalled.view()
+        if not journalled and self._spec.replay and self._is_reusable(request.id, digest):
+            await self._services.patiently(
+                self._store.legs.reuse, self._lease, request.id, self._spec.replay.job
+            )
+            return (await self._load(request.id)).view()
+
+        needs_slot = request.kind != "command"
+        if needs_slot and not journalled:
+            await self._slots.acquire()
+        try:
+            return await self._run(request, digest)
+        finally:
+            if needs_slot:
+                self._slots.release()
+
+    async def annotate(self, leg_id: str, evidence: Evidence) -> None:
+        await self._services.patiently(self._store.legs.annotate, self._lease, leg_id, evidence)
+
+    async def say(self, kind: Literal["note", "warning"], text: str) -> None:
+        await self._services.patiently(self._store.jobs.say, self._lease, kind, text)
+
+    def close(self) -> None:
+        """End whatever the strategy left waiting for a leg."""
+        for task in self._tasks:
+            task.cancel()
+
+    def _is_reusable(self, leg_id: str, digest: str) -> bool:
+        assert self._spec.replay
+        earlier = self._earlier.get(leg_id)
+        return earlier is not None and earlier.digest == digest and leg_id not in self._spec.replay.legs
+
+    async def _run(self, request: LegRequest, digest: str) -> Leg:
+        instead = self._spec.replay.legs.get(request.id) if self._spec.replay else None
+        model = instead or (request.member.model if request.member else None)
+        queue = keys.leg_queue(self._spec.pool, ModelName.parse(model).provider if model else None)
+        with self._inbox.watching(self._spec.id, request.id) as finished:
+            state = await self._services.patiently(
+                self._store.legs.admit, self._lease, request, digest, queue, model
+            )
+            if state == "queued":
+                self._services.nudge(queue)
+            if state != "finished":
+                await finished.wait()
+        return (await self._load(request.id)).view()
+
+    async def _load(self, leg_id: str) -> StoredLeg:
+        return await self._services.patiently(self._store.legs.get, self._spec.id, leg_id)

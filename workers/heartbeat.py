@@ -1,0 +1,92 @@
+"""The thread that renews this worker's leases, and picks up what other workers have dropped."""
+
+import logging
+import threading
+import time
+from importlib.metadata import version
+
+from council.broker import nudge
+from council.errors import CouncilError
+from council.records.failure import Failure
+from council.records.result import Worker
+from council.store.connection import LeaseLost
+from workers.errors import AttemptFailed
+from workers.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+BEAT_SECONDS = 0.5
+# After an outage every lease looks expired, so its holder gets this long to renew it.
+GRACE_SECONDS = 2.5
+
+
+class Heartbeat:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._services = services = runtime.services
+        self._store = services.store
+        self._self = Worker(
+            id=services.id,
+            pool=services.pool,
+            version=version("council"),
+            providers=tuple(services.providers),
+            slots=runtime.slots,
+            busy=0,
+            jobs=0,
+            sandbox=services.workspaces.unsandboxed is None,
+        )
+        self._reported: set[str] = set()
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._thread.join(BEAT_SECONDS)
+
+    def _beat(self) -> None:
+        steady_since = last_beat = float("-inf")
+        trouble = None
+        while not self._stopped.is_set():
+            try:
+                self._renew()
+                now = time.monotonic()
+                if trouble or now - last_beat > GRACE_SECONDS:
+                    steady_since = now
+                last_beat, trouble = now, None
+                if now - steady_since > GRACE_SECONDS:
+                    self._store.leases.reap()
+                if not self._runtime.draining:
+                    self._sweep()
+            except Exception as error:
+                if str(error) != trouble:
+                    log.warning("%s", error, exc_info=not isinstance(error, CouncilError))
+                trouble = str(error)
+            self._stopped.wait(BEAT_SECONDS)
+
+    def _renew(self) -> None:
+        holdings = self._runtime.holdings
+        busy = sum(holding.lease.leg is not None for holding in holdings)
+        self._self = self._self.model_copy(update={"busy": busy, "jobs": len(holdings) - busy})
+        states = self._store.leases.renew(self._self, [holding.lease for holding in holdings])
+        for holding, state in zip(holdings, states, strict=True):
+            if state == "lost":
+                holding.interrupt(LeaseLost())
+            elif state == "stop":
+                holding.interrupt(AttemptFailed(Failure.ABORT, "It was stopped."))
+
+    def _sweep(self) -> None:
+        """Make up for nudges that were lost, or never sent."""
+        runtime = self._runtime
+        backlog = self._store.leases.backlog([runtime.job_queue, *runtime.leg_queues])
+        # A coordinator needs no slot, so it does not wait for one.
+        for _ in range(min(backlog.pop(runtime.job_queue)[0], 32)):
+            runtime.claim(runtime.job_queue)
+        for queue, (ready, nudges) in backlog.items():
+            for _ in range(min(ready - nudges, runtime.slots - self._self.busy)):
+                nudge(self._services.celery, queue)
+        for job_id in set(self._store.fleet.newer_jobs(self._services.pool)) - self._reported:
+            self._reported.add(job_id)
+            log.warning("Leaving job %s unclaimed: it is from a newer council. Upgrade this worker.", job_id)

@@ -1,0 +1,134 @@
+"""What an attempt does, by the kind of its leg."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import Any
+
+from council.records.failure import Failure
+from council.records.job import JobSpec
+from council.records.leg import Ending
+from council.records.models import ModelName
+from council.records.project import Patch
+from council.records.roster import ModelFacts
+from council.store.stored_leg import StoredLeg
+from council.strategy.context import seeded
+from strategies.judging.arbiter import Arbiter
+from workers.agent.loop import Assignment, run_agent
+from workers.errors import AttemptFailed
+from workers.holding import Holding
+from workers.legs.meter import RedisMeter
+from workers.legs.prompt import prompt_for
+from workers.legs.transcript import Recorder
+from workers.models.interface import Model
+from workers.services import Services
+from workers.workspace.workspaces import OpenWorkspace, SetupFailed
+
+ARBITER_STEPS = 8
+
+
+class Attempt:
+    def __init__(
+        self, services: Services, holding: Holding, spec: JobSpec, leg: StoredLeg, resources: AsyncExitStack
+    ) -> None:
+        self._services, self._holding, self._spec, self._leg = services, holding, spec, leg
+        self._request = leg.request
+        self._resources = resources
+        self._worked_in: OpenWorkspace | None = None
+        self.meter: RedisMeter | None = None
+
+    async def run(self) -> Ending:
+        if self._request.kind == "command":
+            return await self._command()
+        services, minutes = self._services, self._spec.limits.leg_minutes
+        steps = await services.patiently(
+            services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt
+        )
+        model = await self._open_model()
+        workspace = await self._open_workspace(self._leg.patch) if self._request.kind == "member" else None
+        self._worked_in = workspace
+        recorder = Recorder(services, self._holding, self._leg, steps)
+        assert self._request.member
+        assignment = Assignment(
+            member=self._request.member,
+            prompt=prompt_for(self._request, self._spec.task),
+            max_steps=self._spec.limits.max_steps,
+            deadline=recorder.started + minutes * 60,
+            seed=seeded(self._spec.seed, f"{self._request.id}/sampling").getrandbits(30),
+        )
+        try:
+            async with asyncio.timeout(minutes * 60 - self._leg.seconds):
+                if self._request.kind == "arbiter":
+                    return await self._arbitrate(assignment, model, recorder)
+                text = await run_agent(assignment, model, recorder.conversation(), workspace)
+        except TimeoutError:
+            raise AttemptFailed(Failure.TIMEOUT, f"It reached its cap of {minutes:g} minutes.") from None
+        return Ending(text=workspace.without_path(text) if workspace else text)
+
+    async def patch(self) -> Patch | None:
+        """The member's work as it stands, however the attempt ended."""
+        return await self._worked_in.patch() if self._worked_in else None
+
+    async def _command(self) -> Ending:
+        try:
+            workspace = await self._open_workspace(self._request.tree)
+        except SetupFailed as failed:
+            if not self._request.tree:
+                raise
+            # The same set-up worked on the base, so the patch is at fault.
+            return Ending(result=failed.result.model_copy(update={"output": str(failed)}))
+        if workspace is None or self._request.command is None:
+            return Ending()
+        result = await workspace.run(self._request.command, self._spec.limits.verify_minutes * 60)
+        return Ending(result=result.model_copy(update={"output": workspace.without_path(result.output)}))
+
+    async def _arbitrate(self, assignment: Assignment, model: Model, recorder: Recorder) -> Ending:
+        async def judge(
+            conversation: str,
+            prompt: str,
+            *,
+            check: Callable[[str], str | None],
+            schema: dict[str, Any],
+            output_cap: int,
+        ) -> str:
+            reading = replace(
+                assignment,
+                max_steps=ARBITER_STEPS,
+                prompt=prompt,
+                check=check,
+                schema=schema,
+                output_cap=output_cap,
+            )
+            return await run_agent(reading, model, recorder.conversation(conversation), None)
+
+        arbiter = Arbiter(
+            judge,
+            task=self._request.task or self._spec.task,
+            chars=self._request.candidate_chars,
+            context=model.context,
+            allowance=self._leg.allowance if self._spec.limits.budget_tokens else None,
+        )
+        verdict = await arbiter.decide(self._request.candidates, seeded(self._spec.seed, self._request.id))
+        return Ending(verdict=verdict, text=verdict.reason)
+
+    async def _open_model(self) -> Model:
+        name = ModelName.parse(self._leg.model).plain
+        # What the worker's own config says of a model goes before what the job's submitter said.
+        sources = (self._spec.models.get(name), self._services.settings.models.get(name))
+        facts = ModelFacts(
+            **{key: value for source in sources for key, value in source or () if value is not None}
+        )
+        self.meter = RedisMeter(self._services, self._holding.lease, name, facts.max_requests)
+        return await self._services.models.open(self._leg.model, facts, self.meter)
+
+    async def _open_workspace(self, tree: Patch) -> OpenWorkspace | None:
+        services, project = self._services, self._spec.project
+        if project is None:
+            return None
+        opening = services.workspaces.open(project, tree, self._spec.limits.verify_minutes * 60)
+        workspace = await self._resources.enter_async_context(opening)
+        if why := services.workspaces.unsandboxed:
+            warning = f"Commands are not sandboxed: {why}"
+            await services.patiently(services.store.jobs.say, self._holding.lease, "warning", warning)
+        return workspace

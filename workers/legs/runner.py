@@ -1,0 +1,86 @@
+"""One attempt from its claim to its commit."""
+
+import errno
+import logging
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
+
+from council.errors import CouncilError
+from council.records.failure import Failure
+from council.records.job import JobSpec
+from council.records.leg import Ending
+from council.records.project import Patch
+from council.store.connection import LeaseLost
+from council.store.stored_leg import StoredLeg
+from workers.errors import AttemptFailed
+from workers.holding import HandOver, Holding
+from workers.legs.attempt import Attempt
+from workers.legs.recovery import recover
+from workers.services import Services
+
+log = logging.getLogger(__name__)
+
+MOST_LOSSES = 3
+
+
+async def run_leg(services: Services, holding: Holding) -> None:
+    lease, legs = holding.lease, services.store.legs
+    assert lease.leg
+    if lease.losses >= MOST_LOSSES:
+        error = f"{lease.losses} workers were lost while running it, so it may be what kills them."
+        return await services.patiently(
+            legs.finish, lease, Ending(failure=Failure.INFRASTRUCTURE, error=error), None
+        )
+
+    spec, leg = await services.patiently(
+        lambda: (services.spec(lease.job), legs.get(lease.job, lease.leg or ""))
+    )
+    ending, patch, first_request = await _attempt(services, holding, spec, leg)
+    if ending.failure and ending.failure.recoverable and leg.attempt == 1:
+        skipped = await recover(services, lease, spec, leg, ending, patch, first_request)
+        if skipped is None:
+            return None
+        ending = ending.model_copy(update={"recovery_skipped": skipped})
+    return await services.patiently(legs.finish, lease, ending, patch)
+
+
+async def _attempt(
+    services: Services, holding: Holding, spec: JobSpec, leg: StoredLeg
+) -> tuple[Ending, Patch | None, int | None]:
+    ending, patch = Ending(), None
+    resources = AsyncExitStack()
+    attempt = Attempt(services, holding, spec, leg, resources)
+
+    @contextmanager
+    def noting_failure() -> Iterator[None]:
+        nonlocal ending
+        try:
+            yield
+        except (LeaseLost, HandOver):
+            raise
+        except Exception as error:
+            failed = _classified(error)
+            if not ending.failure:
+                ending = ending.model_copy(
+                    update={"failure": failed.failure, "error": services.mask(str(failed))}
+                )
+
+    with noting_failure():
+        async with resources:
+            with noting_failure():
+                ending = await holding.guard(attempt.run())
+            patch = await attempt.patch()
+    return ending, patch, attempt.meter.first_request if attempt.meter else None
+
+
+def _classified(error: Exception) -> AttemptFailed:
+    if isinstance(error, AttemptFailed):
+        return error
+    if isinstance(error, CouncilError):
+        return AttemptFailed(Failure.INFRASTRUCTURE, str(error))
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return AttemptFailed(
+            Failure.INFRASTRUCTURE, "The worker's disk is full. Free some space, then replay the job."
+        )
+    log.error("An attempt crashed", exc_info=error)
+    return AttemptFailed(Failure.INFRASTRUCTURE, f"The worker failed: {error!r}. Its log has more.")

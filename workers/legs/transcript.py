@@ -1,0 +1,56 @@
+"""An attempt's conversations, stored step by step so that another worker can go on from any of them."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+from council.records.project import Patch
+from council.records.transcript import Step
+from council.store.stored_leg import StoredLeg
+from workers.holding import HandOver, Holding
+from workers.services import Services
+
+
+class Recorder:
+    def __init__(self, services: Services, holding: Holding, leg: StoredLeg, stored: list[Step]) -> None:
+        self._services, self._holding, self._attempt = services, holding, leg.attempt
+        self._stored = stored
+        self._patch = leg.patch
+        self._writing = asyncio.Lock()
+        # The clock stood still while no worker had the leg.
+        self.started = time.time() - leg.seconds
+
+    def conversation(self, name: str = "") -> "Conversation":
+        return Conversation(self, name, [step for step in self._stored if step.conversation == name])
+
+    async def write(self, step: Step, patch: Patch | None) -> None:
+        services, lease = self._services, self._holding.lease
+        async with self._writing:
+            changed = None if patch == self._patch else patch
+            seconds = time.time() - self.started
+            await services.patiently(
+                services.store.legs.append, lease, self._attempt, len(self._stored), step, changed, seconds
+            )
+            self._stored.append(step)
+            self._patch = self._patch if patch is None else patch
+        is_final_reply = step.role == "assistant" and not step.calls
+        if self._holding.draining and not is_final_reply:
+            raise HandOver
+
+    async def tokens_left(self) -> int | None:
+        return await self._services.patiently(self._services.store.ledger.available, self._holding.lease)
+
+
+@dataclass
+class Conversation:
+    recorder: Recorder
+    name: str
+    steps: list[Step]
+
+    async def append(self, step: Step, patch: Patch | None = None) -> None:
+        step = step.model_copy(update={"conversation": self.name})
+        await self.recorder.write(step, patch)
+        self.steps.append(step)
+
+    async def tokens_left(self) -> int | None:
+        return await self.recorder.tokens_left()

@@ -1,0 +1,96 @@
+"""A worker's one event loop, and the work that it holds."""
+
+import asyncio
+import logging
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+
+from council.errors import CouncilError
+from council.store import keys
+from council.store.connection import LeaseLost
+from workers.coordinator.coordinator import coordinate
+from workers.coordinator.inbox import Inbox
+from workers.holding import HandOver, Holding
+from workers.legs.runner import run_leg
+from workers.services import Services
+
+log = logging.getLogger(__name__)
+
+# Docker kills a container 10 s after asking it to stop.
+STEP_BOUNDARY_SECONDS = 6
+HAND_OVER_SECONDS = 2
+
+
+class Runtime:
+    def __init__(self, services: Services, slots: int) -> None:
+        self.services, self.slots = services, slots
+        self.job_queue = keys.job_queue(services.pool)
+        self.leg_queues = [
+            keys.leg_queue(services.pool, provider) for provider in [None, *services.providers]
+        ]
+        self.draining = False
+        self._held: dict[Holding, Future[None]] = {}
+        self._claiming = threading.Lock()
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(16, thread_name_prefix="files"))
+        self._inbox = Inbox(services, self._loop)
+
+    def start(self) -> None:
+        threading.Thread(target=self._loop.run_forever, name="loop", daemon=True).start()
+        threading.Thread(target=self._inbox.listen, name="inbox", daemon=True).start()
+
+    @property
+    def holdings(self) -> list[Holding]:
+        return list(self._held.copy())
+
+    def claim(self, queue: str) -> Future[None] | None:
+        """Start the queue's next work, if it has any."""
+        with self._claiming:
+            if self.draining or not (lease := self.services.store.leases.claim(queue, self.services.id)):
+                return None
+            holding = Holding(lease, self._loop)
+            self._held[holding] = done = asyncio.run_coroutine_threadsafe(self._run(holding), self._loop)
+        done.add_done_callback(lambda _: self._held.pop(holding))
+        return done
+
+    def answer_nudge(self, queue: str) -> None:
+        """The body of the Celery task. A leg keeps the task's slot; a coordinator holds none."""
+        if queue not in (self.job_queue, *self.leg_queues):
+            return
+        with suppress(CouncilError):  # The heartbeat reports it, and the sweep nudges again.
+            if (done := self.claim(queue)) and queue != self.job_queue:
+                done.result()
+
+    def drain(self) -> None:
+        """Hand everything over: coordinators at once, and legs at their next step boundary."""
+        self.draining = True
+        with self._claiming:
+            held = self._held.copy()
+        for holding in held:
+            holding.draining = True
+            if holding.lease.leg is None:
+                holding.interrupt(HandOver())
+        wait(held.values(), STEP_BOUNDARY_SECONDS)
+        for holding in held:
+            holding.interrupt(HandOver())
+        wait(held.values(), HAND_OVER_SECONDS)
+        wait([asyncio.run_coroutine_threadsafe(self.services.models.close(), self._loop)], 0.5)
+
+    async def _run(self, holding: Holding) -> None:
+        services, lease = self.services, holding.lease
+        name = f"job {lease.job}" + (f" leg {lease.leg}" if lease.leg else "")
+        log.info("Claimed %s", name)
+        try:
+            try:
+                await (
+                    run_leg(services, holding) if lease.leg else coordinate(services, holding, self._inbox)
+                )
+            except HandOver:
+                await services.patiently(services.store.leases.release, lease)
+                log.info("Handed over %s", name)
+        except LeaseLost:
+            log.info("No longer holding %s", name)
+        except Exception:
+            # Its lease runs out, and it goes to another worker as if this one had died.
+            log.exception("Dropped %s", name)

@@ -1,0 +1,68 @@
+"""What one worker process shares among the jobs and legs that it runs."""
+
+import asyncio
+import logging
+import os
+import secrets
+import socket
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from typing import ParamSpec, TypeVar
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
+
+from council.broker import celery_app, nudge
+from council.config.masking import mask_secrets
+from council.config.providers import available_providers
+from council.config.settings import Settings
+from council.records.job import FLEET
+from council.store import Store
+from council.store.connection import StoreUnavailable
+from workers.models.catalog import Models
+from workers.workspace.workspaces import Workspaces
+
+log = logging.getLogger(__name__)
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Services:
+    def __init__(self, settings: Settings, redis_url: str, pool: str) -> None:
+        self.id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+        self.pool = pool
+        self.settings = settings
+        self.providers = available_providers(settings, os.environ)
+        self.store = Store(redis_url)
+        self.celery = celery_app(redis_url)
+        self.models = Models(settings, os.environ)
+        self.workspaces = Workspaces(settings, redis_url, self.store.blobs, embedded=pool != FLEET)
+        self.spec = lru_cache(maxsize=256)(self.store.jobs.spec)
+        # Threads of their own, so that slow git work never holds up a reservation.
+        self._threads = ThreadPoolExecutor(8, thread_name_prefix="redis")
+
+    async def patiently(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call the store off the loop. A Redis that is away or full is waited for: the work is paid."""
+
+        async def once() -> T:
+            return await asyncio.get_running_loop().run_in_executor(
+                self._threads, partial(call, *args, **kwargs)
+            )
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(StoreUnavailable),
+            wait=wait_random_exponential(0.1, max=1),
+            before_sleep=_log_first_failure,
+        )
+        return await retrying(once)
+
+    def nudge(self, queue: str) -> None:
+        self._threads.submit(nudge, self.celery, queue)
+
+    def mask(self, text: str) -> str:
+        return mask_secrets(text, self.settings, os.environ).encode(errors="replace").decode()
+
+
+def _log_first_failure(state: RetryCallState) -> None:
+    if state.attempt_number == 1 and state.outcome:
+        log.warning("Waiting for Redis: %s", state.outcome.exception())

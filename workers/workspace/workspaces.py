@@ -1,0 +1,85 @@
+"""A worktree with a shell in it and its dependencies installed, for as long as a leg needs them."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from council import paths
+from council.config.providers import key_variables
+from council.config.settings import Settings
+from council.embedded.server import socket_dir
+from council.records.failure import Failure
+from council.records.project import Blobs, CommandResult, Patch, Project
+from workers.errors import AttemptFailed
+from workers.shell.shells import Shell, Shells
+from workers.workspace.worktree import Worktree, Worktrees
+
+
+class OpenWorkspace:
+    def __init__(self, worktree: Worktree, shell: Shell) -> None:
+        self._worktree, self._shell = worktree, shell
+        self.path, self.shell_path = worktree.path, shell.shell_path
+
+    async def run(self, command: str, timeout: float) -> CommandResult:
+        return await self._shell.run(command, timeout)
+
+    async def patch(self) -> Patch:
+        return await asyncio.to_thread(self._worktree.patch)
+
+    def without_path(self, text: str) -> str:
+        """A worktree's path would tell one member from another, and means nothing once it is gone."""
+        return text.replace(f"{self.path}/", "").replace(str(self.path), ".")
+
+
+class Workspaces:
+    def __init__(self, settings: Settings, redis_url: str, blobs: Blobs, *, embedded: bool) -> None:
+        hidden = [paths.state_dir(), paths.config_dir(), paths.cache_dir(), socket_dir()]
+        if (url := urlsplit(redis_url)).scheme == "unix":
+            hidden.append(Path(url.path).parent)
+        self._worktrees = Worktrees(paths.cache_dir() / "work", blobs)
+        self._shells = Shells(
+            paths.cache_dir() / "shells",
+            sandbox=settings.sandbox,
+            hidden=hidden,
+            secret_names=key_variables(settings),
+            beside_checkout=embedded,
+        )
+
+    @property
+    def unsandboxed(self) -> str | None:
+        return self._shells.unavailable
+
+    @asynccontextmanager
+    async def open(self, project: Project, tree: Patch, setup_seconds: float) -> AsyncIterator[OpenWorkspace]:
+        """Raises `SetupFailed` if the project's setup command does."""
+        creating = asyncio.ensure_future(asyncio.to_thread(self._worktrees.create, project, tree))
+        try:
+            # A thread cannot be cancelled, so what it makes is awaited and removed whatever happens.
+            worktree = await asyncio.shield(creating)
+            async with self._shells.open(
+                project, worktree.path, worktree.scratch, worktree.readable
+            ) as shell:
+                if result := await shell.setup(setup_seconds, trusted=not tree):
+                    if not result.passed:
+                        raise SetupFailed(project, result)
+                    await asyncio.to_thread(worktree.ignore_new_files)
+                yield OpenWorkspace(worktree, shell)
+        finally:
+            await asyncio.to_thread((await creating).remove)
+
+    def tidy(self) -> None:
+        self._worktrees.tidy()
+        self._shells.tidy()
+
+    def close(self) -> None:
+        self._worktrees.close()
+
+
+class SetupFailed(AttemptFailed):
+    def __init__(self, project: Project, result: CommandResult) -> None:
+        super().__init__(
+            Failure.INFRASTRUCTURE, f"--setup `{project.setup}` {result.summary}:\n{result.tail}"
+        )
+        self.result = result
