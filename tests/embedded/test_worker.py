@@ -20,7 +20,6 @@ POOL = "keys-rest"
 URL = "unix:///nowhere/redis.sock"
 WORKER = """
 import json, os, pathlib, subprocess, sys, time
-from council.config.settings import Settings
 from council.embedded.worker import retire
 
 notes = pathlib.Path(os.environ["NOTES"])

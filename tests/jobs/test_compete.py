@@ -1,0 +1,22 @@
+from tests.support.fleet import leg_on, models
+from tests.support.provider import prefers, runs
+from tests.support.repos import files_in
+
+FIX = "echo right > word.txt"
+
+
+def test_the_judged_patch_is_one_that_passed(fleet, client, repo):
+    fleet.models.update(
+        boastful=runs("echo still-wrong > word.txt", then="All tests pass."),
+        plain=runs(FIX),
+        liked=runs(f"{FIX}; echo liked > notes.txt"),
+        arbiter=prefers("notes.txt"),
+    )
+    options = {"models": models("boastful", "plain", "liked"), "judge": "openai/arbiter"}
+    job = client.wait(client.submit("Fix the word.", verify="sh check.sh", **options))
+
+    assert (job.winner, job.decided_by, job.verified) == (leg_on(job, "liked").id, "judge", True)
+    assert leg_on(job, "boastful").verified is False
+    assert job.usage.spent == fleet.provider.billed
+    assert files_in(repo)["word.txt"] == b"wrong\n"
+    assert sorted(client.apply(job.id)) == ["notes.txt", "word.txt"]
