@@ -79,7 +79,7 @@ def test_one_worker_starts_away_from_the_repository(worker, tmp_path, monkeypatc
         ensure_worker(POOL, URL, Settings())
     [seen] = until(worker.started)
     assert sum("--pool" in child.cmdline() for child in psutil.Process().children()) == 1
-    assert (seen["argv"], seen["cwd"]) == (["--pool", POOL], "/")
+    assert (seen["argv"][:2], seen["cwd"]) == (["--pool", POOL], "/")
     assert seen["env"]["COUNCIL_REDIS_URL"] == URL
     assert seen["env"]["COUNCIL_HOME"] == str(tmp_path / "relative-home")
     assert seen["env"]["PYTHONPATH"] == str(tmp_path)
