@@ -1,0 +1,188 @@
+"""The ledger on a real Redis, under any interleaving of what workers can do to it."""
+
+import itertools
+from contextlib import suppress
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from council.records.failure import Failure
+from council.records.leg import Ending, LegRequest
+from council.records.usage import Usage
+from council.store import Store, keys
+from council.store.connection import LeaseLost
+from tests.support.redis_server import RedisServer
+from tests.support.specs import MEMBER, job_spec
+
+FLOOR = 50
+serial = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield Store(server.url)
+
+
+class Job:
+    def __init__(self, store, **spec):
+        self.store = store
+        self.spec = job_spec(pool=f"pool-{next(serial)}", **spec)
+        self.queue = keys.leg_queue(self.spec.pool, "openai")
+        store.jobs.submit(self.spec)
+        self.lease = store.leases.claim(keys.job_queue(self.spec.pool), "coordinator", seconds=600)
+
+    def admit(self, kind="member"):
+        request = LegRequest(id=f"leg-{next(serial)}", kind=kind, member=MEMBER)
+        self.store.legs.admit(self.lease, request, request.digest, self.queue, MEMBER.model)
+
+    def claim(self, seconds=600):
+        return self.store.leases.claim(self.queue, "worker", seconds=seconds)
+
+    def start(self, kind="member"):
+        self.admit(kind)
+        return self.claim()
+
+    def reserve(self, lease, tokens_in, cap, request="request"):
+        return self.store.ledger.reserve(
+            lease, request, tokens_in=tokens_in, cap=cap, floor=FLOOR, model=self.spec.pool
+        )
+
+    def recover(self, lease, needed=100):
+        ending = Ending(failure=Failure.PROVIDER)
+        return self.store.legs.recover(
+            lease, ending, None, model="openai/main", queue=self.queue, tokens_needed=needed
+        )
+
+    def result(self):
+        return self.store.jobs.get(self.spec.id)
+
+
+class Interleaving(RuleBasedStateMachine):
+    def __init__(self, store):
+        super().__init__()
+        self.store = store
+
+    @initialize(budget=st.integers(500, 6000), members=st.integers(1, 4), spare=st.integers(0, 2))
+    def submit(self, budget, members, spare):
+        self.job = Job(self.store, members=members, budget=budget, children=members + 1 + spare)
+        self.leases = [self.job.start()]  # Stale ones stay, as a frozen worker keeps its own.
+        self.sent = []
+        self.billed = 0
+
+    @rule(kind=st.sampled_from(["member", "arbiter"]), dies=st.booleans())
+    def admit_and_claim(self, kind, dies):
+        self.job.admit(kind)
+        self.claim(dies)
+
+    @rule(dies=st.booleans())
+    def claim(self, dies):
+        self.leases += filter(None, [self.job.claim(seconds=0 if dies else 600)])
+
+    @rule(
+        data=st.data(),
+        tokens_in=st.integers(1, 600),
+        cap=st.integers(1, 3000),
+        use=st.sampled_from([0, 0.5, 1]),
+    )
+    def send_request(self, data, tokens_in, cap, use):
+        lease, request = data.draw(st.sampled_from(self.leases)), f"request-{next(serial)}"
+        with suppress(LeaseLost):
+            answer, granted = self.job.reserve(lease, tokens_in, cap, request)
+            if answer == "granted":
+                assert self.job.reserve(lease, tokens_in, cap, request) == (answer, granted)
+                assert min(cap, FLOOR) <= granted <= cap
+                usage = Usage(input=int(tokens_in * use), output=int(granted * use), requests=1)
+                self.billed += usage.spent
+                self.sent.append((lease, request, usage))
+
+    @precondition(lambda self: self.sent)
+    @rule(data=st.data())
+    def settle_perhaps_again(self, data):
+        with suppress(LeaseLost):
+            self.store.ledger.settle(*data.draw(st.sampled_from(self.sent)))
+
+    @rule(data=st.data(), how=st.sampled_from(["finish", "recover", "release"]))
+    def let_go(self, data, how):
+        lease = data.draw(st.sampled_from(self.leases))
+        with suppress(LeaseLost):
+            if how == "finish":
+                self.store.legs.finish(lease, Ending(), None)
+            elif how == "recover":
+                self.job.recover(lease)
+            else:
+                self.store.leases.release(lease)
+
+    @rule()
+    def reap(self):
+        self.store.leases.reap(self.job.spec.id)
+
+    @invariant()
+    def the_caps_hold(self):
+        result, limits = self.job.result(), self.job.spec.limits
+        assert self.billed <= limits.budget_tokens
+        assert result.usage.spent <= limits.budget_tokens
+        assert result.children == sum(len(leg.attempts) for leg in result.legs) <= limits.max_children
+        if all(leg.status != "running" for leg in result.legs):
+            assert result.usage.spent >= self.billed
+
+
+def test_spend_never_passes_the_budget(store):
+    run_state_machine_as_test(
+        lambda: Interleaving(store), settings=settings(max_examples=60, stateful_step_count=30)
+    )
+
+
+def test_a_greedy_member_leaves_the_others_their_share_and_the_arbiter_its_quarter(store):
+    job = Job(store, members=3, budget=12_000)
+    assert job.reserve(job.start(), 100, 10**6) == ("granted", 2900)
+    assert job.reserve(job.start(), 100, 10**6) == ("granted", 2900)
+    assert job.reserve(job.start(), 100, 10**6) == ("granted", 2900)
+    assert job.reserve(job.start("arbiter"), 100, 10**6) == ("granted", 2900)
+
+
+def test_what_a_leg_leaves_can_be_drawn_by_one_that_runs_out(store):
+    job = Job(store, members=2, budget=8000)
+    thrifty, hungry = job.start(), job.start()
+    assert job.reserve(hungry, 4000, 1000) == ("short", 3000)
+    store.legs.finish(thrifty, Ending(), None)
+    assert job.reserve(hungry, 4000, 1000) == ("granted", 1000)
+
+
+def test_cache_reads_are_shown_but_not_charged(store):
+    job = Job(store, members=1, arbiters=0, budget=1000)
+    lease = job.start()
+    job.reserve(lease, 800, 100)
+    store.ledger.settle(
+        lease, "request", Usage(input=50, cache_read=700, cache_write=50, output=10, cost_usd=0.25)
+    )
+    assert store.ledger.available(lease) == 890
+    assert (job.result().usage.cache_read, job.result().usage.cost_usd) == (700, 0.25)
+
+
+def test_a_dead_workers_request_is_charged_as_reserved_and_it_can_spend_no_more(store):
+    job = Job(store, budget=10_000)
+    job.admit()
+    frozen = job.claim(seconds=0)
+    job.reserve(frozen, 300, 200)
+    store.leases.reap(job.spec.id)
+    assert job.result().usage == Usage(input=300, output=200, requests=1, cost_usd=None, estimated=True)
+    with pytest.raises(LeaseLost):
+        job.reserve(frozen, 300, 200, "another")
+
+
+@pytest.mark.parametrize(
+    ("children", "needed", "answer"), [(3, 100, "children"), (4, 3001, "tokens"), (4, 3000, "queued")]
+)
+def test_recovery_takes_nothing_that_the_plan_needs(store, children, needed, answer):
+    job = Job(store, members=2, budget=8000, children=children)
+    assert job.recover(job.start(), needed) == answer
