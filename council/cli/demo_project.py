@@ -11,7 +11,7 @@ from typing import NamedTuple
 from council.errors import CouncilError
 
 KEYLESS_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
-KEYLESS_MEMBERS = 4
+KEYLESS_MEMBERS = 3
 KEYLESS_SEED = 1
 
 TASK = "rectangle_area in shapes.py is wrong. It should multiply the width by the height. Fix it."

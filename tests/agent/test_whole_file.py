@@ -22,9 +22,9 @@ def folder(tmp_path):
     return Folder(tmp_path / "tree", files)
 
 
-def small_model(*replies):
+def small_model(*replies, small=False):
     steps = [says(reply) if isinstance(reply, str) else reply for reply in replies]
-    return ScriptedModel(*steps, context=4096, whole_file=True)
+    return ScriptedModel(*steps, context=4096, whole_file=True, small=small)
 
 
 async def test_it_is_shown_the_test_and_the_code_under_test_but_no_tools(folder):
@@ -49,6 +49,8 @@ async def test_it_is_shown_the_test_and_the_code_under_test_but_no_tools(folder)
         f"Here is the fixed calc.py:\n```python\n{FIX}```\nUsage:\n```python\nadd(1, 2)\n```",
         f"```python\n{FIX}```",
         f"```python\n{TEST}```\nneeds\n```python\n{FIX}```",
+        f"```python\n{FIX}```\nOnce more:\n```python\n{FIX}```",
+        f"```python\n{TEST}    # passes now\n```\n```python\n{FIX}```",
         f"calc.py\n```\n{FIX}```".replace("\n", "\r\n"),
     ],
 )
@@ -64,6 +66,7 @@ async def test_an_unambiguous_block_is_written(folder, reply):
     "reply",
     [
         "Use plus.",
+        f"```python\n{TEST}    # passes now\n```",
         f"calc.py\n```python\n{FIX}",
         "calc.py\n```python\n\n```",
         f"calc.py\n```python\n{BUG}```",
@@ -85,6 +88,57 @@ async def test_an_unusable_block_gets_one_corrective_turn_and_writes_nothing(fol
     assert raised.value.failure == Failure.CONTRACT
     assert model.requests[1][-1].purpose == "correction"
     assert tree() == before
+
+
+MORE = "".join(f"\n\ndef times_{n}(a):\n    return a * {n}\n" for n in range(3))
+MOST = MORE.rpartition("\n\ndef")[0]
+
+
+@pytest.mark.parametrize(
+    "excerpt",
+    [
+        FIX,
+        f"{FIX}# ... rest unchanged\n",
+        f"{FIX}{MOST}...\n",
+        f"{FIX}{MOST}// The other functions stay the same.\n",
+        f"<!-- existing code -->\n{FIX}{MOST}",
+    ],
+)
+async def test_an_excerpt_gets_the_corrective_turn_before_anything_is_written(folder, excerpt):
+    (folder.path / "calc.py").write_text(BUG + MORE)
+    model = small_model(
+        f"new.py\n```\ny = 2\n```\ncalc.py\n```\n{excerpt}```", f"calc.py\n```\n{FIX}{MORE}```"
+    )
+    await run_agent(assignment(TASK), model, MemoryTranscript(), folder)
+    assert model.requests[1][-1].text.startswith("Nothing was written.")
+    assert folder["calc.py"] == (FIX + MORE).encode()
+    assert not (folder.path / "new.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "remark"),
+    [
+        (FIX, "Shortened on purpose: calc.py"),
+        (FIX + MOST, ""),
+        (f"# The rest of the package relies on these.\n{FIX}{MORE}", ""),
+        (f"{FIX}{MORE}def later():\n    ...\n", ""),
+    ],
+)
+async def test_what_only_looks_like_an_excerpt_is_written(folder, text, remark):
+    (folder.path / "calc.py").write_text(BUG + MORE)
+    model = small_model(f"calc.py\n```\n{text}```\n{remark}")
+    await run_agent(assignment(TASK), model, MemoryTranscript(), folder)
+    assert folder["calc.py"] == text.encode()
+
+
+@pytest.mark.parametrize(
+    ("task", "shown"), [("Fix calc.py for test_calc.py.", {"calc.py"}), (TASK, {"calc.py", "test_calc.py"})]
+)
+async def test_a_small_model_sees_only_the_named_files_if_there_are_any(folder, task, shown):
+    model = small_model(f"```\n{FIX}```", small=True)
+    await run_agent(assignment(task), model, MemoryTranscript(), folder)
+    assert set(model.requests[0][-1].shown_files) == shown
+    assert folder["calc.py"] == FIX.encode()
 
 
 @pytest.mark.parametrize("crash_at", range(8))

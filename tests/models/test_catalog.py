@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from council.records.failure import Failure
 from council.records.roster import ModelFacts
 from council.records.transcript import Step
-from tests.support.provider import says
+from tests.support.provider import Provider, says
 from workers.errors import AttemptFailed
 from workers.models import tokens
 from workers.models.catalog import DEFAULT_CONTEXT
@@ -39,17 +40,59 @@ async def test_context_is_the_users_else_the_tables_else_the_default(open_model)
     assert (await open_model("openai/m")).context == DEFAULT_CONTEXT
 
 
-async def test_a_local_model_is_free_seeded_and_whole_file(provider, open_model, ledger, monkeypatch):
-    async def serve(self, name):
-        return LocalServer(provider.url, "local-secret", context=4096, calls_tools=False)
+@pytest.fixture
+def serve_locally(provider, monkeypatch):
+    """Puts the scripted server in llama.cpp's place, with one slot."""
 
-    monkeypatch.setattr(LocalServers, "serve", serve)
-    provider.models["org/tiny"] = says("Hi.")
+    def serve_locally(small=False):
+        server = LocalServer(provider.url, "local-secret", 4096, False, small, asyncio.Semaphore(1))
+        monkeypatch.setattr(LocalServers, "serve", lambda self, name: asyncio.sleep(0, server))
+        provider.models["org/tiny"] = says("Hi.")
+        return server
+
+    return serve_locally
+
+
+async def test_a_local_model_is_free_seeded_and_whole_file(provider, open_model, ledger, serve_locally):
+    serve_locally()
     model = await open_model("local/org/tiny")
     await model.reply([Step(role="user", text="Hello?")], seed=7)
     [request] = provider.requests
     assert (model.whole_file, model.context, ledger.total.cost_usd) == (True, 4096, 0)
     assert (request.key, request.body["seed"]) == ("local-secret", 7)
+    assert request.output_cap > 3000
+    assert "temperature" not in request.body
+
+
+async def test_a_small_model_has_room_for_its_files_and_little_more(provider, open_model, serve_locally):
+    serve_locally(small=True)
+    question = Step(role="user", text="x" * 3000)
+    files = question.model_copy(update={"shown_files": ("a.py",)})
+    for step, facts in ((question, {}), (files, {}), (question, {"max_output": 2000})):
+        await (await open_model("local/org/tiny", **facts)).reply([step])
+    assert [request.output_cap for request in provider.requests] == [512, 1512, 2000]
+    assert provider.requests[0].body["temperature"] == 0.4
+
+
+async def test_waiting_for_a_slot_reserves_nothing_and_is_not_silence(catalog, ledger, serve_locally):
+    server = serve_locally()
+    model = await catalog(silence_seconds=1).open("local/org/tiny", ModelFacts(), ledger)
+    async with server.slots:
+        reply = asyncio.create_task(model.reply([Step(role="user", text="Hello?")]))
+        done, _ = await asyncio.wait([reply], timeout=1.2)
+        assert not done
+        assert not ledger.reserved
+    assert (await reply).text == "Hi."
+
+
+async def test_a_local_model_is_reached_without_the_proxy(open_model, serve_locally, monkeypatch):
+    serve_locally()
+    with Provider() as proxy:
+        for name in ("http_proxy", "all_proxy", "no_proxy"):
+            for spelling in (name, name.upper()):
+                monkeypatch.setenv(spelling, "" if name == "no_proxy" else proxy.origin)
+        reply = await (await open_model("local/org/tiny")).reply([Step(role="user", text="Hello?")])
+    assert (reply.text, proxy.requests) == ("Hi.", [])
 
 
 async def test_check_finds_faults_without_a_model_request(provider, environ, catalog):

@@ -35,6 +35,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps({
             "default_generation_settings": {"n_ctx": 2048},
+            "total_slots": 2,
             "chat_template_caps": {"supports_tools": True, "supports_tool_calls": True},
             "pid": os.getpid(), "argv": sys.argv, "environ": list(os.environ),
         }).encode())
@@ -81,7 +82,12 @@ async def test_legs_share_one_server_which_sees_no_keys_and_ends_on_close(server
     cancelled.cancel()
     [server] = set(await asyncio.gather(*(servers.serve(str(model)) for _ in range(3))))
     seen = ask(server.url, server.key)
-    assert (server.context, server.calls_tools) == (2048, True)
+    assert (server.context, server.calls_tools, server.small) == (2048, True, False)
+    async with server.slots:
+        assert not server.slots.locked()
+        async with server.slots:
+            assert server.slots.locked()
+    assert "LLAMA_ARG_FLASH_ATTN" not in seen["environ"], "the user's own build keeps its defaults"
     assert "OPENAI_API_KEY" not in seen["environ"]
     assert server.key not in f"{seen['argv']} {server}"
     await servers.close()
@@ -133,6 +139,6 @@ async def test_a_real_model_is_fetched_converted_and_makes_sense(servers):
     request = {"messages": [question], "temperature": 0, "max_tokens": 12}
     reply = ask(server.url, server.key, "/chat/completions", request)
     assert "Paris" in reply["choices"][0]["message"]["content"]
-    assert (server.context, server.calls_tools) == (8192, False)
+    assert (server.context, server.calls_tools, server.small) == (8192, False, True)
     with pytest.raises(urllib.error.HTTPError, match="401"):
         ask(server.url, "another key", "/chat/completions", request)

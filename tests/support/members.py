@@ -32,8 +32,9 @@ def assignment(prompt="Fix it.", tools=TOOLS, skills=(), **fields):
 class ScriptedModel:
     """Gives the reply whose turn it is, and refuses a conversation that a provider would."""
 
-    def __init__(self, *replies, context=200_000, whole_file=False):
+    def __init__(self, *replies, context=200_000, whole_file=False, small=False):
         self.replies, self.context, self.whole_file = replies, context, whole_file
+        self.small = small
         self.requests = []
 
     def input_bound(self, steps, tools=()):

@@ -5,7 +5,7 @@ import gc
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -26,7 +26,7 @@ from workers.models.metered import MeteredModel
 
 if TYPE_CHECKING:
     from workers.models.endpoint import Endpoint
-    from workers.models.local.servers import LocalServers
+    from workers.models.local.servers import LocalServer, LocalServers
 
 DEFAULT_CONTEXT = 128_000
 DEFAULT_OUTPUT = 8_192
@@ -60,10 +60,11 @@ class Models:
         try:
             name = ModelName.parse(model)
             reach = self._connection(name)
-            if reach.kind == "local":
-                reach, facts = await self._serve(name, facts)
+            server = await self._serve(name) if reach.kind == "local" else None
         except CouncilError as error:
             raise AttemptFailed(Failure.PROVIDER, presentable(f"{model}: {error}", self._keys)) from None
+        if server:
+            reach, facts = Connection("local", server.url, SecretStr(server.key)), _as_served(facts, server)
         route = self._routes.get((name, reach)) or await asyncio.to_thread(self._route, name, reach)
         return MeteredModel(
             name=name.plain,
@@ -75,6 +76,8 @@ class Models:
             cost=partial(route.cost, facts.price),
             meter=meter,
             keys=self._keys | {reach.key.get_secret_value()} if reach.key else self._keys,
+            slot=server.slots if server else nullcontext(),
+            small=bool(server and server.small),
         )
 
     def warm_up(self, models: Iterable[str] = ()) -> None:
@@ -112,17 +115,11 @@ class Models:
         available = available_providers(self._settings, self._environ)
         return [provider for provider in available if provider not in ("ollama", "local")] or ["local"]
 
-    async def _serve(self, name: ModelName, facts: ModelFacts) -> tuple[Connection, ModelFacts]:
+    async def _serve(self, name: ModelName) -> "LocalServer":
         from workers.models.local.servers import LocalServers
 
         self._local = self._local or LocalServers()
-        server = await self._local.serve(name.name)
-        served = {
-            "context": min(facts.context or server.context, server.context),
-            "whole_file": not server.calls_tools if facts.whole_file is None else facts.whole_file,
-            "price": facts.price or FREE,
-        }
-        return Connection("local", server.url, SecretStr(server.key)), facts.model_copy(update=served)
+        return await self._local.serve(name.name)
 
     def _route(self, name: ModelName, reach: Connection) -> _Route:
         """Blocks, for seconds if an SDK has yet to be imported."""
@@ -143,6 +140,15 @@ class Models:
                     cost=lambda price, usage: prices.cost(usage, price or listing),
                 )
             return self._routes[name, reach]
+
+
+def _as_served(facts: ModelFacts, server: "LocalServer") -> ModelFacts:
+    served = {
+        "context": min(facts.context or server.context, server.context),
+        "whole_file": not server.calls_tools if facts.whole_file is None else facts.whole_file,
+        "price": facts.price or FREE,
+    }
+    return facts.model_copy(update=served)
 
 
 @contextmanager

@@ -105,6 +105,8 @@ class Endpoint:
             settings["cache"] = True
         if request.seed is not None and self._kind == "local":
             settings["seed"] = request.seed
+        if request.temperature is not None:
+            settings["temperature"] = request.temperature
         return cast(ModelSettings, settings)
 
 

@@ -22,6 +22,7 @@ class Request:
     output_cap: int
     schema: dict[str, Any] | None = None
     seed: int | None = None
+    temperature: float | None = None
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,10 @@ class Model(Protocol):
     def whole_file(self) -> bool:
         """It cannot call tools."""
 
+    @property
+    def small(self) -> bool:
+        """A local whole-file model that loses the thread easily."""
+
     def input_bound(self, steps: Sequence[Step], tools: Sequence[ToolSpec] = ()) -> int:
         """No fewer than the input tokens that `reply` would be charged for these."""
 

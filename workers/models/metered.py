@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,6 +22,8 @@ RETRY_SECONDS = 10
 LONGEST_RETRY_AFTER = 300
 """Past this the attempt fails, so that the main model can take over."""
 BACKOFF = wait_exponential_jitter(0.5, jitter=0.25)
+SMALL_MODEL_OUTPUT = 512
+SMALL_MODEL_TEMPERATURE = 0.4
 
 
 @dataclass
@@ -34,6 +37,10 @@ class MeteredModel:
     cost: Callable[[Usage], float | None]
     meter: Meter
     keys: frozenset[str] = field(repr=False)
+    slot: AbstractAsyncContextManager[None]
+    """Held for each request, before anything is reserved for it."""
+    small: bool
+    """It is kept short and close to its likeliest words."""
     _counted_tools: tuple[ToolSpec, ...] = field(default=(), init=False)
 
     def input_bound(self, steps: Sequence[Step], tools: Sequence[ToolSpec] = ()) -> int:
@@ -50,10 +57,13 @@ class MeteredModel:
     ) -> Step:
         room = max(self.context - tokens.input_estimate(steps, self._uncounted(steps, tools)), OUTPUT_FLOOR)
         cap = min(output_cap or self.default_output, self.max_output or room, room)
-        request = Request(steps, tools, cap, schema if self.whole_file else None, seed)
+        if self.small and not self.max_output:
+            cap = min(cap, _room_to_repeat(steps))
+        temperature = SMALL_MODEL_TEMPERATURE if self.small else None
+        request = Request(steps, tools, cap, schema if self.whole_file else None, seed, temperature)
         retries = _Retries(self.meter)
         try:
-            step = await retries.run(self._metered, request)
+            step = await retries.run(self._in_turn, request)
         except RequestFailed as failed:
             tried = f" (tried {retries.failures} times)" if retries.failures > 1 else ""
             message = presentable(f"{self.name}{tried}: {failed.message}", self.keys)
@@ -64,6 +74,10 @@ class MeteredModel:
     def _uncounted(self, steps: Sequence[Step], tools: Sequence[ToolSpec]) -> Sequence[ToolSpec]:
         counted = tuple(tools) == self._counted_tools and any(s.input_tokens is not None for s in steps)
         return () if counted else tools
+
+    async def _in_turn(self, request: Request) -> Step:
+        async with self.slot:
+            return await self._metered(request)
 
     async def _metered(self, request: Request) -> Step:
         bound = self.input_bound(request.steps, request.tools)
@@ -84,6 +98,12 @@ class MeteredModel:
             await _despite_cancellation(self.meter.settle(reservation, usage))
         starved = response.step.cut_off and reservation.output < request.output_cap
         return response.step.model_copy(update={"starved": starved})
+
+
+def _room_to_repeat(steps: Sequence[Step]) -> int:
+    """Output tokens enough to send back every file that a prompt showed."""
+    longest = max((len(step.text.encode()) for step in steps if step.shown_files), default=0)
+    return SMALL_MODEL_OUTPUT + longest // tokens.TYPICAL_BYTES_PER_TOKEN
 
 
 class _Retries:

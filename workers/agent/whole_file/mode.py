@@ -1,15 +1,17 @@
 """The prompt that shows a whole-file model its files, and the writing of those it sends back."""
 
 import asyncio
+from contextlib import suppress
 
 from council.records.transcript import Step
 from workers.agent.assignment import Assignment
 from workers.agent.conversation import Conversation
-from workers.agent.text import storable
+from workers.agent.text import split_lines, storable
 from workers.agent.tools.tool import ToolError
 from workers.agent.whole_file import blocks
-from workers.agent.whole_file.relevance import is_test, relevant_files
-from workers.agent.worktree import Worktree
+from workers.agent.whole_file.excerpts import excerpt_problem
+from workers.agent.whole_file.relevance import is_test, named_files, relevant_files
+from workers.agent.worktree import Worktree, displayed
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
 
@@ -24,7 +26,7 @@ _MAX_SHOWN_BYTES = 60_000
 class WholeFile:
     def __init__(self, assignment: Assignment, model: Model, workspace: Workspace | None) -> None:
         tools = set(assignment.member.tools)
-        self.task, self.context = storable(assignment.prompt), model.context
+        self.task, self.context, self.small = storable(assignment.prompt), model.context, model.small
         self.workspace = workspace if tools else None
         self.may_write = bool(tools & {"edit", "write"}) and assignment.schema is None
 
@@ -34,10 +36,14 @@ class WholeFile:
         used = sum(len(step.text.encode()) for step in conversation.steps) + len(self.task.encode())
         # A third each for the files, a reply that repeats them, and the reply to a corrective turn.
         room = min(_MAX_SHOWN_BYTES, (self.context * _BYTES_A_TOKEN - used) // 3)
-        files = await asyncio.to_thread(relevant_files, Worktree(self.workspace), self.task, room)
+        worktree = Worktree(self.workspace)
+        files = await asyncio.to_thread(relevant_files, worktree, self.task, room)
+        if self.small and self.may_write:
+            # It tends to copy out the first file it sees, whichever it was asked to change.
+            files = named_files(worktree, self.task, files) or files
         # The most relevant file goes last, next to the task: small models answer what they read last.
         parts = [*(blocks.render(name, files[name]) for name in reversed(files)), self.task]
-        text = "\n\n".join([*parts, FORMAT] if self.may_write else parts)
+        text = "\n\n".join([*parts, self._format(tuple(files))] if self.may_write else parts)
         return Step(role="user", text=text, shown_files=tuple(files))
 
     async def write_files(self, conversation: Conversation) -> str | None:
@@ -55,24 +61,35 @@ class WholeFile:
             await conversation.transcript.append(record, await self.workspace.patch())
         if written or (earlier and not problems):
             return None
-        return " ".join([*(problems[:3] or ["Your reply has no complete code block."]), FORMAT])
+        reminder = self._format(prompt.shown_files)
+        return " ".join([*(problems[:3] or ["Your reply has no complete code block."]), reminder])
+
+    def _format(self, shown: tuple[str, ...]) -> str:
+        if self.small and len(shown) == 1:
+            return f"Reply with the complete new content of {shown[0]} in a code block."
+        return FORMAT
 
 
 def _write(worktree: Worktree, prompt: Step, reply: str, earlier: list[str]) -> tuple[list[str], list[str]]:
     """The files written, and why the other blocks were not. An `earlier` reply's may be replaced."""
     found = blocks.parse(reply, prompt.shown_files)
     # A file quoted as it was shown is no change, whatever the reply calls it.
-    changed = [block for block in found if block.name in earlier or not _is_echo(block, prompt)]
+    changed = [
+        block for block in dict.fromkeys(found) if block.name in earlier or not _is_echo(block, prompt)
+    ]
+    seen = (*prompt.shown_files, *earlier)
     editable = [name for name in prompt.shown_files if not is_test(name)] or prompt.shown_files
     if len(changed) == 1 and changed[0].name is None and len(editable) == 1:
         changed = [blocks.Block(editable[0], changed[0].text)]
+    if excerpts := [problem for block in changed if (problem := _excerpt(worktree, block, seen, reply))]:
+        return [], ["Nothing was written.", *excerpts]
     written = []
     problems = ["You sent the file back unchanged."] if found and not changed else []
     for block in changed:
         try:
             if block.name and len({other.text for other in changed if other.name == block.name}) > 1:
                 raise ToolError(f"There is more than one code block for {block.name}.")
-            written.append(_write_block(worktree, block, (*prompt.shown_files, *earlier)))
+            written.append(_write_block(worktree, block, seen))
         except ToolError as error:
             problems.append(str(error))
         except OSError as error:
@@ -82,7 +99,32 @@ def _write(worktree: Worktree, prompt: Step, reply: str, earlier: list[str]) -> 
 
 def _is_echo(block: blocks.Block, prompt: Step) -> bool:
     names = [block.name] if block.name else prompt.shown_files
-    return any(f"\n\n{blocks.render(name, block.text)}" in f"\n\n{prompt.text}" for name in names)
+    if any(f"\n\n{blocks.render(name, block.text)}" in f"\n\n{prompt.text}" for name in names):
+        return True
+    # With no path, a loose copy of a test would be taken for the file under test.
+    return block.name is None and _quotes_a_test(block, prompt)
+
+
+def _quotes_a_test(block: blocks.Block, prompt: Step) -> bool:
+    lines = {line.strip() for line in split_lines(block.text)} - {""}
+    shared = {
+        shown.name: len(lines & {line.strip() for line in split_lines(shown.text)})
+        for shown in blocks.parse(prompt.text, prompt.shown_files)
+        if shown.name in prompt.shown_files
+    }
+    nearest = max(shared, key=shared.__getitem__, default=None)
+    if not nearest or not is_test(nearest) or all(map(is_test, prompt.shown_files)):
+        return False
+    return 2 * shared[nearest] > len(lines)
+
+
+def _excerpt(worktree: Worktree, block: blocks.Block, seen: tuple[str, ...], reply: str) -> str | None:
+    # A block that has no file to replace, or may not replace it, is left to `_write_block`.
+    with suppress(ToolError, OSError):
+        path = worktree.locate(block.name or "")
+        if (name := worktree.name_of(path)) in seen and block.text.strip():
+            return excerpt_problem(name, displayed(worktree.read(path)), block.text, reply)
+    return None
 
 
 def _write_block(worktree: Worktree, block: blocks.Block, shown: tuple[str, ...]) -> str:

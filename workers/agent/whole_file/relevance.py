@@ -46,6 +46,12 @@ def relevant_files(worktree: Worktree, task: str, room: int) -> dict[str, str]:
     return chosen
 
 
+def named_files(worktree: Worktree, task: str, files: dict[str, str]) -> dict[str, str]:
+    """Those of `files` that the task names, other than tests."""
+    paths = _paths(task, worktree)
+    return {name: text for name, text in files.items() if _is_named(name, paths) and not is_test(name)}
+
+
 def is_test(name: str) -> bool:
     return bool({"test", "tests", "spec", "conftest"} & _words(name))
 

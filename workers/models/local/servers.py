@@ -15,6 +15,7 @@ from typing import Any
 
 from council.embedded.processes import Tethered, log_tail
 from council.errors import CouncilError
+from council.paths import cache_dir
 from council.records.failure import Failure
 from workers.errors import AttemptFailed
 from workers.models.local.errors import UnusableModel
@@ -22,12 +23,23 @@ from workers.models.local.prepare import llama_server, prepare
 
 SLOTS = 4
 CONTEXT_PER_SLOT = 8192
+SMALL_MODEL_BYTES = 10**9
 LOAD_SECONDS = 600
 # Given as llama.cpp's own variables, so that the user's replace them.
 DEFAULTS = {
     "LLAMA_ARG_N_PARALLEL": str(SLOTS),
     "LLAMA_ARG_CTX_SIZE": str(SLOTS * CONTEXT_PER_SLOT),
     "LLAMA_ARG_CACHE_RAM": "1024",
+}
+# On a CPU, requests gain nothing by running together, while in turn they share a prompt's cache.
+# conda-forge's x86-64 build has no instructions for 16-bit floats, and spinning threads starve tests.
+FETCHED_BUILD_DEFAULTS = DEFAULTS | {
+    "LLAMA_ARG_N_PARALLEL": "1",
+    "LLAMA_ARG_CTX_SIZE": str(CONTEXT_PER_SLOT),
+    "LLAMA_ARG_FLASH_ATTN": "off",
+    "LLAMA_ARG_CACHE_TYPE_K": "f32",
+    "LLAMA_ARG_CACHE_TYPE_V": "f32",
+    "OMP_WAIT_POLICY": "passive",
 }
 INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH", "LLAMA_ARG_", "GGML_", "OMP_", "CUDA_")
 
@@ -41,6 +53,10 @@ class LocalServer:
     key: str = field(repr=False)
     context: int
     calls_tools: bool
+    small: bool
+    """Its model is small enough to lose the thread and write on until it is stopped."""
+    slots: asyncio.Semaphore
+    """Requests wait here, because in the server's own queue they would seem silent."""
 
 
 class LocalServers:
@@ -91,21 +107,34 @@ async def _launch(name: str, program: Path, model: Path, log: Path) -> tuple[Loc
     port, key = _free_port(), secrets.token_urlsafe(24)
     command = [str(program), "--model", str(model), "--host", "127.0.0.1", "--port", str(port), "--jinja"]
     inherited = {variable: value for variable, value in os.environ.items() if variable.startswith(INHERITED)}
+    defaults = FETCHED_BUILD_DEFAULTS if program.is_relative_to(cache_dir()) else DEFAULTS
     # The key is no argument, because other users can read those.
-    process = Tethered(command, DEFAULTS | inherited | {"LLAMA_API_KEY": key}, log)
+    process = Tethered(command, defaults | inherited | {"LLAMA_API_KEY": key}, log)
     try:
         deadline = asyncio.get_running_loop().time() + LOAD_SECONDS
         while not (properties := await asyncio.to_thread(_properties, port, key)):
             if not process.alive or asyncio.get_running_loop().time() > deadline:
                 raise CouncilError(f"llama.cpp could not load local/{name}. {log_tail(log)}")
             await asyncio.sleep(0.1)
-        context = properties["default_generation_settings"]["n_ctx"]
-        abilities = properties.get("chat_template_caps", {})
-        calls_tools = bool(abilities.get("supports_tools") and abilities.get("supports_tool_calls"))
-        return LocalServer(f"http://127.0.0.1:{port}/v1", key, context, calls_tools), process
+        return _describe(f"http://127.0.0.1:{port}/v1", key, model, properties), process
     except BaseException:
         await asyncio.to_thread(process.kill)
         raise
+
+
+def _describe(url: str, key: str, model: Path, properties: dict[str, Any]) -> LocalServer:
+    abilities = properties.get("chat_template_caps", {})
+    calls_tools = bool(abilities.get("supports_tools") and abilities.get("supports_tool_calls"))
+    is_split = "-00001-of-" in model.name
+    return LocalServer(
+        url,
+        key,
+        context=properties["default_generation_settings"]["n_ctx"],
+        calls_tools=calls_tools,
+        # A model that calls tools may also think, which takes room.
+        small=not calls_tools and not is_split and model.stat().st_size < SMALL_MODEL_BYTES,
+        slots=asyncio.Semaphore(properties.get("total_slots", 1)),
+    )
 
 
 def _properties(port: int, key: str) -> dict[str, Any] | None:
