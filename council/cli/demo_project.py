@@ -26,6 +26,8 @@ import unittest
 
 from shapes import rectangle_area
 
+__unittest = True  # a failure prints its message without a stack trace
+
 
 class RectangleTest(unittest.TestCase):
     def test_area(self):

@@ -100,6 +100,7 @@ MOST = MORE.rpartition("\n\ndef")[0]
         FIX,
         f"{FIX}# ... rest unchanged\n",
         f"{FIX}{MOST}...\n",
+        f"{FIX}{MOST}pass  # as before\n",
         f"{FIX}{MOST}// The other functions stay the same.\n",
         f"<!-- existing code -->\n{FIX}{MOST}",
     ],

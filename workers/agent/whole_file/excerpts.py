@@ -4,7 +4,7 @@ import re
 
 from workers.agent.text import split_lines
 
-_COMMENT = re.compile(r"(?:#|//|\{?/\*|\*|<!--|--|;|%|\(|\[)\s*(.*)")
+_COMMENT = re.compile(r"(?:#|//|/\*|<!--|^--|^[*;%(\[])\s*(.{0,200})")
 _ELLIPSIS = re.compile(r"^(?:\.\.\.|…)(?:$|\s)|(?:\.\.\.|…)\W*$")
 _LEFT_OUT = re.compile(
     r"\b(?:rest of|unchanged|omitted|as before|no changes|(?:remains?|stays?) the same"
@@ -35,6 +35,6 @@ def _lines(text: str) -> list[str]:
 
 
 def _is_placeholder(line: str) -> bool:
-    if comment := _COMMENT.fullmatch(line):
+    if comment := _COMMENT.search(line):
         return bool(_ELLIPSIS.search(comment[1]) or _LEFT_OUT.search(comment[1]))
     return bool(_ELLIPSIS.match(line))
