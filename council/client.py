@@ -35,8 +35,9 @@ class Client:
     def wait(self, job: str, *, timeout: float | None = None) -> Job:
         """The finished job. On `TimeoutError` it is still running."""
         job_id = self._producer.resolve(job)
-        for _ in self._producer.follow(job_id, timeout=timeout):
-            pass
+        if not all(each.finished for each in self._producer.store.jobs.summaries([job_id])):
+            for _ in self._producer.follow(job_id, timeout=timeout):
+                pass
         return self._producer.store.jobs.get(job_id)
 
     def events(self, job: str, *, after: str = "0") -> Iterator[Event]:
@@ -57,11 +58,11 @@ class Client:
         )
         return self._producer.start(draft)
 
-    def apply(self, job: str, *, leg: str | None = None) -> list[str]:
+    def apply(self, job: str, *, leg: str | None = None, repo: str | Path | None = None) -> list[str]:
         """Apply the winning patch, or a leg's: all of it or none. Returns the changed paths."""
         from council.producer.applying import apply_job  # GitPython is slow to import.
 
-        return apply_job(self._producer, self._producer.resolve(job), leg)
+        return apply_job(self._producer, self._producer.resolve(job), leg, Path(repo) if repo else None)
 
     def close(self) -> None:
         self._producer.close()

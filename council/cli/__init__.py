@@ -12,16 +12,16 @@ def main() -> None:
     from council.errors import CouncilError, ExitCode
 
     try:
-        code = app(prog_name="council", standalone_mode=False) or 0
-        sys.stdout.flush()
+        code = app(sys.argv[1:] or ["--help"], prog_name="council", standalone_mode=False) or 0
     except CouncilError as error:
         code = output.fail(str(error), error.exit_code)
     except typer.TyperException as error:
-        code = output.fail(f"{error.format_message()} See `council --help`.", ExitCode.BAD_INPUT)
+        command = getattr(getattr(error, "ctx", None), "command_path", "council")
+        code = output.fail(
+            f"{error.format_message().rstrip('.')}. See `{command} --help`.", ExitCode.BAD_INPUT
+        )
     except (KeyboardInterrupt, typer.Abort):
         code = ExitCode.CANCELLED
-    except BrokenPipeError:
-        os._exit(0)
     except Exception as error:
         if os.environ.get("COUNCIL_DEBUG"):
             raise

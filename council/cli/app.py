@@ -4,7 +4,9 @@ import typer
 
 from council.cli import fleet, jobs, output, setup, start
 
-app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 
 
 def _version(asked: bool) -> None:
@@ -30,4 +32,5 @@ for command in (
     *(fleet.worker, fleet.workers, fleet.main),
     *(setup.init, setup.config, setup.doctor, setup.demo),
 ):
-    app.command()(command)
+    # Left to itself, the list of commands cuts each sentence short.
+    app.command(short_help=(command.__doc__ or "").partition(". ")[0].rstrip(".") + ".")(command)

@@ -1,8 +1,11 @@
 """Seeing a job through: its progress, Ctrl-C, and its result."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from council.cli import output
 from council.cli.display.progress import show_progress
-from council.cli.display.report import roster, summary
+from council.cli.display.report import next_step, roster, summary
 from council.errors import CouncilError, ExitCode
 from council.producer.producer import Draft, Producer
 from council.records.models import ModelName
@@ -22,30 +25,38 @@ def launch(producer: Producer, draft: Draft, *, detach: bool, as_json: bool, app
     except KeyboardInterrupt:
         if not producer.store.jobs.summaries([spec.id]):
             raise
-        producer.cancel(spec.id)
-        output.say(f"Cancelled job {spec.id}. It has stopped spending, and its work is kept.")
+        apply = False
+        if producer.cancel(spec.id):
+            output.say(f"Cancelled job {spec.id}. It has stopped spending, and its work is kept.")
         for _ in producer.follow(spec.id):
             pass
     job = producer.store.jobs.get(spec.id)
-    code = print_result(job, as_json)
-    if apply and job.patch and job.status == "done":
-        return _apply(producer, job)
-    return code
+    applying = apply and bool(job.patch) and job.status == "done"
+    code = print_result(job, as_json, applying=applying)
+    return _apply(producer, job) if applying else code
 
 
 def look_on(producer: Producer, job_id: str) -> Job:
     """Follow a job that this command did not start, and so does not cancel."""
-    try:
+    with only_watching(job_id):
         if not producer.store.jobs.summaries([job_id])[0].finished:
             show_progress(producer.follow(job_id))
-    except KeyboardInterrupt:
-        output.say(f"Job {job_id} goes on, and may still spend. `council cancel {job_id}` stops it.")
-        raise
     return producer.store.jobs.get(job_id)
 
 
-def print_result(job: Job, as_json: bool) -> int:
+@contextmanager
+def only_watching(job_id: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        output.say(f"Job {job_id} goes on, and may still spend. `council cancel {job_id}` stops it.")
+        raise
+
+
+def print_result(job: Job, as_json: bool, *, applying: bool = False) -> int:
     output.say(summary(job))
+    if not applying and (hint := next_step(job)):
+        output.say(hint)
     if as_json:
         output.as_json(job.model_dump(mode="json"))
     elif job.answer is not None:

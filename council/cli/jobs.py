@@ -16,7 +16,10 @@ LegId = Annotated[str | None, Option("--leg", metavar="ID", help="This leg, not 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def jobs(limit: Annotated[int, Option(min=1, help="How many.")] = 20, as_json: AsJson = False) -> None:
+def jobs(
+    limit: Annotated[int, Option(min=1, max=10**6, metavar="N", help="How many.")] = 20,
+    as_json: AsJson = False,
+) -> None:
     """List the latest jobs."""
     from council.cli.display.report import job_list
 
@@ -46,7 +49,7 @@ def show(
     if not (leg_id := leg or found.winner):
         raise CouncilError(f"Job {found.id} has no winner. Name a leg with --leg.")
     chosen = found.leg(leg_id)
-    output.say(f"Job {found.id}, leg {chosen.id}: {chosen.status}.")
+    output.say(f"Job {found.id}, leg {chosen.id}: {chosen.error or chosen.status}")
     if transcript:
         attempts = [
             producer.store.legs.transcript(found.id, chosen.id, n + 1) for n in range(len(chosen.attempts))
@@ -66,15 +69,15 @@ def show(
 def watch(job: JobName = None, as_json: AsJson = False) -> None:
     """Follow a job's progress. With --json, print one event a line."""
     from council.cli.display.report import summary
-    from council.cli.following import look_on
+    from council.cli.following import look_on, only_watching
 
     producer = output.connect()
     job_id = producer.resolve(job)
+    output.say(f"Watching job {job_id}.")
     if as_json:
-        for event in producer.follow(job_id):
-            output.as_json(event.model_dump(mode="json"), indent=None)
+        with only_watching(job_id):
+            output.json_lines(event.model_dump(mode="json") for event in producer.follow(job_id))
     else:
-        output.say(f"Watching job {job_id}.")
         output.say(summary(look_on(producer, job_id)))
 
 

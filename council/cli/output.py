@@ -1,8 +1,11 @@
 """stdout holds the result alone; everything else goes to stderr. Text from elsewhere stays text."""
 
 import json
+import os
 import re
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,14 +23,15 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    with _unless_closed(2):
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 def result(text: str) -> None:
     """Byte for byte, unless it is a terminal that reads it."""
     text = printable(text) if sys.stdout.isatty() else text
-    sys.stdout.buffer.write(text.encode(errors="surrogateescape") + (b"" if text.endswith("\n") else b"\n"))
-    sys.stdout.buffer.flush()
+    with _unless_closed(1):
+        _write_line(text)
 
 
 def report(text: str) -> None:
@@ -35,8 +39,29 @@ def report(text: str) -> None:
     result(printable(text))
 
 
-def as_json(value: object, *, indent: int | None = 2) -> None:
-    result(json.dumps(value, indent=indent))
+def as_json(value: object) -> None:
+    result(json.dumps(value, indent=2))
+
+
+def json_lines(values: Iterable[object]) -> None:
+    """One a line, for as long as anyone reads them."""
+    with _unless_closed(1):
+        for value in values:
+            _write_line(json.dumps(value))
+
+
+def _write_line(text: str) -> None:
+    sys.stdout.buffer.write(text.encode(errors="surrogateescape") + (b"" if text.endswith("\n") else b"\n"))
+    sys.stdout.buffer.flush()
+
+
+@contextmanager
+def _unless_closed(descriptor: int) -> Iterator[None]:
+    """A reader that leaves, as `head` does, changes neither what the command does nor how it exits."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def fail(message: str, exit_code: int) -> int:

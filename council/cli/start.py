@@ -32,7 +32,11 @@ def ask(task: Task = None, **options: Any) -> int:
 
 @taking(for_code, for_any_job)
 def run(
-    strategy: Annotated[str, Argument(autocompletion=_strategy_names)], task: Task = None, **options: Any
+    strategy: Annotated[
+        str, Argument(metavar="STRATEGY", help="Such as compete or judge.", autocompletion=_strategy_names)
+    ],
+    task: Task = None,
+    **options: Any,
 ) -> int:
     """Run any installed strategy."""
     return submit(strategy, task, **options)
@@ -75,6 +79,7 @@ def submit(
     from council.cli.following import launch
     from council.producer.drafting import draft_job
     from council.producer.options import JobOptions
+    from council.strategy.definition import find
 
     if apply and detach:
         raise CouncilError(
@@ -83,6 +88,8 @@ def submit(
     producer = output.connect()
     job_options = cast(JobOptions, options | {"params": dict(map(_param, params or []))})
     draft = draft_job(producer, strategy, _read_task(task), job_options)
+    if apply and (draft.spec.project is None or find(strategy).code == "never"):
+        raise CouncilError(f"--apply has nothing to apply: this {strategy} job changes no repository.")
     return launch(producer, draft, detach=detach, as_json=as_json, apply=apply)
 
 
@@ -100,14 +107,20 @@ def _read_task(given: str | None) -> str:
                 data = file.read(MAX_TASK_BYTES + 8)
         except OSError as error:
             # "@login_required is missing from the view" is a task, not a file.
-            if len(source.split()) > 2 and "/" not in source.split()[0]:
+            words = source.split()
+            if len(words) > 2 and "/" not in words[0] and not source.endswith((".md", ".txt")):
                 return given
-            raise CouncilError(f"The task file {source} cannot be read: {error.strerror}.") from None
+            raise CouncilError(
+                f"The task file {source} cannot be read: {error.strerror}. "
+                "If that is the task itself, send it on stdin."
+            ) from None
     else:
         return given or ""
     try:
         # What is over the limit may be cut inside a character, and is refused for its size.
-        return data.decode("utf-8-sig", "replace" if len(data) > MAX_TASK_BYTES else "strict")
+        if len(data) > MAX_TASK_BYTES:
+            return data.decode(errors="replace")
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise CouncilError(f"The task in {source} is not UTF-8. Save it as UTF-8.") from None
 

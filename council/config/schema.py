@@ -78,6 +78,12 @@ def _not_bool(value: object) -> object:
     return value
 
 
+def _command(text: str) -> str:
+    if re.search(r"[\0\ud800-\udfff]", text):
+        raise ValueError("should be UTF-8 text with no NUL")
+    return text
+
+
 def _listed(value: object) -> object:
     return split_commas(value) if isinstance(value, str) else value
 
@@ -87,6 +93,7 @@ PlainModel = Annotated[str, AfterValidator(_plain_model)]
 SoundFacts = Annotated[ModelFacts, AfterValidator(_sound_facts)]
 EndpointName = Annotated[str, AfterValidator(_endpoint_name)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
+Command = Annotated[str, AfterValidator(_command)]
 # The ceilings keep sums exact in Redis's Lua, and deadlines within what timers accept.
 Tokens = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_bool)]
 Count = Annotated[int, Field(ge=1, le=10**6), BeforeValidator(_not_bool)]
@@ -107,8 +114,8 @@ class Settings(Value):
     team: str | None = None
     judge: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = ()
     main: Model | None = None
-    verify: str | None = None
-    setup: str | None = None
+    verify: Command | None = None
+    setup: Command | None = None
 
     budget_tokens: Tokens = 1_000_000
     """0 is no limit."""

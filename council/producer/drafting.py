@@ -41,9 +41,14 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
         if name not in _NOT_SETTINGS
     }
     settings = load_settings(config_root, flags)
+    if options.get("models") and not options.get("team"):
+        settings = settings.model_copy(update={"team": None})  # -m outranks a team from the settings.
     teams_file = options.get("teams_file")
     rosters = Rosters(config_root, producer.cwd / teams_file if teams_file else None)
     members = seat_members(rosters, settings, "operator" if writes_code else "advisor")
+    unseated = set(map(anchored, settings.members)).difference(member.model for member in members)
+    if unseated and options.get("models"):
+        producer.notify(f"warning: team {settings.team} has no seat for {', '.join(sorted(unseated))}.")
     judges = seat_judges(settings.judge) if strategy.judged else ()
     plan = strategy.plan(Seats(task, members, judges), params)
     if plan.children > settings.max_children:
@@ -53,6 +58,8 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
             "Raise --max-children, or use fewer members."
         )
     seed = options.get("seed")
+    if not isinstance(seed, int | None):
+        raise CouncilError(f"The seed is {seed!r}. Give a whole number.")
     spec = JobSpec(
         id=new_job_id(),
         created=datetime.now(UTC),
@@ -84,6 +91,8 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
 def _check_task(task: str) -> None:
     if not task.strip():
         raise CouncilError("The task is empty. Give it as text, as @FILE, or as - to read stdin.")
+    if "\0" in task:
+        raise CouncilError("The task holds NUL bytes, as UTF-16 and binary files do. Save it as UTF-8 text.")
     try:
         size = len(task.encode())
     except UnicodeEncodeError:
@@ -108,6 +117,8 @@ def _repository(cwd: Path, strategy: Strategy[Any], options: JobOptions) -> Path
         raise CouncilError(
             f"{where.resolve()} is not in a git repository. Run `git init` there, or pass --repo DIR."
         )
+    if str(root).encode(errors="replace") != bytes(root):
+        raise CouncilError(f"The repository's path, {root}, is not UTF-8. Rename the folder.")
     return root
 
 

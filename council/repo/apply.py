@@ -3,21 +3,15 @@
 import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import TypeVar
 
 from council.errors import CouncilError, ExitCode
 from council.records.project import Blobs, Patch, Snapshot
 from council.repo.checkout import some
-from council.repo.edits import SYMLINK, File, Files, obstructed, read_file, write_edits
+from council.repo.edits import File, Files, obstructed, read_file, write_edits
 from council.repo.git import GitError
+from council.repo.merge import Conflict, merge
 from council.repo.packs import fetch
 from council.repo.private import PrivateRepo
-
-_T = TypeVar("_T")
-
-
-class _Conflict(Exception):
-    pass
 
 
 def apply_patch(root: Path, snapshot: Snapshot, patch: Patch, blobs: Blobs) -> list[str]:
@@ -51,8 +45,8 @@ def plan_edits(root: Path, repo: PrivateRepo, start: str, end: str) -> Files:
     edits, conflicts = {}, []
     for path in base:
         try:
-            merged = _merge(repo, base[path], ours[path], theirs[path])
-        except _Conflict:
+            merged = merge(repo, base[path], ours[path], theirs[path])
+        except Conflict:
             conflicts.append(path)
         else:
             if merged != on_disk[path]:
@@ -103,23 +97,3 @@ def _read_disk(root: Path, paths: list[str]) -> Files:
 def _spelt_exactly(root: Path, path: str) -> bool:
     steps = (root / step for step in (Path(path), *Path(path).parents[:-1]))
     return all(step in step.parent.iterdir() for step in steps)
-
-
-def _merge(repo: PrivateRepo, base: File | None, ours: File | None, theirs: File | None) -> File | None:
-    if ours in (base, theirs) or theirs == base:
-        return _changed_side(base, ours, theirs)
-    if not (base and ours and theirs) or SYMLINK in (base.mode, ours.mode, theirs.mode):
-        raise _Conflict
-    mode = _changed_side(base.mode, ours.mode, theirs.mode)
-    if len({base.content, ours.content, theirs.content}) < 3:
-        return File(mode, _changed_side(base.content, ours.content, theirs.content))
-    for name, file in (("ours", ours), ("base", base), ("theirs", theirs)):
-        (repo.path / name).write_bytes(file.content)
-    try:
-        return File(mode, repo.git.run("merge-file", "--stdout", "ours", "base", "theirs"))
-    except GitError as error:  # Overlapping changes, or a binary file.
-        raise _Conflict from error
-
-
-def _changed_side(base: _T, ours: _T, theirs: _T) -> _T:
-    return theirs if ours == base else ours

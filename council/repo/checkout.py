@@ -80,12 +80,13 @@ def list_commit(root: Path, ref: str) -> Listing:
     try:
         named = git.line("rev-parse", "--verify", "--quiet", "--end-of-options", ref)
         commit = git.line("rev-parse", "--verify", "--quiet", f"{named}^{{commit}}")
+        records = git.records("ls-tree", "-r", "-z", commit)
     except GitError as error:
         raise CouncilError(
             f"--ref {ref!r} is not a commit in {root}. Give a branch, a tag or a commit id; "
-            "a shallow clone may have to fetch it first."
+            "a shallow or partial clone may have to fetch it first."
         ) from error
-    for record in git.records("ls-tree", "-r", "-z", commit):
+    for record in records:
         details, path = record.split("\t", 1)
         mode, _, object_id = details.split()
         if mode == _SUBMODULE_MODE:

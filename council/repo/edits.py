@@ -8,7 +8,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from council.repo.folders import file_size
+from council.errors import CouncilError
+from council.repo.folders import file_size, remove_folder
 
 PLAIN, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
 
@@ -47,30 +48,45 @@ def obstructed(root: Path, edits: Files) -> list[str]:
 
 def write_edits(root: Path, edits: Files) -> None:
     """Write new content aside, then swap it in by renames, which are undone if one fails."""
-    with tempfile.TemporaryDirectory(prefix=".council-apply-", dir=root) as aside, ExitStack() as undo:
-        staged = {path: Path(aside, f"new-{number}") for number, path in enumerate(edits)}
-
-        def move(source: Path, target: Path) -> None:
-            source.rename(target)
-            undo.callback(target.rename, source)
-
-        for path, file in edits.items():
-            if file:
-                _stage(staged[path], file, root / path)
-        for path in edits:
-            if file_size(root, path) is not None:
-                move(root / path, staged[path].with_suffix(".old"))
-        for path in (path for path, file in edits.items() if file):
-            for parent in reversed(Path(path).parents):
-                if not (root / parent).exists():
-                    (root / parent).mkdir()
-                    undo.callback((root / parent).rmdir)
-            if _is_folder(root / path):  # Emptied by the deletions above.
-                move(root / path, staged[path].with_suffix(".folder"))
-            move(staged[path], root / path)
-        undo.pop_all()
+    aside, undo = Path(tempfile.mkdtemp(prefix=".council-apply-", dir=root)), ExitStack()
+    try:
+        _swap_in(root, edits, aside, undo)
+    except BaseException:
+        try:
+            undo.close()
+        except OSError as error:
+            raise CouncilError(
+                f"Applying the patch failed, and so did undoing it: {error}. "
+                f"The files that it had replaced are in {aside / 'old'}; move them back."
+            ) from error
+        remove_folder(aside)
+        raise
+    remove_folder(aside)
     for path in (path for path, file in edits.items() if file is None):
         _remove_empty_parents(root, path)
+
+
+def _swap_in(root: Path, edits: Files, aside: Path, undo: ExitStack) -> None:
+    def move(source: Path, target: Path) -> None:
+        source.rename(target)
+        undo.callback(target.rename, source)
+
+    written = {path: file for path, file in edits.items() if file}
+    staged = {path: aside / f"new-{number}" for number, path in enumerate(written)}
+    for path, file in written.items():
+        _stage(staged[path], file, root / path)
+    for path in edits:
+        if file_size(root, path) is not None:
+            (aside / "old" / path).parent.mkdir(parents=True, exist_ok=True)
+            move(root / path, aside / "old" / path)
+    for path in written:
+        for parent in reversed(Path(path).parents):
+            if not (root / parent).exists():
+                (root / parent).mkdir()
+                undo.callback((root / parent).rmdir)
+        if _is_folder(root / path):  # Emptied by the deletions above.
+            move(root / path, staged[path].with_suffix(".folder"))
+        move(staged[path], root / path)
 
 
 def _stage(staged: Path, file: File, replaces: Path) -> None:

@@ -1,6 +1,7 @@
 """The ignored files that a job may use: dependencies, and what `--copy` names."""
 
 import os
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -20,17 +21,26 @@ _DEPENDENCY_FILES = (
     *("_version.py", "version.py", "__version__.py", "_version_meson.py", ".pnp.cjs", ".pnp.loader.mjs"),
 )
 _DEPENDENCY_MARKS = ("pyvenv.cfg", "conda-meta", "composer/installed.json")
+_IN_DEPENDENCY = re.compile(r"((?:[^/]+/)*?node_modules)/|(.+)/pyvenv\.cfg$")
 _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
 
 
 def find_dependencies(root: Path) -> tuple[str, ...]:
-    listed = (path.removesuffix("/") for path in reading(root).records(*_IGNORED, "--directory"))
+    ignored = (path.removesuffix("/") for path in reading(root).records(*_IGNORED, "--directory"))
     found: list[str] = []
-    for path in sorted(listed, key=lambda path: path.split("/")):
+    for path in sorted({*ignored, *_never_ignored(root)}, key=lambda path: path.split("/")):
         # Git lists a folder that ignores itself, as a virtualenv does, along with its contents.
         if not (found and path.startswith(f"{found[-1]}/")) and _is_dependency(root / path):
             found.append(path)
     return tuple(found)
+
+
+def _never_ignored(root: Path) -> list[str]:
+    """Virtualenvs and `node_modules` that the user has neither committed nor told git to ignore."""
+    git = reading(root)
+    untracked = git.records("ls-files", "-z", "--others", "--exclude-standard")
+    folders = {found[1] or found[2] for path in untracked if (found := _IN_DEPENDENCY.match(path))}
+    return [folder for folder in folders if not git.run("ls-files", "--", f":(literal){folder}/")]
 
 
 def _is_dependency(path: Path) -> bool:

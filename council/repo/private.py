@@ -39,8 +39,12 @@ class PrivateRepo:
         """A parentless commit whose id depends on the files alone."""
         return self.git.line("commit-tree", "-m", "Snapshot", self.git.line("write-tree"))
 
+    def with_index(self, name: str) -> Git:
+        """Git on a spare index, for building a tree without disturbing the one that follows the files."""
+        return Git(self.path, {"GIT_DIR": str(self.path), "GIT_INDEX_FILE": str(self.path / f"{name}.index")})
+
     def patched_tree(self, commit: str, patch_text: str) -> str:
-        git = Git(self.path, {"GIT_DIR": str(self.path), "GIT_INDEX_FILE": str(self.path / "patch-index")})
+        git = self.with_index("patched")
         git.run("read-tree", commit)
         git.run("apply", "--cached", "--whitespace=nowarn", stdin=patch_text.encode())
         return git.line("write-tree")

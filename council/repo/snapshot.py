@@ -44,13 +44,20 @@ def take_snapshot(root: Path, blobs: Blobs, *, ref: str | None = None, copy: Seq
 def _take(root: Path, blobs: Blobs, ref: str | None, copy: Sequence[str], scratch: Path) -> Taken:
     copies = find_copies(root, copy)
     listing = list_commit(root, ref) if ref else list_checkout(root)
-    _drop_own_files(root, listing)
+    dependencies = find_dependencies(root)
+    _drop_folders(listing, [*dependencies, *_own_folders(root)])
     sources = _gather(root, listing, scratch)
+    absent = [file.path for file in listing.stored if not any(file.path in each for each in sources.values())]
+    if ref and absent:
+        raise CouncilError(
+            f"--ref {ref!r} has files that this partial clone has not fetched: {some(absent)}. "
+            "Check that commit out once, which fetches them."
+        )
     project = Project(
         snapshot=_store(root, sources, blobs),
         checkout=str(root),
         copies=tuple(ship_copy(root, path, blobs) for path in copies),
-        dependencies=find_dependencies(root),
+        dependencies=dependencies,
     )
     notices = {
         "Uncommitted changes are included (--ref HEAD leaves them out)": [] if ref else uncommitted(root),
@@ -59,19 +66,22 @@ def _take(root: Path, blobs: Blobs, ref: str | None, copy: Sequence[str], scratc
         "Left out, as nested repositories or submodules that are not checked out": listing.left_out,
         "Git LFS files are not fetched, so some may be pointers; LFS is set up in": _lfs_rules(sources),
         "Copied files travel through Redis, and members can read them": copies,
-        "Left out, as this partial clone does not hold them": [
-            file.path for file in listing.stored if not any(file.path in sizes for sizes in sources.values())
-        ],
+        "Left out, as this partial clone does not hold them": absent,
     }
     return Taken(project, [f"{text}: {some(paths)}." for text, paths in notices.items() if paths])
 
 
-def _drop_own_files(root: Path, listing: Listing) -> None:
+def _own_folders(root: Path) -> list[str]:
     """Our cache and Redis data may lie inside the checkout, as they do when a home folder is one."""
-    inside = [folder for folder in (cache_dir(), state_dir()) if folder.is_relative_to(root)]
-    own = tuple(f"{folder.relative_to(root)}/" for folder in inside)
-    listing.on_disk = {path: size for path, size in listing.on_disk.items() if not path.startswith(own)}
-    listing.untracked = [path for path in listing.untracked if not path.startswith(own)]
+    return [str(each.relative_to(root)) for each in (cache_dir(), state_dir()) if each.is_relative_to(root)]
+
+
+def _drop_folders(listing: Listing, folders: list[str]) -> None:
+    """Leave out the untracked files in them."""
+    inside = tuple(f"{folder}/" for folder in folders)
+    dropped = {path for path in listing.untracked if path.startswith(inside)}
+    listing.on_disk = {path: size for path, size in listing.on_disk.items() if path not in dropped}
+    listing.untracked = [path for path in listing.untracked if path not in dropped]
 
 
 def _gather(root: Path, listing: Listing, scratch: Path) -> _Sources:

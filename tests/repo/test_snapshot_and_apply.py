@@ -4,33 +4,9 @@ from council.errors import CouncilError, ExitCode
 from council.repo.apply import apply_patch
 from council.repo.locate import find_root
 from council.repo.snapshot import take_snapshot
-from tests.support.blobs import MemoryBlobs
 from tests.support.repos import commit, files_in, fingerprint, git, make_repo, write
-from workers.workspace.worktree import Worktrees
 
 TEXT = "1\n2\n3\n4\n5\n"
-
-
-@pytest.fixture
-def blobs():
-    return MemoryBlobs()
-
-
-@pytest.fixture
-def repo(tmp_path):
-    return make_repo(tmp_path / "repo", {"a": TEXT, "d/b": "b\n", ".gitignore": ".env\nnode_modules\n"})
-
-
-@pytest.fixture
-def start(tmp_path, blobs):
-    worktrees = Worktrees(tmp_path / "worker", blobs)
-
-    def start(root, **options):
-        project = take_snapshot(root, blobs, **options).project
-        return project, worktrees.create(project)
-
-    yield start
-    worktrees.close()
 
 
 def test_a_snapshot_takes_uncommitted_work_and_touches_nothing(repo, start, monkeypatch):

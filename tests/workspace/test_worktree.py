@@ -158,9 +158,39 @@ def test_copies_dependencies_and_setup_files_stay_out(worktrees, repo, blobs):
     worktree = worktrees.create(take_snapshot(repo, blobs, copy=["key*"]).project)
     assert (worktree.path / "key [1]").read_text() == "secret"
     write(worktree.path, {"gen/made": "by setup"})
-    worktree.ignore_new_files()
+    worktree.leave_out_changes()
     write(worktree.path, {"gen/made": "again", "gen/mine": "x", "fast.so": "", "key [1]": "edited"})
     assert changed(worktree) == {"gen/mine"}
+
+
+@pytest.mark.parametrize(
+    ("setup", "member", "expected"),
+    [
+        ("sed -i.log s/1/x/ lock; rm a.txt; chmod +x src/b.txt", "true", {}),
+        ("sed -i.log s/1/x/ lock", "git checkout lock", {}),
+        ("sed -i.log s/1/x/ lock", "sed -i.log s/5/y/ lock", {"lock": b"1\n2\n3\n4\ny\n"}),
+        ("sed -i.log s/1/x/ lock", "sed -i.log s/x/y/ lock", {"lock": b"y\n2\n3\n4\n5\n"}),
+        ("rm a.txt", "echo mine > a.txt", {"a.txt": b"mine\n"}),
+    ],
+)
+def test_setup_changes_to_tracked_files_stay_out(worktrees, repo, blobs, setup, member, expected):
+    commit(repo, {"lock": "1\n2\n3\n4\n5\n"})
+    worktree, before = worktrees.create(take_snapshot(repo, blobs).project), files_in(repo)
+    shell(worktree, setup)
+    worktree.leave_out_changes()
+    shell(worktree, f"{member}; echo new > new")
+    git(repo, "apply", stdin=worktree.patch().text)
+    assert changed(worktree) == {"new", *expected}
+    assert files_in(repo) == before | expected | {"new": b"new\n"}
+
+
+def test_a_resumed_leg_keeps_its_work_when_setup_runs_again(worktrees, project):
+    first = worktrees.create(project)
+    write(first.path, {"a.txt": "changed\n", "n": "new\n"})
+    resumed = worktrees.create(project, first.patch())
+    write(resumed.path, {"src/b.txt": "locked\n"})
+    resumed.leave_out_changes()
+    assert resumed.patch() == first.patch()
 
 
 def test_a_given_patch_is_uncommitted(worktrees, project):

@@ -10,6 +10,7 @@ from council.repo.folders import file_size
 from council.repo.private import PrivateRepo
 from workers.errors import AttemptFailed
 from workers.workspace.diff import patch_between
+from workers.workspace.setup_changes import SetupChanges
 
 MAX_CHANGED_BYTES = 128 * 1024 * 1024
 MAX_CHANGED_FILES = 20_000
@@ -27,12 +28,25 @@ class Capture:
         self._ignored: set[str] = set()
         # Paths that left the index. One that comes back belongs in the patch even if a rule ignores it.
         self._dropped: set[str] = set()
+        self._setup: SetupChanges | None = None
         self._patch: Patch | None = None
 
-    def ignore_new_files(self) -> None:
+    def leave_out_changes(self) -> None:
         self._ignored.update(self._untracked())
+        git = self._repo.git
+        before = git.line("write-tree")
+        if self._follow_files():
+            self._setup = SetupChanges(self._repo, before, git.line("write-tree"))
 
     def patch(self) -> Patch:
+        if self._follow_files() or self._patch is None:
+            tree = self._repo.git.line("write-tree")
+            tree = self._setup.taken_out_of(tree) if self._setup else tree
+            self._patch = patch_between(self._repo.git, self._base, tree)
+        return self._patch
+
+    def _follow_files(self) -> bool:
+        """Bring the index up to date. False if it already was."""
         git = self._repo.git
         # Refreshing also ends git's distrust of files written in the same second as the index.
         git.run("update-index", "-q", "--ignore-missing", "--refresh")
@@ -42,13 +56,13 @@ class Capture:
         self._repo.forget(changed)
         sizes = {path: file_size(git.folder, path) for path in {*self._dropped, *self._new_files()}}
         present = {path: size for path, size in sizes.items() if size is not None}
-        if changed or present or self._patch is None:
-            self._patch = None
-            _check_size(present)
-            self._repo.add(sorted(present))
-            self._dropped.difference_update(present)
-            self._patch = patch_between(git, self._base, git.line("write-tree"))
-        return self._patch
+        if not (changed or present):
+            return False
+        self._patch = None
+        _check_size(present)
+        self._repo.add(sorted(present))
+        self._dropped.difference_update(present)
+        return True
 
     def _untracked(self) -> list[str]:
         listed = self._repo.git.records("ls-files", "-z", "--others", f"--exclude-from={self._excludes}")

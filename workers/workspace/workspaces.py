@@ -64,7 +64,7 @@ class Workspaces:
                 if result := await shell.setup(setup_seconds, trusted=not tree):
                     if not result.passed:
                         raise SetupFailed(project, result)
-                    await asyncio.to_thread(worktree.ignore_new_files)
+                    await asyncio.to_thread(worktree.leave_out_changes)
                 yield OpenWorkspace(worktree, shell)
         finally:
             await asyncio.to_thread((await creating).remove)

@@ -50,10 +50,10 @@ class Worktree:
         """What the member's git needs to read outside the worktree."""
         return (self._objects,)
 
-    def ignore_new_files(self) -> None:
-        """Keep the files that are new by now out of every patch."""
+    def leave_out_changes(self) -> None:
+        """Keep what the set-up has added or changed out of every patch."""
         with self._capturing, _as_failure("read the worktree"):
-            self._capture.ignore_new_files()
+            self._capture.leave_out_changes()
 
     def patch(self) -> Patch:
         """Every change since the snapshot."""

@@ -34,6 +34,14 @@ def summary(job: Job) -> str:
     return "\n".join([*lines, "", *_conclusion(job)])
 
 
+def next_step(job: Job) -> str | None:
+    if job.patch:
+        return f"Apply it with `council apply {job.id}`."
+    if job.finished and not job.winner and any(leg.answer for leg in job.legs):
+        return f"The candidates are kept: `council show {job.id} --leg ID` prints one."
+    return None
+
+
 def details(job: Job) -> str:
     replaying = f", a replay of {job.replay_of}" if job.replay_of else ""
     lines = [f"Job {job.id}: {job.strategy}, {job.status}, seed {job.seed}{replaying}", _short(job.task, 300)]
@@ -41,7 +49,8 @@ def details(job: Job) -> str:
     for leg in _ranked(job):
         about = [*_failures(leg), *_offer(leg), *_evidence(leg), *_judgments(leg)]
         lines += ["", *about] if about else []
-    return "\n".join([*lines, "", *(f"warning: {each}" for each in job.warnings), *_conclusion(job)])
+    lines += ["", *(f"warning: {each}" for each in job.warnings), *_conclusion(job)]
+    return "\n".join([*lines, *filter(None, [next_step(job)])])
 
 
 def transcripts(leg: Leg, attempts: Sequence[Sequence[Step]]) -> str:
@@ -148,10 +157,6 @@ def _conclusion(job: Job) -> Iterator[str]:
     estimate = " Some requests reported no usage and were charged as reserved." if usage.estimated else ""
     spent = f"{usage.spent:,} tokens in {usage.requests} requests{cached}"
     yield f"Spent {spent}. Cost: {_cost(usage)}.{estimate}"
-    if job.patch:
-        yield f"Apply it with `council apply {job.id}`."
-    elif job.finished and not job.winner and any(leg.answer for leg in job.legs):
-        yield f"The candidates are kept: `council show {job.id} --leg ID` prints one."
 
 
 def _cost(usage: Usage) -> str:

@@ -1,0 +1,35 @@
+"""Three-way merges of one file."""
+
+from typing import TypeVar
+
+from council.repo.edits import SYMLINK, File
+from council.repo.git import GitError
+from council.repo.private import PrivateRepo
+
+_T = TypeVar("_T")
+
+
+class Conflict(Exception):
+    pass
+
+
+def merge(repo: PrivateRepo, base: File | None, ours: File | None, theirs: File | None) -> File | None:
+    """None is a file that is absent. Git's scratch files go in `repo`."""
+    if ours in (base, theirs) or theirs == base:
+        return _changed_side(base, ours, theirs)
+    if not (base and ours and theirs) or SYMLINK in (base.mode, ours.mode, theirs.mode):
+        raise Conflict
+    mode = _changed_side(base.mode, ours.mode, theirs.mode)
+    if len({base.content, ours.content, theirs.content}) < 3:
+        return File(mode, _changed_side(base.content, ours.content, theirs.content))
+    sides = {repo.path / "ours": ours, repo.path / "base": base, repo.path / "theirs": theirs}
+    for path, file in sides.items():
+        path.write_bytes(file.content)
+    try:
+        return File(mode, repo.git.run("merge-file", "--stdout", *map(str, sides)))
+    except GitError as error:  # Overlapping changes, or a binary file.
+        raise Conflict from error
+
+
+def _changed_side(base: _T, ours: _T, theirs: _T) -> _T:
+    return theirs if ours == base else ours
