@@ -1,10 +1,11 @@
 """The Celery app that producers and workers share, and the one message they send through it."""
 
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import quote
 
 from celery import Celery
 from kombu.exceptions import OperationalError
+from redis.connection import parse_url
 
 CLAIM_TASK = "council.claim"
 
@@ -18,14 +19,16 @@ def celery_app(redis_url: str) -> Celery:
         broker_write_url=broker_url,
         broker_use_ssl=tls,
         broker_connection_retry_on_startup=True,
-        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
         broker_transport_options={
             "priority_steps": [0],
             "socket_timeout": 10,
             "socket_connect_timeout": 3,
-            "unacked_key": "council:unacked",
-            "unacked_index_key": "council:unacked-index",
-            "unacked_mutex_key": "council:unacked-mutex",
+            # Without it a worker waits for ever on a connection that a partition has cut.
+            "socket_keepalive": True,
+            # A nudge is not worth waiting for, nor keeping a copy of, which a full Redis would refuse.
+            "max_retries": 0,
+            "ack_emulation": False,
         },
         accept_content=["json"],
         # Leases do the redelivering: with late acks Celery would run a long leg twice.
@@ -50,13 +53,16 @@ def nudge(app: Celery, queue: str) -> None:
 
 def _broker(redis_url: str) -> tuple[str, dict[str, Any] | None]:
     """The same server, as kombu spells it."""
-    url = urlsplit(redis_url)
-    options: dict[str, Any] = dict(parse_qsl(url.query))
-    if url.scheme == "unix":
-        return f"redis+socket://{url.netloc}{url.path}?virtual_host={options.get('db', 0)}", None
-    address = f"redis://{url.netloc}/{options.get('db') or url.path.strip('/') or 0}"
-    if url.scheme == "rediss":
-        # kombu's own default for rediss:// is not to check the certificate.
-        tls = {name: value for name, value in options.items() if name.startswith("ssl_")}
-        return address, {"ssl_cert_reqs": "required"} | tls
-    return address, None
+    options = parse_url(redis_url)  # type: ignore[no-untyped-call]
+    # Quoted afresh: kombu reads a ; as the start of a second URL.
+    user, password = (quote(options.get(name, ""), safe="") for name in ("username", "password"))
+    login, db = f"{user}:{password}@" if password else "", options.get("db", 0)
+    if "path" in options:
+        return f"redis+socket://{login}{quote(options['path'])}?virtual_host={db}", None
+    host = options.get("host", "localhost")
+    address = f"redis://{login}{f'[{host}]' if ':' in host else host}:{options.get('port', 6379)}/{db}"
+    if not redis_url.startswith("rediss:"):
+        return address, None
+    # kombu's own default for rediss:// is not to check the certificate.
+    tls = {name: value for name, value in options.items() if name.startswith("ssl_")}
+    return address, {"ssl_cert_reqs": "required"} | tls

@@ -13,10 +13,12 @@ from typing import Any, ClassVar
 
 from celery import bootsteps, signals
 from celery.exceptions import SecurityWarning
+from celery.worker.consumer import Consumer
 
 from council.broker import CLAIM_TASK
 from council.config.settings import Settings
 from council.errors import CouncilError
+from council.store.connection import StoreUnavailable
 from workers.heartbeat import Heartbeat
 from workers.runtime import Runtime
 from workers.services import Services
@@ -24,7 +26,8 @@ from workers.services import Services
 log = logging.getLogger(__name__)
 
 TIDY_SECONDS = 600
-EXIT_WITHIN_SECONDS = 9.5
+RECONNECT_SECONDS = 0.5
+EXIT_WITHIN_SECONDS = 9
 
 
 class _Tick(bootsteps.StartStopStep):  # type: ignore[misc]
@@ -42,17 +45,16 @@ def serve(
     """Work until SIGTERM or SIGINT, or until `retire`, asked every second, says to. Then exit the process."""
     services = Services(settings, redis_url, pool)
     _log_to_stderr(services)
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
     runtime = Runtime(services, slots)
     heartbeat = Heartbeat(runtime)
     services.models.warm_up()
     # The SDKs' objects live for ever, and walking them would pause the loop at every full collection.
     gc.freeze()
-    stopping = threading.Event()
 
     def on_ready(**_: object) -> None:
-        # In place of Celery's own, which would wait for every leg to finish.
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: stopping.set())
         heartbeat.start()
         log.info(
             "Worker %s is ready: %d slots; providers %s", services.id, slots, ", ".join(services.providers)
@@ -63,14 +65,31 @@ def serve(
     def keep_house() -> None:
         while not stopping.wait(1) and not (retire and retire(runtime)):
             pass
-        _shut_down(runtime, heartbeat)
+        _shut_down(runtime, heartbeat, 0)
 
     signals.worker_ready.connect(on_ready)
     runtime.start()
     threading.Thread(target=keep_house, name="housekeeping", daemon=True).start()
     threading.Thread(target=_tidy, args=[services], name="tidy", daemon=True).start()
+    try:
+        _wait_for_redis(services)
+    except CouncilError:
+        services.workspaces.close()
+        raise
     _celery_worker(runtime).start()
-    _shut_down(runtime, heartbeat)
+    _shut_down(runtime, heartbeat, 1)
+
+
+def _wait_for_redis(services: Services) -> None:
+    """Raises what waiting cannot mend, such as a wrong password."""
+    trouble = None
+    while True:
+        try:
+            return services.store.fleet.check_writable()
+        except StoreUnavailable as error:
+            if str(error) != trouble:
+                log.warning("Waiting for Redis: %s", trouble := str(error))
+        time.sleep(RECONNECT_SECONDS)
 
 
 def _celery_worker(runtime: Runtime) -> Any:
@@ -79,10 +98,21 @@ def _celery_worker(runtime: Runtime) -> Any:
     def claim(queue: str) -> None:
         runtime.answer_nudge(queue)
 
+    class PromptConsumer(Consumer):  # type: ignore[misc]
+        def ensure_connected(self, connection: Any) -> Any:
+            """Celery's own backs off to 30 s, and spins on a Redis that is full."""
+            _wait_for_redis(runtime.services)
+            return connection.ensure_connection(interval_start=RECONNECT_SECONDS, interval_step=0)
+
+    class Worker(app.Worker):  # type: ignore[misc,name-defined]
+        def install_platform_tweaks(self, worker: Any) -> None:
+            """Leave the signals to `serve`: on SIGTERM Celery would wait for every leg to finish."""
+
     app.task(name=CLAIM_TASK)(claim)
     app.steps["worker"].add(_Tick)
     warnings.simplefilter("ignore", SecurityWarning)  # It warns root of pickle, which is not accepted.
-    return app.Worker(
+    return Worker(
+        consumer_cls=PromptConsumer,
         hostname=runtime.services.id,
         pool="threads",
         concurrency=runtime.slots,
@@ -95,9 +125,9 @@ def _celery_worker(runtime: Runtime) -> Any:
     )
 
 
-def _shut_down(runtime: Runtime, heartbeat: Heartbeat) -> None:
+def _shut_down(runtime: Runtime, heartbeat: Heartbeat, exit_code: int) -> None:
     # Whatever hangs from here on, the leases will run out and nothing is lost.
-    threading.Timer(EXIT_WITHIN_SECONDS, os._exit, [0]).start()
+    threading.Timer(EXIT_WITHIN_SECONDS, os._exit, [exit_code]).start()
     log.info("Stopping")
     try:
         runtime.drain()
@@ -106,7 +136,7 @@ def _shut_down(runtime: Runtime, heartbeat: Heartbeat) -> None:
         with suppress(CouncilError):
             runtime.services.store.fleet.leave(runtime.services.id)
     finally:
-        os._exit(0)
+        os._exit(exit_code)
 
 
 def _tidy(services: Services) -> None:

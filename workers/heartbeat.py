@@ -44,7 +44,8 @@ class Heartbeat:
 
     def stop(self) -> None:
         self._stopped.set()
-        self._thread.join(BEAT_SECONDS)
+        if self._thread.is_alive():
+            self._thread.join(BEAT_SECONDS)
 
     def _beat(self) -> None:
         steady_since = last_beat = float("-inf")
@@ -53,13 +54,16 @@ class Heartbeat:
             try:
                 self._renew()
                 now = time.monotonic()
-                if trouble or now - last_beat > GRACE_SECONDS:
+                if now - last_beat > GRACE_SECONDS:
                     steady_since = now
-                last_beat, trouble = now, None
+                last_beat = now
                 if now - steady_since > GRACE_SECONDS:
                     self._store.leases.reap()
                 if not self._runtime.draining:
                     self._sweep()
+                if trouble:
+                    log.info("Redis is back")
+                trouble = None
             except Exception as error:
                 if str(error) != trouble:
                     log.warning("%s", error, exc_info=not isinstance(error, CouncilError))

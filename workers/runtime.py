@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 # Docker kills a container 10 s after asking it to stop.
 STEP_BOUNDARY_SECONDS = 6
-HAND_OVER_SECONDS = 2
+HAND_OVER_SECONDS = 1.5
 
 
 class Runtime:

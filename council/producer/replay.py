@@ -42,7 +42,8 @@ def draft_replay(
     if not failed and not again:
         lacking = "it had no ballot to judge again" if judge else "there is nothing to replay"
         raise CouncilError(f"No leg of job {job.id} failed, and {lacking}. Nothing was spent.")
-    if not again or (legs and not again.keys() >= set(legs)):
+    # With --judge alone the failed members may stay as they are; anything else needs the main model.
+    if any(leg.id not in again for leg in failed) and (legs or not judge or not again):
         raise CouncilError(
             "No main model is set, so nothing was spent. Run `council main MODEL`, or pass --model."
         )
@@ -60,7 +61,7 @@ def draft_replay(
             "origins": tuple({*spec.origins, origin_of(producer.cwd)}),
             "pool": producer.pool_for(settings),
             "judges": judges,
-            "main": main if model else spec.main,
+            "main": main if model or spec.main else None,
             "models": spec.models | settings.models,
             "limits": limits,
             "plan": strategy.plan(Seats(spec.task, spec.members, judges), strategy.parse(spec.params)),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlsplit
 
 import redis
 from redis.backoff import NoBackoff
@@ -27,6 +28,7 @@ class Connection:
     def __init__(self, url: str) -> None:
         self.url = url
         try:
+            _check_escaping(url)
             self._redis = redis.Redis.from_url(
                 url,
                 protocol=2,
@@ -36,7 +38,9 @@ class Connection:
                 # One more try replaces a connection that went stale; longer waits are the caller's choice.
                 retry=Retry(NoBackoff(), 1),
             )
-        except ValueError:
+            # Made but not connected, so that an unknown option in the URL shows here.
+            self._redis.connection_pool.make_connection()
+        except (ValueError, TypeError, redis.RedisError):
             raise CouncilError(
                 f"COUNCIL_REDIS_URL is {mask_url(url)}, which is not a Redis URL. Write "
                 "redis://[:PASSWORD@]HOST:PORT/DB (rediss:// for TLS), percent-encoding the password."
@@ -50,8 +54,8 @@ class Connection:
             raise self._explain(error) from None
 
     def batch(self, commands: Sequence[Sequence[str | bytes | float]]) -> list[Any]:
-        """Several commands in one round trip, seeing one moment."""
-        pipeline = self._redis.pipeline()
+        """Several commands in one round trip. No MULTI: a full Redis refuses one even if it only reads."""
+        pipeline = self._redis.pipeline(transaction=False)
         for command in commands:
             pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
         try:
@@ -85,6 +89,18 @@ class Connection:
                 f"Cannot reach {where}: {said} Is it running, and is COUNCIL_REDIS_URL right?"
             )
         return CouncilError(f"{where} refused a command (council needs Redis 6.2 or newer): {said}")
+
+
+def _check_escaping(url: str) -> None:
+    """A bare /, ? or # ends the host early, and part of the password would be taken for an address."""
+    parts = urlsplit(url)
+    if (
+        parts.scheme != "unix"
+        and "@" not in parts.netloc
+        and ":" in parts.netloc
+        and "@" in url.split("=")[0]
+    ):
+        raise ValueError
 
 
 def _source(name: str) -> str:

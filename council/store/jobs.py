@@ -60,7 +60,7 @@ class JobStore:
     def collect(self, older_than: timedelta) -> list[str]:
         age = int(older_than.total_seconds() * 1000)
         ids = [each.decode() for each in self._redis.call("ZRANGE", keys.JOBS, 0, -1)]
-        return [each for each in ids if self._redis.script("collect", [keys.job(each)], age)]
+        return [each for each in ids if self._redis.script("collect", [keys.job(each)], age, FORMAT)]
 
     def starting_with(self, prefix: str, most: int) -> list[str]:
         start = b"[" + prefix.encode(errors="replace")

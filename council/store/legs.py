@@ -27,9 +27,14 @@ class LegStore:
         hashes = self._redis.batch([("HGETALL", keys.leg(job_id, each)) for each in ids])
         return {each: StoredLeg(fields) for each, fields in zip(ids, hashes, strict=True) if fields}
 
-    def finished_among(self, legs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    def finished(self, job_id: str, leg_id: str) -> StoredLeg | None:
+        fields = self._redis.call("HGETALL", keys.leg(job_id, leg_id))
+        return StoredLeg(fields) if fields.get(b"state") == b"finished" else None
+
+    def idle_among(self, legs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Those that nobody will work on: finished, or missing since Redis lost its last writes."""
         states = self._redis.batch([("HGET", keys.leg(*leg), "state") for leg in legs])
-        return [leg for leg, state in zip(legs, states, strict=True) if state == b"finished"]
+        return [leg for leg, state in zip(legs, states, strict=True) if state in (b"finished", None)]
 
     def transcript(self, job_id: str, leg_id: str, attempt: int) -> list[Step]:
         steps = self._redis.call("LRANGE", keys.transcript(job_id, leg_id, attempt), 0, -1)

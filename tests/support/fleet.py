@@ -10,6 +10,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from council.store import Store
 from tests.support.provider import Provider
 from tests.support.redis_server import RedisServer
@@ -62,11 +64,11 @@ def run_council(*arguments, cwd, env, expect=0, stdin=b""):
 
 
 class Fleet:
-    def __init__(self, folder, password=None):
+    def __init__(self, folder, password=None, certificate=None):
         self.folder = Path(folder)
         self.provider = Provider()
         self.models = self.provider.models
-        self.redis = RedisServer(self.folder / "redis", password)
+        self.redis = RedisServer(self.folder / "redis", password, certificate)
         self._workers = []
         self._open = ExitStack()
 
@@ -133,3 +135,45 @@ class Fleet:
 
     def council(self, *arguments, cwd, expect=0, stdin=b"", **env):
         return run_council(*arguments, cwd=cwd, env=self.environment(**env), expect=expect, stdin=stdin)
+
+
+def ask(client, *members, judge="arbiter", **options):
+    """Submits a judged council on scripted models."""
+    return client.submit(
+        "Pick.", strategy="judge", models=models(*members), judge=f"openai/{judge}", **options
+    )
+
+
+def compete(client, *members, judge="arbiter", **options):
+    return client.submit("Fix the word.", models=models(*members), judge=f"openai/{judge}", **options)
+
+
+def most_at_once(requests):
+    return max(sum(other.started <= each.started < other.ended for other in requests) for each in requests)
+
+
+def worktrees_of(worker):
+    return list(worker.home.glob("cache/work/worktrees/*/*/tree"))
+
+
+def descendants(worker, named):
+    """The processes with this name that the worker's commands have started."""
+    found = []
+    for process in psutil.Process(worker.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if process.name() == named:
+                found.append(process)
+    return found
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def expire_leases(fleet):
+    """Spares a test the wait for a dead worker's leases. Those of live workers must not be among them."""
+    for work in fleet.store.connection.call("ZRANGE", "council:v1:leases", 0, -1):
+        fleet.store.connection.call("ZADD", "council:v1:leases", "XX", 0, work)

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
+from urllib.parse import quote
 
 import platformdirs
 import redis
@@ -30,7 +31,9 @@ def free_port():
 
 
 class RedisServer:
-    def __init__(self, folder, password=None):
+    def __init__(self, folder, password=None, certificate=None):
+        """With `certificate`, a PEM file that also holds its key, it speaks only TLS."""
+        self.certificate = certificate
         self.folder = Path(folder)
         self.password = password
         self.port = None
@@ -38,7 +41,9 @@ class RedisServer:
 
     @property
     def url(self):
-        login = f":{self.password}@" if self.password else ""
+        login = f":{quote(self.password, safe='')}@" if self.password else ""
+        if self.certificate:
+            return f"rediss://{login}127.0.0.1:{self.port}/0?ssl_ca_certs={self.certificate}"
         return f"redis://{login}127.0.0.1:{self.port}/0"
 
     def __enter__(self):
@@ -65,6 +70,9 @@ class RedisServer:
         self.folder.mkdir(parents=True, exist_ok=True)
         options = ["--port", str(self.port), "--bind", "127.0.0.1", "--dir", self.folder, "--save", ""]
         options += ["--appendonly", "yes", "--requirepass", self.password or ""]
+        if pem := self.certificate:
+            options += ["--port", "0", "--tls-port", str(self.port), "--tls-auth-clients", "no"]
+            options += ["--tls-cert-file", pem, "--tls-key-file", pem]
         with (self.folder / "redis.log").open("ab") as log:
             self.process = subprocess.Popen(
                 [redis_program(), *options], stdin=subprocess.DEVNULL, stdout=log, stderr=log

@@ -35,7 +35,7 @@ class Inbox:
                 finished = [leg] if (leg := store.leases.next_finished(self._services.id)) else []
                 # The inbox too is only a nudge: what is popped as a connection breaks is gone.
                 if time.monotonic() - checked > RECHECK_SECONDS:
-                    finished += store.legs.finished_among(list(self._waiting.copy()))
+                    finished += store.legs.idle_among(list(self._waiting.copy()))
                     checked = time.monotonic()
             except CouncilError:
                 time.sleep(0.5)

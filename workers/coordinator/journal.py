@@ -80,15 +80,17 @@ class RedisJournal:
         instead = self._spec.replay.legs.get(request.id) if self._spec.replay else None
         model = instead or (request.member.model if request.member else None)
         queue = keys.leg_queue(self._spec.pool, ModelName.parse(model).provider if model else None)
-        with self._inbox.watching(self._spec.id, request.id) as finished:
-            state = await self._services.patiently(
-                self._store.legs.admit, self._lease, request, digest, queue, model
-            )
-            if state == "queued":
-                self._services.nudge(queue)
-            if state != "finished":
-                await finished.wait()
-        return (await self._load(request.id)).view()
+        patiently, legs = self._services.patiently, self._store.legs
+        # More than once only if Redis came back without its last writes.
+        while True:
+            with self._inbox.watching(self._spec.id, request.id) as idle:
+                state = await patiently(legs.admit, self._lease, request, digest, queue, model)
+                if state == "queued":
+                    self._services.nudge(queue)
+                if state != "finished":
+                    await idle.wait()
+            if leg := await patiently(legs.finished, self._spec.id, request.id):
+                return leg.view()
 
     async def _load(self, leg_id: str) -> StoredLeg:
         return await self._services.patiently(self._store.legs.get, self._spec.id, leg_id)

@@ -46,7 +46,7 @@ class Attempt:
             services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt
         )
         model = await self._open_model()
-        workspace = await self._open_workspace(self._leg.patch) if self._request.kind == "member" else None
+        workspace = await self._open_members_workspace() if self._request.kind == "member" else None
         self._worked_in = workspace
         recorder = Recorder(services, self._holding, self._leg, steps)
         assert self._request.member
@@ -122,13 +122,27 @@ class Attempt:
         self.meter = RedisMeter(self._services, self._holding.lease, name, facts.max_requests)
         return await self._services.models.open(self._leg.model, facts, self.meter)
 
-    async def _open_workspace(self, tree: Patch) -> OpenWorkspace | None:
+    async def _open_members_workspace(self) -> OpenWorkspace | None:
+        try:
+            return await self._open_workspace(self._leg.patch)
+        except SetupFailed:
+            if self._leg.patch == self._request.tree:
+                raise
+        # It was interrupted halfway through a change, which it may yet finish.
+        await self._warn(f"{self._request.id} resumed without --setup, which failed on its work so far.")
+        return await self._open_workspace(self._leg.patch, setup=False)
+
+    async def _open_workspace(self, tree: Patch, *, setup: bool = True) -> OpenWorkspace | None:
         services, project = self._services, self._spec.project
         if project is None:
             return None
+        if not setup:
+            project = project.model_copy(update={"setup": None})
         opening = services.workspaces.open(project, tree, self._spec.limits.verify_minutes * 60)
         workspace = await self._resources.enter_async_context(opening)
         if why := services.workspaces.unsandboxed:
-            warning = f"Commands are not sandboxed: {why}"
-            await services.patiently(services.store.jobs.say, self._holding.lease, "warning", warning)
+            await self._warn(f"Commands are not sandboxed: {why}")
         return workspace
+
+    async def _warn(self, text: str) -> None:
+        await self._services.patiently(self._services.store.jobs.say, self._holding.lease, "warning", text)

@@ -4,7 +4,11 @@
 local leg, transcript = KEYS[1], KEYS[2]
 local token, index, step, patch, seconds, shown = unpack(ARGV)
 fence(leg, token)
-if redis.call('LLEN', transcript) > tonumber(index) then return end
+local stored = redis.call('LLEN', transcript)
+if stored > tonumber(index) then return end
+-- Redis came back without its last writes. The leg goes on from what is left, under a new lease.
+if stored < tonumber(index) then error({err = 'LEASELOST earlier steps are gone'}) end
+even_when_full()
 redis.call('RPUSH', transcript, step)
 redis.call('HSET', leg, 'seconds', seconds)
 if patch ~= '' then redis.call('HSET', leg, 'patch:' .. get(leg, 'attempt'), patch) end

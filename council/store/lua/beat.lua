@@ -1,6 +1,7 @@
 -- Say that a worker is alive and renew its leases. Returns, for each, 'held', 'stop' or 'lost'.
 -- KEYS: the work. ARGV: worker id, its record, lease in ms, then a token for each key.
 local worker, record, lease_ms = ARGV[1], ARGV[2], ARGV[3]
+even_when_full()
 redis.call('SET', 'council:worker:' .. worker, record, 'PX', lease_ms)
 redis.call('SADD', 'council:workers', worker)
 local states, expiry = {}, now() + lease_ms

@@ -1,15 +1,17 @@
 -- Delete a job that ended before a given time, and the chunks that only it needed.
--- A job that a live one is replaying stays. Returns 1 if it was deleted.
--- KEYS: job. ARGV: how long ago, in ms.
+-- A job stays while a live one replays it, or if a newer format may have given it keys unknown here.
+-- Returns 1 if it was deleted. KEYS: job. ARGV: how long ago in ms, this release's format.
 local job = KEYS[1]
 local id, ended, origins, blobs, replays =
   unpack(redis.call('HMGET', job, 'id', 'ended', 'origins', 'blobs', 'replays'))
 if not ended or tonumber(ended) > now() - ARGV[1] then return 0 end
+if num(job, 'format') > tonumber(ARGV[2]) then return 0 end
 for _, replay in ipairs(cjson.decode(replays or '[]')) do
   local key = 'council:job:' .. replay
   if redis.call('EXISTS', key) == 1 and not get(key, 'ended') then return 0 end
 end
-redis.call('ZREM', 'council:jobs', id) -- First, as a full Redis refuses a script that starts by adding.
+even_when_full()
+redis.call('ZREM', 'council:jobs', id)
 redis.call('ZREM', 'council:ids', id)
 for _, origin in ipairs(cjson.decode(origins)) do redis.call('ZREM', 'council:jobs:' .. origin, id) end
 for _, leg in ipairs(redis.call('LRANGE', job .. ':legs', 0, -1)) do

@@ -4,7 +4,8 @@ local job = KEYS[1]
 local token, outcome, status = unpack(ARGV)
 if token ~= '' then fence(job, token) end
 if get(job, 'outcome') then return 0 end
-revoke(job) -- Its first write frees memory, so a full Redis still lets a job be cancelled.
+even_when_full()
+revoke(job)
 redis.call('HSET', job, 'state', 'finished', 'outcome', outcome)
 for _, id in ipairs(redis.call('LRANGE', job .. ':legs', 0, -1)) do stop_leg(job .. ':leg:' .. id) end
 redis.call('HSET', job, 'final_status', status)

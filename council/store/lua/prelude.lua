@@ -39,6 +39,10 @@ local function fence(work, token)
   if get(work, 'token') ~= token then error({err = 'LEASELOST the work has moved on'}) end
 end
 
+-- A full Redis refuses a script whose first write adds data, and lets any other run to its end.
+-- So what stops work or keeps paid work starts with this, and only new spending has to wait.
+local function even_when_full() redis.call('DEL', 'council:nothing') end
+
 local function emit(work, kind, text)
   local job, leg, model, worker, step, spent =
     unpack(redis.call('HMGET', work, 'job', 'leg', 'model', 'worker', 'step', 'spent'))

@@ -2,6 +2,7 @@
 -- KEYS: optionally, the one job to do this for.
 for _, work in ipairs(redis.call('ZRANGEBYSCORE', LEASES, '-inf', now())) do
   if not KEYS[1] or get(work, 'job') == KEYS[1] then
+    even_when_full()
     add(work, 'losses', 1)
     requeue(work, 'lost')
   end

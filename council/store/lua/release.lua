@@ -1,4 +1,5 @@
 -- Hand work over, without counting it as a lost worker.
 -- KEYS: work. ARGV: token.
 fence(KEYS[1], ARGV[1])
+even_when_full()
 requeue(KEYS[1], 'handed-over')

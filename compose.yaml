@@ -1,0 +1,60 @@
+# A fleet on one Docker host. See docs/fleet.md.
+#
+#   export REDIS_PASSWORD=$(openssl rand -hex 24) ANTHROPIC_API_KEY=...
+#   docker compose up --detach --scale worker=4
+
+x-redis-url: &redis-url redis://:${REDIS_PASSWORD:?set it, for example to `openssl rand -hex 24`}@redis:6379/0
+
+services:
+  redis:
+    image: redis:7
+    command:
+      - redis-server
+      - --appendonly
+      - "yes"
+      - --maxmemory
+      - ${REDIS_MAXMEMORY:-4gb}
+      - --maxmemory-policy
+      - noeviction
+      - --requirepass
+      - ${REDIS_PASSWORD}
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD}
+    healthcheck:
+      test: ["CMD-SHELL", "redis-cli ping | grep -qx PONG"]
+      interval: 2s
+      timeout: 3s
+      retries: 30
+    # This machine only: whoever can write to Redis can run commands on the workers.
+    ports:
+      - 127.0.0.1:${REDIS_PORT:-6379}:6379
+    volumes:
+      - redis:/data
+    restart: unless-stopped
+
+  worker:
+    build: .
+    command: ["council", "worker", "--concurrency", "${WORKER_CONCURRENCY:-64}"]
+    environment:
+      COUNCIL_REDIS_URL: *redis-url
+      # Docker's defaults stop bubblewrap; docs/fleet.md says what to grant before setting "required".
+      COUNCIL_SANDBOX: ${COUNCIL_SANDBOX:-auto}
+      # Each is passed on only if it is set.
+      ANTHROPIC_API_KEY:
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
+      GOOGLE_API_KEY:
+      GEMINI_API_KEY:
+      OPENROUTER_API_KEY:
+      OLLAMA_HOST:
+    # Reaps what commands leave, and passes SIGTERM on while Python is still starting.
+    init: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    depends_on:
+      redis:
+        condition: service_healthy
+    restart: unless-stopped
+
+volumes:
+  redis:
