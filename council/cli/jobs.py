@@ -45,6 +45,8 @@ def show(
     producer = output.connect()
     found = producer.store.jobs.get(producer.resolve(job))
     if not (leg or transcript):
+        if job is None:
+            output.say(f"Showing job {found.id}, your last from here.")
         return output.as_json(found.model_dump(mode="json")) if as_json else output.report(details(found))
     if not (leg_id := leg or found.winner):
         raise CouncilError(f"Job {found.id} has no winner. Name a leg with --leg.")

@@ -24,17 +24,18 @@ LOCK_VARIABLE = "COUNCIL_WORKER_LOCK"
 _started: defaultdict[Path, list[subprocess.Popen[bytes]]] = defaultdict(list)
 
 
-def ensure_worker(pool: str, redis_url: str, settings: Settings) -> None:
+def ensure_worker(pool: str, redis_url: str, settings: Settings) -> bool:
     """Start the pool's worker with this process's environment, unless it is alive or starting.
 
     Call it after storing a job, and again while waiting. It does not wait for the worker.
+    True if it started one.
     """
     folder = private_folder(state_dir() / "workers")
     log = folder / f"{pool}.log"
     with deciding(folder), vacancy(folder / f"{pool}.alive") as lock:
         if lock is None:
             trim_log(log)
-            return
+            return False
         if _keeps_crashing(_started[log]):
             del _started[log]
             raise CouncilError(f"The worker stopped with an error {MAX_CRASHES} times. {log_tail(log)}")
@@ -46,6 +47,7 @@ def ensure_worker(pool: str, redis_url: str, settings: Settings) -> None:
         # The worker starts outside the repository, so it is told what the submitter's settings came to.
         told = settings.model_dump_json(include={"endpoints", *WORKER_SETTINGS})
         _started[log].append(detach("workers", ["--pool", pool, "--settings", told], environ, lock, log))
+        return True
 
 
 def retire(pool: str, is_idle: Callable[[], bool]) -> bool:

@@ -145,18 +145,24 @@ class Producer:
         self.store.fleet.check_writable()
         workers = self.store.fleet.workers(spec.pool)
         if self.embedded:
-            settings = self._worker_settings.get(spec.pool, self.settings)
-            if same_keys(spec.pool, self.pool_for(settings)):
-                self.warm_up(spec.pool, settings)
-            elif not workers and waited > LEASE_SECONDS:
-                raise CouncilError(
-                    f"The worker of job {spec.id} is gone, and this shell has other keys or endpoints than "
-                    "the one that submitted it. Wait from such a shell, or cancel and replay it from here."
-                )
-            return None
+            return self._revive(spec, overdue=not workers and waited > LEASE_SECONDS)
         if not workers:
             return "No worker is running. Waiting for one: start `council worker` on the same Redis."
         needed = {ModelName.parse(model).provider for model in spec.all_models}
         if missing := sorted(needed.difference(*(worker.providers for worker in workers))):
             return f"No running worker has a key for {', '.join(missing)}. Its legs wait for one."
+        return None
+
+    def _revive(self, spec: JobSpec, *, overdue: bool) -> str | None:
+        """Replace an embedded job's worker if it has died, but never with one on other keys."""
+        settings = self._worker_settings.get(spec.pool, self.settings)
+        ours = pool_name(settings, os.environ, spec.project.env if spec.project else settings.env)
+        if same_keys(spec.pool, ours):
+            if ensure_worker(spec.pool, self.store.connection.url, settings) and ours != spec.pool:
+                return "The job's worker had gone. The new one has this shell's PATH, variables and settings."
+        elif overdue:
+            raise CouncilError(
+                f"The worker of job {spec.id} is gone, and this shell has other keys or endpoints than "
+                "the one that submitted it. Wait from such a shell, or cancel and replay it from here."
+            )
         return None

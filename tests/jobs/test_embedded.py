@@ -46,10 +46,12 @@ def test_the_worktree_is_tested_with_the_users_virtualenv_and_variables(council,
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo / ".venv"], check=True)
     [site] = repo.glob(".venv/lib/*/site-packages")
     write(site, {"__editable__.shop.pth": f"{repo}/src\n", "dependency.py": ""})
+    write(repo, {"node_modules/pad/index.js": ""})
     provider.models.update(
         breaks=runs("echo 'PRICE = 2' > src/shop.py; env"), keeps=runs("echo '# Fine.' >> src/shop.py")
     )
     verify = """test "$REGION" = north && python -c 'import dependency, shop; assert shop.PRICE == 1'"""
+    verify += " && test -f node_modules/pad/index.js"
     before = fingerprint(repo)
     options = ["--verify", verify, "--env", "REGION", "--json"]
     ran = council("compete", "Tidy.", *roster("breaks", "keeps"), *options, REGION="north")
@@ -76,7 +78,9 @@ def test_each_job_keeps_its_shells_key_and_wait_restarts_a_killed_worker(council
     killed.set()
 
     assert council("ask", "Pick.", *roster("quick", "quick"), OPENAI_API_KEY="sk-other").out == b"At once.\n"
-    job = council("wait", job_id, "--json").json
+    waited = council("wait", job_id, "--json", TZ="Asia/Tokyo")
+    job = waited.json
+    assert "this shell's PATH" in waited.err
     assert "+right" in job["answer"]
     assert [len(leg["attempts"]) for leg in job["legs"]] == [1, 1]
     assert sum(request.turn == 0 for request in provider.to("slow")) == 2, "no step is paid for twice"

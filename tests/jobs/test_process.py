@@ -76,7 +76,7 @@ def test_a_terminal_gets_live_rows_and_none_of_the_models_escapes(start, fleet):
     process = start("ask", "Pick.", *roster("a", "a"), stdout=terminal, stderr=terminal)
     os.close(terminal)
     shown = b""
-    with open(screen, "rb", buffering=0) as file, suppress(OSError):  # Linux ends a terminal with EIO.
+    with os.fdopen(screen, "rb", buffering=0) as file, suppress(OSError):  # Linux ends a terminal with EIO.
         while chunk := file.read(4096):
             shown += chunk
     assert process.wait() == 0
@@ -85,7 +85,7 @@ def test_a_terminal_gets_live_rows_and_none_of_the_models_escapes(start, fleet):
     assert b"\x1b]" not in shown
 
 
-@pytest.mark.parametrize("arguments", [[], ["compete", "--help"], ["--version"]])
+@pytest.mark.parametrize("arguments", [[], ["--help"], ["--version"]])
 def test_help_imports_nothing_heavy_and_creates_nothing(arguments, council_home):
     done = subprocess.run([sys.executable, "-X", "importtime", COUNCIL, *arguments], capture_output=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}

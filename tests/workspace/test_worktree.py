@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from council.records.failure import Failure
@@ -82,6 +82,7 @@ def state(root):
 
 @settings(max_examples=25)
 @given(before=trees, after=trees)
+@example(before={"a": ("link", "x")}, after={"b": ("link", "x"), "a/b": (0o644, b"where the link was")})
 def test_patch_capture_round_trips_any_tree(worktrees, blobs, tmp_path, before, after):
     repo = make_repo(Path(tempfile.mkdtemp(dir=tmp_path)))
     plant(repo, before)

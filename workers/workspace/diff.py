@@ -16,13 +16,20 @@ _ALL_BINARY = ("-c", "diff.default.binary=true")
 
 
 def patch_between(git: Git, base: str, tree: str) -> Patch:
-    command = ("diff-tree", "-r", "-M", "--patch", "--binary", base, tree)
+    renames = "--find-renames"
+    files = _changes(git, renames, base, tree)
+    # `git apply` refuses a patch that renames a symlink and puts a folder in its place.
+    vacated = tuple(f"{file.old_path}/" for file in files if file.old_path)
+    if any(file.path.startswith(vacated) for file in files):
+        renames = "--no-renames"
+        files = _changes(git, renames, base, tree)
+    command = ("diff-tree", "-r", renames, "--patch", "--binary", base, tree)
     natural = sections = _sections(git.run(*command))
     if not all(map(_is_text, natural)):
         sections = _binary_where_needed(natural, _sections(git.run(*_ALL_BINARY, *command)))
     text = b"".join(sections).decode()
     preview = b"".join(map(_readable, natural)).decode(errors="replace").replace("\0", "\ufffd")
-    return Patch(text=text, files=_changes(git, base, tree), preview=None if preview == text else preview)
+    return Patch(text=text, files=files, preview=None if preview == text else preview)
 
 
 def _sections(diff: bytes) -> list[bytes]:
@@ -48,8 +55,8 @@ def _readable(section: bytes) -> bytes:
     return header + b"\nBinary file changed\n" if is_binary else section
 
 
-def _changes(git: Git, base: str, tree: str) -> tuple[FileChange, ...]:
-    command = ("diff-tree", "-r", "-M", "-z", "--raw", "--numstat", base, tree)
+def _changes(git: Git, renames: str, base: str, tree: str) -> tuple[FileChange, ...]:
+    command = ("diff-tree", "-r", renames, "-z", "--raw", "--numstat", base, tree)
     records = (os.fsencode(record).decode(errors="backslashreplace") for record in git.records(*command))
     letters, changes = [], list[FileChange]()
     for record in records:
