@@ -51,8 +51,7 @@ def _arrange(project: Project, layout: Layout, search_path: list[Path], overlays
             loan.copies[name] = original
     _add_activated(loan, project, layout, search_path)
     if layout.checkout:
-        path = os.pathsep.join(map(str, search_path))
-        sources = shadowed_sources(next(iter(loan.virtualenvs), None), path, layout.checkout)
+        sources = shadowed_sources(next(iter(loan.virtualenvs), None), layout.checkout)
         loan.sources = [layout.shell_path / source.relative_to(layout.checkout) for source in sources]
     return loan
 

@@ -9,12 +9,10 @@ from council.records.project import Project
 from workers.shell import environment, sandbox, toolchains
 from workers.shell.dependencies import Loan
 from workers.shell.layout import Layout
-from workers.shell.virtualenvs import is_virtualenv, relocate
+from workers.shell.virtualenvs import is_virtualenv, keep_pip_in, relocate
 
 _RESOLVER = Path("/etc/resolv.conf")  # Often a link into /run.
 _IN_SETUP = {"UV_VENV_CLEAR": "1", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
-# Otherwise `uv run` tries to rebuild the project, which takes the network.
-_AFTER_SETUP = {"UV_NO_SYNC": "1"}
 
 
 def search_path() -> list[Path]:
@@ -39,6 +37,8 @@ class Launcher:
             self._tools = {*linked, *toolchains.needed_by(folders, layout.private)}
             settings = [*environment.network_variables().values(), *index_files.values()]
             self._network_files = [_RESOLVER, *environment.paths_named_in(settings)]
+        elif project.setup:
+            keep_pip_in(layout.home)
 
     def prepare(self, command: str, *, setup: bool) -> tuple[list[str], dict[str, str]]:
         network = setup or self._project.allow_network
@@ -87,19 +87,25 @@ class Launcher:
         variables |= environment.network_variables() if network else {}
         variables |= {name: os.environ[name] for name in self._project.env}
         variables |= {"HOME": str(layout.shell_home), "TMPDIR": str(layout.shell_tmp)}
-        variables |= _IN_SETUP if setup else {}
-        # Named even before it exists, so that one setup command can make it and then install into it.
-        own = layout.shell_path / ".venv"
-        first = [own / "bin"] if self._project.setup else []
-        variables.pop("VIRTUAL_ENV", None)
-        if virtualenv := self._virtualenv():
-            first.append(virtualenv / "bin")
-            variables["VIRTUAL_ENV"] = str(virtualenv)
-            variables |= {} if setup else _AFTER_SETUP | {"UV_PROJECT_ENVIRONMENT": str(virtualenv)}
-        first += [layout.shell_path / "node_modules/.bin", layout.shell_home / ".local/bin"]
+        virtualenv = self._virtualenv()
+        variables |= _IN_SETUP if setup else self._activation(virtualenv)
+        first = [
+            # Named before it exists, so that one setup command can make it and then install into it.
+            *([layout.shell_path / ".venv/bin"] if setup else ()),
+            *([virtualenv / "bin"] if virtualenv else ()),
+            layout.shell_path / "node_modules/.bin",
+            layout.shell_home / ".local/bin",
+        ]
         _prepend(variables, "PATH", first)
         _prepend(variables, "PYTHONPATH", self._loan.sources)
         return {name: value for name, value in variables.items() if name not in self._secret_names}
+
+    def _activation(self, virtualenv: Path | None) -> dict[str, str]:
+        if not virtualenv:
+            # Keeps a member's `pip install` out of the user's own Python.
+            return {} if self._layout.sandboxed else {"PIP_REQUIRE_VIRTUALENV": "1"}
+        # Without UV_NO_SYNC, `uv run` tries to rebuild the project, which takes the network.
+        return {"VIRTUAL_ENV": str(virtualenv), "UV_PROJECT_ENVIRONMENT": str(virtualenv), "UV_NO_SYNC": "1"}
 
     def _virtualenv(self) -> Path | None:
         own = self._layout.shell_path / ".venv"

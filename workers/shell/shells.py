@@ -136,7 +136,8 @@ class Shell:
                 return await self._downloads.around(setup, self._project, self._layout.home, trusted=trusted)
 
     async def _run(self, command: str, timeout: float, *, setup: bool) -> CommandResult:
-        if "\0" in command or len(command.encode(errors="replace")) > COMMAND_LIMIT:
+        command = command.encode(errors="replace").decode()  # A model can send half a surrogate pair.
+        if "\0" in command or len(command.encode()) > COMMAND_LIMIT:
             refusal = f"A command holds at most {COMMAND_LIMIT:,} bytes, and no NUL. Put long text in a file."
             return CommandResult(exit_code=126, output=refusal, could_not_run=True)
         # Put off until now, so that a leg that runs no command pays nothing for dependencies.
@@ -150,7 +151,8 @@ class Shell:
             result = await run_process(
                 argv,
                 environment=variables,
-                directory=self._layout.worktree,
+                # bubblewrap itself is not sandboxed, so it starts away from what members write.
+                directory=Path("/") if self._layout.sandboxed else self._layout.worktree,
                 timeout=timeout,
                 on_start=claim.watch,
             )

@@ -7,13 +7,17 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 _SITE_PACKAGES = "lib/*/site-packages"
 _IMPORT_HOOKS = ("*.pth", "__editable__*.py", "_editable_impl_*.py", "*.egg-link")
 _LONGEST_SHEBANG = 127
+_PIP_USER_HOOK = (
+    "import os, sys; sys.prefix == sys.base_prefix and 'install' in sys.argv "
+    "and os.environ.setdefault('PIP_USER', '1')\n"
+)
 
 
 def is_virtualenv(folder: Path) -> bool:
@@ -53,12 +57,24 @@ def make_stand_in(original: Path, target: Path, *, packages_at: Path, moves: Map
     (target / "lib64").symlink_to("lib")
 
 
-def shadowed_sources(virtualenv: Path | None, search_path: str, checkout: Path) -> list[Path]:
+def keep_pip_in(home: Path) -> None:
+    """Outside a virtualenv, have pip install under `home`: the machine's Python is shared by every leg.
+
+    pip refuses PIP_USER in a virtualenv, so it is set from the user site, which a virtualenv does not read.
+    """
+    for site in _global_sites(os.environ.get("PATH"))[:1]:
+        if site.is_relative_to(Path.home()):
+            folder = home / site.relative_to(Path.home())
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "pip-user.pth").write_text(_PIP_USER_HOOK)
+
+
+def shadowed_sources(virtualenv: Path | None, checkout: Path) -> list[Path]:
     """Source folders of the checkout whose installed form would be imported instead of the worktree's.
 
     That is any install outside a virtualenv, and in one, those that are copies (`pip install .`).
     """
-    sites = virtualenv.glob(_SITE_PACKAGES) if virtualenv else _global_sites(search_path)
+    sites = virtualenv.glob(_SITE_PACKAGES) if virtualenv else _global_sites(os.environ.get("PATH"))
     sources = []
     for record in (record for site in sites for record in site.glob("*.dist-info/direct_url.json")):
         origin = json.loads(record.read_bytes())
@@ -71,10 +87,11 @@ def shadowed_sources(virtualenv: Path | None, search_path: str, checkout: Path) 
 
 
 @functools.cache
-def _global_sites(search_path: str) -> Iterable[Path]:
+def _global_sites(search_path: str | None) -> list[Path]:
+    """Where the Python on PATH keeps packages, the user site first."""
     python = shutil.which("python3", path=search_path)
     if not python:
-        return ()
+        return []
     script = "import site; print(site.getusersitepackages(), *site.getsitepackages(), sep='\\n')"
     asked = subprocess.run([python, "-I", "-c", script], stdin=subprocess.DEVNULL, capture_output=True)
     return [Path(os.fsdecode(line)) for line in asked.stdout.splitlines()]
