@@ -5,8 +5,9 @@ import logging
 import os
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import ParamSpec, TypeVar
 
@@ -49,6 +50,11 @@ class Services:
                 self._threads, partial(call, *args, **kwargs)
             )
 
+        return await self.through_outages(once)
+
+    async def through_outages(self, once: Callable[[], Awaitable[T]]) -> T:
+        with suppress(StoreUnavailable):  # Nearly every call succeeds, and need not pay for a retrier.
+            return await once()
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(StoreUnavailable),
             wait=wait_random_exponential(0.1, max=1),

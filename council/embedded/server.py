@@ -36,6 +36,11 @@ def socket_dir() -> Path:
     return Path("/tmp").resolve() / f"council-{os.getuid()}-{digest}"
 
 
+def redis_url() -> str:
+    """Where the embedded Redis listens once it runs."""
+    return f"unix://{private_folder(socket_dir()) / 'redis.sock'}"
+
+
 def ensure_redis(progress: Callable[[str], None]) -> str:
     """The URL of this user's embedded Redis, started if need be and ready for commands.
 
@@ -53,7 +58,7 @@ def ensure_redis(progress: Callable[[str], None]) -> str:
                 keeper = _start_keeper(folder, socket, lock, progress)
             info = server_info(folder, socket)
         if info and not info["loading"]:
-            return f"unix://{socket}"
+            return redis_url()
         if info or lock:  # fetching Redis and reading its data take as long as they take
             deadline = time.monotonic() + START_SECONDS
         time.sleep(0.02)

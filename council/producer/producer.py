@@ -10,7 +10,7 @@ from typing import Any
 
 from council.config.providers import connection
 from council.config.settings import Settings, load_own_settings
-from council.embedded.server import ensure_redis
+from council.embedded.server import ensure_redis, redis_url
 from council.embedded.worker import ensure_worker, pool_name, same_keys
 from council.errors import CouncilError, ExitCode
 from council.producer.identity import origin_of
@@ -79,7 +79,8 @@ class Producer:
         """Have this environment's own worker running, if there is no fleet."""
         if self.embedded:
             self._worker_settings[pool] = settings
-            ensure_worker(pool, self.store.connection.url, settings)
+            # Not `self.store`, which would wait for Redis: the worker has seconds of imports to do first.
+            ensure_worker(pool, redis_url(), settings)
 
     def start(self, draft: Draft) -> str:
         from council.broker import nudge

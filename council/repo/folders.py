@@ -69,7 +69,11 @@ def using_cache(folder: Path) -> Iterator[None]:
         except FileNotFoundError:
             remove_folder(folder)
             folder.mkdir()
-        yield
+        try:
+            yield
+        except BaseException:
+            remove_folder(folder)  # At once, since it may be what filled the disk.
+            raise
         whole.touch()
 
 

@@ -138,8 +138,12 @@ class Attempt:
             return None
         if not setup:
             project = project.model_copy(update={"setup": None})
-        opening = services.workspaces.open(project, tree, self._spec.limits.verify_minutes * 60)
-        workspace = await self._resources.enter_async_context(opening)
+
+        async def enter() -> OpenWorkspace:
+            opening = services.workspaces.open(project, tree, self._spec.limits.verify_minutes * 60)
+            return await self._resources.enter_async_context(opening)
+
+        workspace = await services.through_outages(enter)
         if why := services.workspaces.unsandboxed:
             await self._warn(f"Commands are not sandboxed: {why}")
         return workspace

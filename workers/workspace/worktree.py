@@ -25,6 +25,7 @@ from council.repo.folders import expire_caches, lock_for, remove_folder, stays_i
 from council.repo.git import Git, GitError
 from council.repo.packs import get_chunks
 from council.repo.private import PrivateRepo, finish_git_directory
+from council.store.connection import StoreUnavailable
 from workers.errors import AttemptFailed
 from workers.workspace.cache import link_snapshot
 from workers.workspace.capture import Capture
@@ -147,6 +148,8 @@ def _remove_owner(folder: Path) -> None:
 def _as_failure(action: str) -> Iterator[None]:
     try:
         yield
+    except StoreUnavailable:
+        raise  # The caller waits for Redis and tries again.
     except (GitError, OSError, CouncilError) as error:
         full = "No space left" in str(error) or "quota exceeded" in str(error)
         cause = "the worker's disk is full" if full else str(error)
