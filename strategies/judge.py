@@ -4,17 +4,18 @@ import asyncio
 
 from pydantic import Field
 
-from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
-from strategies.judging.choice import choose, judged_plan, nothing_offered
+from council.strategy import Context, Outcome, Plan, Seats, strategy
+from strategies.judging.choice import choose, nothing_offered
+from strategies.judging.plan import JudgedParams, judged_plan
 
 
-class JudgeParams(Params):
+class JudgeParams(JudgedParams):
     ballot_answer_chars: int = Field(24_000, ge=200)
-    """How much of each answer the arbiter is shown."""
+    """How much of each answer stands on the ballot."""
 
 
 def plan(seats: Seats, params: JudgeParams) -> Plan:
-    return judged_plan(seats, params.ballot_answer_chars)
+    return judged_plan(seats, params, params.ballot_answer_chars)
 
 
 @strategy(JudgeParams, plan, judged=True)
@@ -24,4 +25,4 @@ async def judge(job: Context, params: JudgeParams) -> Outcome:
     candidates = [leg for leg in legs if leg.text and not leg.failure]
     if not candidates:
         return nothing_offered(legs, "No member answered")
-    return await choose(job, candidates, legs, params.ballot_answer_chars)
+    return await choose(job, candidates, legs, params, params.ballot_answer_chars)

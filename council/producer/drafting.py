@@ -50,7 +50,7 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
     if unseated and options.get("models"):
         producer.notify(f"warning: team {settings.team} has no seat for {', '.join(sorted(unseated))}.")
     judges = seat_judges(settings.judge) if strategy.judged else ()
-    plan = strategy.plan(Seats(task, members, judges), params)
+    plan = strategy.plan(Seats(task, members, judges, settings.verify if writes_code else None), params)
     if plan.children > settings.max_children:
         raise CouncilError(
             f"This job needs {plan.children} children ({plan.members} for members and {plan.arbiters} for "

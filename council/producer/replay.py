@@ -64,7 +64,9 @@ def draft_replay(
             "main": main if model or spec.main else None,
             "models": spec.models | settings.models,
             "limits": limits,
-            "plan": strategy.plan(Seats(spec.task, spec.members, judges), strategy.parse(spec.params)),
+            "plan": strategy.plan(
+                Seats(spec.task, spec.members, judges, spec.verify), strategy.parse(spec.params)
+            ),
             "replay": Replay(job=job.id, legs=again),
         }
     )

@@ -9,6 +9,10 @@ class Evidence(Record):
 
     verified: bool | None = None
     result: CommandResult | None = None
+    notes: tuple[str, ...] = ()
+    """Further findings, a sentence each, for the ballot and the user. They name no member."""
+    support: float | None = None
+    """From cross-testing, 0 to 1: how far other candidates and their tests bear it out."""
 
 
 class Candidate(Value):
@@ -26,6 +30,14 @@ class Judgment(Value):
     order: tuple[str, ...]
     winner: str
     reason: str
+    ranking: tuple[str, ...] = ()
+    """Best first, as far as the judge chose to rank."""
+
+
+class Consistency(Value):
+    ballots: int = 0
+    same: int = 0
+    """How many of them had the same winner in both orders."""
 
 
 class Verdict(Value):
@@ -35,3 +47,23 @@ class Verdict(Value):
     """The winner, or the candidates that the judge could not separate."""
     reason: str
     judgments: tuple[Judgment, ...]
+    consistency: Consistency = Consistency()
+
+
+class JudgeVote(Value):
+    leg: str
+    weight: float
+    finalists: tuple[str, ...]
+    reason: str
+    dissents: bool
+    """It ruled the winner out."""
+
+
+class Judging(Value):
+    """How far a job's judges agreed."""
+
+    judgments: int
+    """Readings of a ballot that held the winner; without a winner, all readings."""
+    agreeing: int
+    """Those that chose the winner."""
+    votes: tuple[JudgeVote, ...]

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from council.errors import ExitCode
+from council.records.ballot import Judging
 from council.records.base import Record, Value
 from council.records.project import Patch, Project
 from council.records.roster import Member, ModelFacts
@@ -67,6 +68,8 @@ class JobSpec(Record):
     plan: Plan
     seed: int
     project: Project | None = None
+    start: Patch = Patch()
+    """Members start from the snapshot plus this."""
     verify: str | None = None
     dry_run: bool = False
     replay: Replay | None = None
@@ -91,6 +94,7 @@ class Outcome(Record):
     decided_by: str | None = None
     ranking: tuple[str, ...] = ()
     """The candidates' legs, best first as far as anything told them apart."""
+    judging: Judging | None = None
 
     @classmethod
     def undecided(cls, reason: str) -> "Outcome":

@@ -23,6 +23,8 @@ class LegRequest(Record):
     """Untrusted text for the prompt, by title."""
     tree: Patch = Patch()
     """The leg starts from the snapshot plus this."""
+    continues: str | None = None
+    """The finished leg whose conversation this one goes on with."""
     offers: Literal["text", "patch"] = "text"
     candidates: tuple[Candidate, ...] = ()
     candidate_chars: int = 0

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from council.errors import CouncilError, ExitCode
-from council.records.ballot import Evidence, Verdict
+from council.records.ballot import Evidence, Judging, Verdict
 from council.records.base import Record, Value
 from council.records.failure import Failure
 from council.records.job import JobStatus, Limits
@@ -78,6 +78,7 @@ class Job(JobSummary):
     verified: bool | None = None
     """Whether the winner passed the verify command; None if it is untested."""
     ranking: tuple[str, ...] = ()
+    judging: Judging | None = None
     warnings: tuple[str, ...] = ()
     usage: Usage
     children: int

@@ -1,5 +1,6 @@
 """What holds across jobs: who is working, and the main model."""
 
+from council.records.ballot import Consistency
 from council.records.base import FORMAT
 from council.records.result import Worker
 from council.store import keys
@@ -27,6 +28,18 @@ class FleetStore:
 
     def set_main(self, model: str | None) -> None:
         self._redis.call(*(("SET", keys.MAIN, model) if model else ("DEL", keys.MAIN)))
+
+    def consistency(self) -> dict[str, Consistency]:
+        """By model: every ballot that it has ever judged here."""
+        counts = {
+            field.decode(): int(count)
+            for field, count in self._redis.call("HGETALL", "council:consistency").items()
+        }
+        models = [field.removeprefix("ballots:") for field in counts if field.startswith("ballots:")]
+        return {
+            model: Consistency(ballots=counts[f"ballots:{model}"], same=counts.get(f"same:{model}", 0))
+            for model in models
+        }
 
     def has_live_jobs(self, pool: str) -> bool:
         return bool(self._redis.call("ZCOUNT", f"council:live:{pool}", 0, FORMAT))

@@ -1,6 +1,9 @@
 """The journal of legs: what coordinators ask for, and what workers make of it."""
 
+import json
 from typing import Literal
+
+from pydantic import JsonValue
 
 from council.errors import CouncilError
 from council.records.ballot import Evidence
@@ -40,11 +43,37 @@ class LegStore:
         steps = self._redis.call("LRANGE", keys.transcript(job_id, leg_id, attempt), 0, -1)
         return [Step.model_validate_json(step) for step in steps]
 
+    def inherited(self, job_id: str, request: LegRequest) -> list[Step]:
+        """The conversation that a leg continues, from its very start."""
+        steps: list[Step] = []
+        while request.continues:
+            earlier = self.get(job_id, request.continues)
+            steps = self.transcript(job_id, request.continues, earlier.attempt) + steps
+            request = earlier.request
+        return steps
+
     # Under the job's lease.
 
-    def admit(self, job: Lease, request: LegRequest, digest: str, queue: str, model: str | None) -> str:
+    def admit(
+        self,
+        job: Lease,
+        request: LegRequest,
+        digest: str,
+        queue: str,
+        model: str | None,
+        *,
+        stopped: bool = False,
+    ) -> str:
         """Returns the leg's state: queued, running or finished."""
-        arguments = (request.id, request.kind, request.model_dump_json(), digest, queue, model or "")
+        arguments = (
+            request.id,
+            request.kind,
+            request.model_dump_json(),
+            digest,
+            queue,
+            model or "",
+            int(stopped),
+        )
         state = self._redis.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
         return str(state, "ascii")
 
@@ -52,6 +81,18 @@ class LegStore:
         self._redis.script(
             "reuse", [job.key, keys.leg(job.job, leg_id), keys.job(earlier_job)], job.token, leg_id
         )
+
+    def stop(self, job: Lease, leg_id: str) -> None:
+        self._redis.script("stop", [job.key, keys.leg(job.job, leg_id)], job.token)
+
+    def extend_plan(self, job: Lease, key: str, wanted: int, least: int) -> int:
+        return int(self._redis.script("extend", [job.key], job.token, key, wanted, least))
+
+    def remember(self, job: Lease, key: str, value: JsonValue) -> JsonValue:
+        first: JsonValue = json.loads(
+            self._redis.script("remember", [job.key], job.token, key, json.dumps(value))
+        )
+        return first
 
     def annotate(self, job: Lease, leg_id: str, evidence: Evidence) -> None:
         self._redis.script(

@@ -69,7 +69,7 @@ class StoredLeg:
     def _ending(self, attempt: int) -> Ending:
         if raw := self._fields.get(f"ending:{attempt}"):
             return Ending.model_validate_json(raw)
-        if attempt == 0:
+        if attempt == 0 and "stop" not in self._fields:
             return Ending(failure=Failure.BUDGET, error="No child was left for it. Raise --max-children.")
         return Ending(failure=Failure.ABORT, error="It was stopped.") if self.finished else Ending()
 

@@ -29,6 +29,7 @@ class Seats:
     task: str
     members: tuple[Member, ...]
     judges: tuple[Member, ...]
+    verify: str | None = None
 
 
 Code = Literal["never", "if-repository", "always"]

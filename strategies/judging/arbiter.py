@@ -1,13 +1,14 @@
-"""One judge's leg: every ballot is read in two orders, so that position cannot decide."""
+"""One judge's leg. Every ballot is read in two orders, so that position cannot decide."""
 
 import asyncio
+import math
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
-from council.records.ballot import Candidate, Judgment, Verdict
+from council.records.ballot import Candidate, Consistency, Judgment, Verdict
 from strategies.judging import ballot, verdict
 
 T = TypeVar("T")
@@ -15,70 +16,122 @@ T = TypeVar("T")
 REPLY_TOKENS = 8000
 LEAST_REPLY_TOKENS = 400
 LEAST_CHARS = 200
-"""A verdict on less of a candidate would mean nothing, so a ballot is refused rather than clipped further."""
+"""A verdict on less of a candidate would mean nothing, so a ballot is never clipped further."""
+_FRAMING_BYTES = 600
+# The budget counts a byte as a token, to be sure. The context only has to be likely.
+_BYTES_A_TOKEN = 2
+_READINGS_WITH_TOOLS = 8
 
 
-class Judge(Protocol):
-    async def __call__(
-        self,
-        conversation: str,
-        prompt: str,
-        *,
-        check: Callable[[str], str | None],
-        schema: dict[str, Any],
-        output_cap: int,
-    ) -> str:
-        """The reply in a fresh conversation, after one corrective turn if `check` finds fault."""
+class BallotTooLong(Exception):
+    """The judge's model refused the ballot for its length."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A ballot in one order, for a fresh conversation."""
+
+    conversation: str
+    prompt: str
+    check: Callable[[str], str | None]
+    """What is wrong with a reply, for the one corrective turn."""
+    schema: dict[str, Any]
+    output_cap: int
+    inspectable: dict[str, Candidate]
+    """By label, what the judge may open with tools. Empty if there is no need, or no tokens for it."""
 
 
 def tokens_needed(task: str, candidates: int, chars: int) -> int:
-    """The worst case: two orders, each perhaps corrected or followed by a head-to-head."""
-    return 4 * (len(task.encode()) + 2000 + candidates * (chars + 300) + REPLY_TOKENS)
+    """Two orders, each with room for a correction, a head-to-head, or a few looks at the candidates."""
+    return (
+        3 * _READINGS_WITH_TOOLS * (len(task.encode()) + 2000 + candidates * (chars + 300)) + 4 * REPLY_TOKENS
+    )
 
 
 @dataclass
 class Arbiter:
-    judge: Judge
+    judge: Callable[[Reading], Awaitable[str]]
     task: str
     chars: int
     """The most to show of a candidate."""
     context: int
     allowance: int | None
     """Tokens for the whole leg; None is no limit."""
-    judgments: list[Judgment] = field(default_factory=list)
+    _judgments: list[Judgment] = field(default_factory=list)
+    _agreements: list[bool] = field(default_factory=list)
 
     async def decide(self, candidates: Sequence[Candidate], random: Random) -> Verdict:
         order = ballot.shuffled(candidates, random)
-        finalists, reason = await self._heat("ballot", order)
+        size = self._heat_size(order)
+        while True:
+            try:
+                finalists, reason = await self._bracket(order, size)
+                break
+            except BallotTooLong:
+                # Its context is smaller than anyone had said. A refused request costs nothing.
+                if size == 2 and self.chars <= LEAST_CHARS:
+                    raise
+                self.chars = max(LEAST_CHARS, self.chars // 2) if size == 2 else self.chars
+                size = max(2, size // 2)
         return Verdict(
-            finalists=tuple(each.leg for each in finalists), reason=reason, judgments=tuple(self.judgments)
+            finalists=tuple(each.leg for each in finalists),
+            reason=reason,
+            judgments=tuple(self._judgments),
+            consistency=Consistency(ballots=len(self._agreements), same=sum(self._agreements)),
         )
 
-    async def _heat(self, name: str, order: list[Candidate]) -> tuple[list[Candidate], str]:
-        other = ballot.opposite(order)
-        chars, output_cap = self._room(order)
-        one, two = await _all(
-            self._read(f"{name}/1", order, chars, output_cap),
-            self._read(f"{name}/2", other, chars, output_cap),
-        )
-        picked = [order[one.position], other[two.position]]
-        self.judgments += [
-            Judgment(order=tuple(each.leg for each in shown), winner=winner.leg, reason=pick.reason)
-            for shown, winner, pick in zip((order, other), picked, (one, two), strict=True)
-        ]
+    def _heat_size(self, order: list[Candidate]) -> int:
+        """How many candidates fit the judge's context together, however they are drawn."""
+        empty = len(ballot.render(self.task, [], self.chars).encode())
+        room = self._context_bytes() - empty
+        sizes = sorted(len(ballot.render(self.task, [each], self.chars).encode()) - empty for each in order)
+        count = 0
+        while sizes and (room := room - sizes.pop()) >= 0:
+            count += 1
+        return max(2, count)
+
+    async def _bracket(self, order: list[Candidate], size: int) -> tuple[list[Candidate], str]:
+        """Heats of `size`, whose winners go to the back of the line. One heat, if they all fit."""
+        heats = math.ceil((len(order) - 1) / (size - 1))
+        # Two orders run at once, and a third of a heat's tokens stays for what may follow them.
+        tokens = sys.maxsize if self.allowance is None else self.allowance // (3 * heats)
+        # Candidates that a heat cannot separate go on together, behind the first of them.
+        line, reason = [[each] for each in order], ""
+        for number in range(1, heats + 1):
+            entrants = {tied[0].leg: tied for tied in line[:size]}
+            name = f"heat-{number}-of-{size}-at-{self.chars}"
+            finalists, reason = await self._heat(name, [tied[0] for tied in entrants.values()], tokens)
+            line = [*line[size:], [each for finalist in finalists for each in entrants[finalist.leg]]]
+        [finalists] = line
+        return finalists, reason if len(
+            finalists
+        ) == 1 else "Its choice changed with the order of the ballot."
+
+    async def _heat(self, name: str, order: list[Candidate], tokens: int) -> tuple[list[Candidate], str]:
+        orders = (order, ballot.opposite(order))
+        one, two = await _all(*(self._read(f"{name}/{n}", each, tokens) for n, each in enumerate(orders, 1)))
+        picked = [orders[0][one.position], orders[1][two.position]]
+        self._judgments += [_unmasked(orders[0], one), _unmasked(orders[1], two)]
+        self._agreements.append(picked[0] is picked[1])
         if picked[0] is picked[1]:
             return picked[:1], one.reason or two.reason or "The judge gave no reason."
-        if len(order) > 2:
-            finalists, reason = await self._heat(f"{name}/head-to-head", picked)
-            # A judge that went by position throughout has ruled nobody out.
-            if len(finalists) == 1 or one.position != two.position:
-                return finalists, reason
-        return order, "Its choice followed the order of the ballot."
+        if len(order) == 2:
+            return order, ""
+        if one.position != two.position:
+            return await self._heat(f"{name}/head-to-head", picked, tokens)
+        # It named a place, not a candidate. That has ruled nobody out, so each gets a head-to-head.
+        standing, reason = order[:1], ""
+        for number, challenger in enumerate(order[1:], 1):
+            finalists, reason = await self._heat(
+                f"{name}/head-to-head-{number}", [standing[0], challenger], tokens // len(order)
+            )
+            if len(finalists) == 2:
+                return order, ""
+            standing = finalists
+        return standing, reason
 
-    async def _read(
-        self, conversation: str, order: list[Candidate], chars: int, output_cap: int
-    ) -> verdict.Pick:
-        labels, texts = ballot.labels(len(order)), [ballot.body(each)[:chars] for each in order]
+    async def _read(self, conversation: str, order: list[Candidate], tokens: int) -> verdict.Pick:
+        labels, texts = ballot.labels(len(order)), [ballot.body(each) for each in order]
 
         def check(reply: str) -> str | None:
             try:
@@ -87,27 +140,30 @@ class Arbiter:
                 return f"{fault} {ballot.reply_format(labels)}"
             return None
 
-        prompt = ballot.render(self.task, order, chars)
+        output_cap = min(self._reply_tokens(), max(LEAST_REPLY_TOKENS, tokens // 4))
+        room = min(self._context_bytes(), tokens - output_cap - _FRAMING_BYTES)
+        chars = self.chars
+        while len((prompt := ballot.render(self.task, order, chars)).encode()) > room and chars > LEAST_CHARS:
+            chars = max(LEAST_CHARS, chars * 4 // 5)
+        more_to_see = any(each.patch or len(text) > chars for each, text in zip(order, texts, strict=True))
+        affordable = tokens >= _READINGS_WITH_TOOLS * (len(prompt.encode()) + 2000)
+        inspectable = dict(zip(labels, order, strict=True)) if more_to_see and affordable else {}
         reply = await self.judge(
-            conversation, prompt, check=check, schema=verdict.schema(labels), output_cap=output_cap
+            Reading(conversation, prompt, check, verdict.schema(labels), output_cap, inspectable)
         )
         return verdict.read(reply, labels, texts)
 
-    def _room(self, order: list[Candidate]) -> tuple[int, int]:
-        """How much of each candidate fits the context and the allowance, and the output cap."""
-        # Two orders run at once, and a third of the allowance stays for what may follow them.
-        tokens = sys.maxsize if self.allowance is None else self.allowance // 3
-        output_cap = min(REPLY_TOKENS, self.context // 4, max(LEAST_REPLY_TOKENS, tokens // 4))
-        # The budget counts a byte as a token, to be sure; the context only has to be likely.
-        room = min(2 * (self.context - output_cap), tokens - output_cap) - 600
+    def _reply_tokens(self) -> int:
+        return min(REPLY_TOKENS, self.context // 4)
 
-        def fits(chars: int) -> bool:
-            return len(ballot.render(self.task, order, chars).encode()) <= room
+    def _context_bytes(self) -> int:
+        return _BYTES_A_TOKEN * (self.context - self._reply_tokens()) - _FRAMING_BYTES
 
-        chars = self.chars
-        while not fits(chars) and chars > LEAST_CHARS:
-            chars = max(LEAST_CHARS, chars * 4 // 5)
-        return chars, output_cap
+
+def _unmasked(order: Sequence[Candidate], pick: verdict.Pick) -> Judgment:
+    legs = tuple(each.leg for each in order)
+    ranking = tuple(legs[position] for position in pick.ranking)
+    return Judgment(order=legs, winner=legs[pick.position], reason=pick.reason, ranking=ranking)
 
 
 async def _all(*work: Awaitable[T]) -> list[T]:

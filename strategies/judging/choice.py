@@ -1,25 +1,26 @@
 """Turning a strategy's candidates into its outcome."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from council.errors import CouncilError, ExitCode
-from council.records.ballot import Candidate
+from council.errors import ExitCode
+from council.records.ballot import Candidate, JudgeVote, Judging, Verdict
 from council.records.failure import Failure
+from council.records.models import ModelName
 from council.records.result import Leg
-from council.strategy import Context, Outcome, Plan, Seats
-from strategies.judging.arbiter import tokens_needed
-from strategies.judging.masking import name_masker
+from council.strategy import Context, Outcome
+from strategies.judging import panel
+from strategies.judging.entries import alike, entries
+from strategies.judging.peer_review import review_by_peers, with_standing
+from strategies.judging.plan import JudgedParams
 
 
-def judged_plan(seats: Seats, chars: int) -> Plan:
-    count = len(seats.members)
-    if count < 2:
-        raise CouncilError(
-            f"A judged job needs at least two members, and this one has {count}. Repeat -m MODEL."
-        )
-    if len(seats.judges) > 1:
-        raise CouncilError("Give one --judge.")
-    return Plan(members=count, arbiters=1, arbiter_tokens=tokens_needed(seats.task, count, chars))
+@dataclass(frozen=True)
+class _Vote:
+    leg: str
+    verdict: Verdict
+    weight: float
 
 
 def nothing_offered(legs: Sequence[Leg], what: str) -> Outcome:
@@ -32,55 +33,11 @@ def nothing_offered(legs: Sequence[Leg], what: str) -> Outcome:
     return Outcome.failed(reason)
 
 
-async def choose(job: Context, candidates: Sequence[Leg], legs: Sequence[Leg], chars: int) -> Outcome:
-    """The winner among `candidates`, which are some of `legs`."""
-    if len(candidates) == 1:
-        return _won(
-            candidates[0], "only-candidate", "It was the only candidate, so no judge was asked.", candidates
-        )
-    alike: dict[str | None, list[Leg]] = {}
-    for leg in candidates:
-        alike.setdefault(leg.answer, []).append(leg)
-    if len(alike) == 1:
-        reason = f"All {len(candidates)} candidates were the same, so no judge was asked."
-        return _won(candidates[0], "agreement", reason, candidates)
-
-    judge = job.judges[0]
-    models = [attempt.model for leg in legs for attempt in leg.attempts]
-    mask = name_masker(models, [leg.id for leg in legs])
-    entries = [
-        Candidate(leg=leg.id, patch=leg.patch, facts=_facts(leg))
-        if leg.patch
-        else Candidate(leg=leg.id, text=mask(leg.text or ""))
-        for leg, *_ in alike.values()
-    ]
-    arbiter = await job.arbitrate(judge.name, judge, entries, chars=chars)
-    if arbiter.verdict is None:
-        return Outcome.undecided(f"The arbiter gave no verdict ({arbiter.failure}): {arbiter.error}")
-
-    finalists = [leg for leg in candidates if leg.id in arbiter.verdict.finalists]
-    if len(finalists) == 1:
-        return _won(finalists[0], "judge", arbiter.verdict.reason, candidates)
-    reason = f"The judge did not separate {len(finalists)} candidates. {arbiter.verdict.reason}"
-    if not all(leg.verified for leg in finalists):
-        return Outcome.undecided(reason)
-    smallest = min(
-        finalists,
-        key=lambda leg: (sum(f.added + f.removed for f in leg.files), len(leg.patch.text), leg.patch.text),
-    )
-    return _won(
-        smallest, "smallest-patch", f"{reason} All passed verification; this is the smallest.", candidates
-    )
-
-
-def _facts(leg: Leg) -> tuple[str, ...]:
-    checked = "It passed the verify command." if leg.verified else "No command was run on it."
-    return (checked, "Its author was stopped before finishing.") if leg.failure else (checked,)
-
-
-def _won(winner: Leg, decided_by: str, reason: str, candidates: Sequence[Leg]) -> Outcome:
-    if winner.patch and not winner.verified:
+def won(winner: Leg, decided_by: str, reason: str) -> Outcome:
+    if winner.patch and winner.verified is None:
         reason += " The patch is untested: no --verify was given."
+    if winner.patch and winner.verified is False:
+        reason += " The verify command still fails with it."
     if winner.failure:
         reason += f" Its member stopped early ({winner.failure})."
     return Outcome(
@@ -91,5 +48,116 @@ def _won(winner: Leg, decided_by: str, reason: str, candidates: Sequence[Leg]) -
         patch=winner.patch or None,
         winner=winner.id,
         decided_by=decided_by,
-        ranking=(winner.id, *(leg.id for leg in candidates if leg is not winner)),
+        ranking=(winner.id,),
     )
+
+
+async def choose(
+    job: Context, candidates: Sequence[Leg], legs: Sequence[Leg], params: JudgedParams, chars: int
+) -> Outcome:
+    """The winner among `candidates`, which are some of `legs`: one for each member, in order."""
+    groups = alike(candidates)
+    if len(candidates) == 1:
+        return won(candidates[0], "only-candidate", "It was the only candidate, so no judge was asked.")
+    if len(groups) == 1:
+        reason = f"All {len(candidates)} candidates were the same, so no judge was asked."
+        return _ranked(won(groups[0][0], "agreement", reason), groups, {})
+
+    ballot = entries(groups, legs)
+    if params.peer_review:
+        stands_for = {leg.id: group[0].id for group in groups for leg in group}
+        reviewers = [
+            (member, stands_for.get(leg.id, ""))
+            for member, leg in zip(job.members, legs, strict=True)
+            if not leg.failure
+        ]
+        by_peers = await review_by_peers(job, ballot, reviewers if len(legs) > 2 else [], chars)
+        ballot = [with_standing(each, by_peers.get(each.leg)) for each in ballot]
+
+    votes, failed = await _hear_judges(job, ballot, params.weights, chars)
+    if not votes:
+        return Outcome.undecided(f"The arbiter gave no verdict ({failed[0].failure}): {failed[0].error}")
+    for leg in failed:
+        await job.warn(f"{leg.id} gave no verdict ({leg.failure}), so the other judges decided.")
+    leading = panel.leaders((vote.verdict.finalists, vote.weight) for vote in votes)
+    outcome = _decide([leg for leg in candidates if leg.id in leading], votes)
+    standings = panel.standings(each for vote in votes for each in vote.verdict.judgments)
+    return _ranked(outcome.model_copy(update={"judging": _judging(outcome.winner, votes)}), groups, standings)
+
+
+async def _hear_judges(
+    job: Context, ballot: Sequence[Candidate], given: Sequence[float], chars: int
+) -> tuple[list[_Vote], list[Leg]]:
+    competing = {ModelName.parse(member.model or "").plain for member in job.members}
+    for judge in job.judges:
+        if (model := ModelName.parse(judge.model or "").plain) in competing:
+            await job.warn(f"{model} both competes and judges, and models tend to prefer their own work.")
+    legs = await asyncio.gather(
+        *(job.arbitrate(judge.name, judge, ballot, chars=chars) for judge in job.judges)
+    )
+    heard = [(seat, leg, leg.verdict) for seat, leg in enumerate(legs) if leg.verdict]
+    if given or len(heard) < 2:
+        weights = [given[seat] if given else 1.0 for seat, _, _ in heard]
+    else:
+        weights = panel.weights(
+            await job.consistency("consistency", [leg.attempts[-1].model for _, leg, _ in heard])
+        )
+    votes = [_Vote(leg.id, verdict, weight) for (_, leg, verdict), weight in zip(heard, weights, strict=True)]
+    return votes, [leg for leg in legs if not leg.verdict]
+
+
+def _decide(finalists: Sequence[Leg], votes: Sequence[_Vote]) -> Outcome:
+    chosen_outright = [vote for vote in votes if vote.verdict.finalists == (finalists[0].id,)]
+    if len(finalists) == 1:
+        if not chosen_outright:
+            return won(
+                finalists[0], "judge", "No judge chose it outright, but it was the one they least ruled out."
+            )
+        return won(finalists[0], "judge", max(chosen_outright, key=lambda vote: vote.weight).verdict.reason)
+
+    reason = f"The judges did not separate {len(finalists)} candidates."
+    if len(votes) == 1:
+        reason = f"The judge did not separate {len(finalists)} candidates. {votes[0].verdict.reason}"
+    if not all(leg.verified for leg in finalists):
+        return Outcome.undecided(reason)
+    best_support = max(map(_support, finalists))
+    supported = [leg for leg in finalists if _support(leg) == best_support]
+    if len(supported) == 1:
+        return won(
+            supported[0], "cross-tests", f"{reason} All passed verification; cross-testing favours this one."
+        )
+    among = "this is the smallest" + (
+        " of those that cross-testing favours" if supported != finalists else ""
+    )
+    return won(min(supported, key=_size), "smallest-patch", f"{reason} All passed verification; {among}.")
+
+
+def _judging(winner: str | None, votes: Sequence[_Vote]) -> Judging:
+    judgments = [each for vote in votes for each in vote.verdict.judgments if winner in (None, *each.order)]
+    return Judging(
+        judgments=len(judgments),
+        agreeing=sum(each.winner == winner for each in judgments),
+        votes=tuple(
+            JudgeVote(
+                leg=vote.leg,
+                weight=vote.weight,
+                finalists=vote.verdict.finalists,
+                reason=vote.verdict.reason,
+                dissents=winner not in (None, *vote.verdict.finalists),
+            )
+            for vote in votes
+        ),
+    )
+
+
+def _ranked(outcome: Outcome, groups: Sequence[Sequence[Leg]], standings: Mapping[str, float]) -> Outcome:
+    ranked = sorted(groups, key=lambda group: (group[0].id != outcome.winner, -standings.get(group[0].id, 0)))
+    return outcome.model_copy(update={"ranking": tuple(leg.id for group in ranked for leg in group)})
+
+
+def _support(leg: Leg) -> float:
+    return (leg.evidence.support if leg.evidence else None) or 0.0
+
+
+def _size(leg: Leg) -> tuple[int, int, str]:
+    return sum(file.added + file.removed for file in leg.files), len(leg.patch.text), leg.patch.text

@@ -18,6 +18,7 @@ class NoVerdict(ValueError):
 class Pick:
     position: int
     reason: str
+    ranking: tuple[int, ...] = ()
 
 
 def schema(labels: Sequence[str]) -> dict[str, Any]:
@@ -43,7 +44,17 @@ def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> Pick:
     if len(winners) > 1 or not winners <= set(labels):
         raise NoVerdict("Your reply does not name exactly one label from the ballot.")
     reason = offered[-1].get("reason")
-    return Pick(labels.index(winners.pop()), reason.strip() if isinstance(reason, str) else "")
+    winner = winners.pop()
+    ranking = _ranking(offered[-1].get("ranking"), winner, labels)
+    return Pick(labels.index(winner), reason.strip() if isinstance(reason, str) else "", ranking)
+
+
+def _ranking(given: object, winner: str, labels: Sequence[str]) -> tuple[int, ...]:
+    """It is optional, so one that makes no sense is dropped rather than corrected."""
+    ranked = [_label(each) for each in given] if isinstance(given, list) else []
+    if ranked[:1] != [winner] or len(set(ranked)) < len(ranked) or not set(ranked) <= set(labels):
+        return ()
+    return tuple(map(labels.index, ranked))
 
 
 def _verdicts(text: str) -> list[dict[str, Any]]:

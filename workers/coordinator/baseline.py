@@ -12,7 +12,7 @@ async def check_base(spec: JobSpec, journal: Journal) -> None:
     project = spec.project
     if project is None or not (spec.verify or project.setup or project.env or project.sandbox_required):
         return
-    base = await journal.leg(LegRequest(id=BASE, kind="command", command=spec.verify))
+    base = await journal.leg(LegRequest(id=BASE, kind="command", command=spec.verify, tree=spec.start))
     if base.failure:
         raise CouncilError(f"The repository could not be prepared, so no model was asked. {base.error}")
     if (result := base.result) is None:

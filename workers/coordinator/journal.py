@@ -4,8 +4,10 @@ import asyncio
 from typing import Literal
 from weakref import WeakSet
 
+from pydantic import JsonValue
+
 from council.errors import CouncilError
-from council.records.ballot import Evidence
+from council.records.ballot import Consistency, Evidence
 from council.records.job import JobSpec
 from council.records.leg import LegRequest
 from council.records.models import ModelName
@@ -25,6 +27,9 @@ class RedisJournal:
         self._journalled = self._store.legs.all(spec.id)
         self._earlier = self._store.legs.all(spec.replay.job) if spec.replay else {}
         self._asked: set[str] = set()
+        self._stopped: set[str] = set()
+        self._reused: set[str] = set()
+        self._last_models: dict[str, str] = {}
         self._tasks: WeakSet[asyncio.Task[object]] = WeakSet()
         in_flight = sum(
             not leg.finished and leg.request.kind != "command" for leg in self._journalled.values()
@@ -32,6 +37,27 @@ class RedisJournal:
         self._slots = asyncio.Semaphore(spec.limits.max_concurrency - in_flight)
 
     async def leg(self, request: LegRequest) -> Leg:
+        leg = await self._finished(request)
+        if leg.reused_from:
+            self._reused.add(leg.id)
+        if leg.attempts:
+            self._last_models[leg.id] = leg.attempts[-1].model
+        return leg
+
+    async def stop(self, leg_id: str) -> None:
+        self._stopped.add(leg_id)
+        await self._services.patiently(self._store.legs.stop, self._lease, leg_id)
+
+    async def extend_plan(self, key: str, wanted: int, least: int) -> int:
+        return await self._services.patiently(self._store.legs.extend_plan, self._lease, key, wanted, least)
+
+    async def remember(self, key: str, value: JsonValue) -> JsonValue:
+        return await self._services.patiently(self._store.legs.remember, self._lease, key, value)
+
+    async def consistency(self) -> dict[str, Consistency]:
+        return await self._services.patiently(self._store.fleet.consistency)
+
+    async def _finished(self, request: LegRequest) -> Leg:
         if task := asyncio.current_task():
             self._tasks.add(task)
         if request.id in self._asked:
@@ -45,7 +71,7 @@ class RedisJournal:
             )
         if journalled and journalled.finished:
             return journalled.view()
-        if not journalled and self._spec.replay and self._is_reusable(request.id, digest):
+        if not journalled and self._spec.replay and self._is_reusable(request, digest):
             await self._services.patiently(
                 self._store.legs.reuse, self._lease, request.id, self._spec.replay.job
             )
@@ -71,14 +97,21 @@ class RedisJournal:
         for task in self._tasks:
             task.cancel()
 
-    def _is_reusable(self, leg_id: str, digest: str) -> bool:
+    def _is_reusable(self, request: LegRequest, digest: str) -> bool:
         assert self._spec.replay
-        earlier = self._earlier.get(leg_id)
-        return earlier is not None and earlier.digest == digest and leg_id not in self._spec.replay.legs
+        if request.continues and request.continues not in self._reused:
+            return False
+        earlier = self._earlier.get(request.id)
+        return earlier is not None and earlier.digest == digest and request.id not in self._spec.replay.legs
 
     async def _run(self, request: LegRequest, digest: str) -> Leg:
         instead = self._spec.replay.legs.get(request.id) if self._spec.replay else None
-        model = instead or (request.member.model if request.member else None)
+        # A conversation that moved to the main model stays there.
+        model = (
+            instead
+            or self._last_models.get(request.continues or "")
+            or (request.member.model if request.member else None)
+        )
         queue = keys.leg_queue(self._spec.pool, ModelName.parse(model).provider if model else None)
         patiently, legs = self._services.patiently, self._store.legs
         # More than once only if Redis came back without its last writes.

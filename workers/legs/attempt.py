@@ -1,10 +1,7 @@
 """What an attempt does, by the kind of its leg."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import AsyncExitStack
-from dataclasses import replace
-from typing import Any
 
 from council.records.failure import Failure
 from council.records.job import JobSpec
@@ -14,18 +11,16 @@ from council.records.project import Patch
 from council.records.roster import ModelFacts
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
-from strategies.judging.arbiter import Arbiter
 from workers.agent.loop import Assignment, run_agent
 from workers.errors import AttemptFailed
 from workers.holding import Holding
+from workers.legs.arbitration import arbitrate
 from workers.legs.meter import RedisMeter
 from workers.legs.prompt import prompt_for
 from workers.legs.transcript import Recorder
 from workers.models.interface import Model
 from workers.services import Services
 from workers.workspace.workspaces import OpenWorkspace, SetupFailed
-
-ARBITER_STEPS = 8
 
 
 class Attempt:
@@ -45,6 +40,11 @@ class Attempt:
         steps = await services.patiently(
             services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt
         )
+        inherited = (
+            await services.patiently(services.store.legs.inherited, self._spec.id, self._request)
+            if self._request.continues
+            else []
+        )
         model = await self._open_model()
         workspace = await self._open_members_workspace() if self._request.kind == "member" else None
         self._worked_in = workspace
@@ -54,14 +54,20 @@ class Attempt:
             member=self._request.member,
             prompt=prompt_for(self._request, self._spec.task),
             max_steps=self._spec.limits.max_steps,
+            inherited=len(inherited),
             deadline=recorder.started + minutes * 60,
             seed=seeded(self._spec.seed, f"{self._request.id}/sampling").getrandbits(30),
         )
         try:
             async with asyncio.timeout(minutes * 60 - self._leg.seconds):
                 if self._request.kind == "arbiter":
-                    return await self._arbitrate(assignment, model, recorder)
-                text = await run_agent(assignment, model, recorder.conversation(), workspace)
+                    verdict = await arbitrate(
+                        self._spec, self._leg, assignment, model, recorder, self._open_to_read
+                    )
+                    return Ending(verdict=verdict, text=verdict.reason)
+                text = await run_agent(
+                    assignment, model, recorder.conversation(inherited=inherited), workspace
+                )
         except TimeoutError:
             raise AttemptFailed(Failure.TIMEOUT, f"It reached its cap of {minutes:g} minutes.") from None
         return Ending(text=workspace.without_path(text) if workspace else text)
@@ -83,34 +89,11 @@ class Attempt:
         result = await workspace.run(self._request.command, self._spec.limits.verify_minutes * 60)
         return Ending(result=result.model_copy(update={"output": workspace.without_path(result.output)}))
 
-    async def _arbitrate(self, assignment: Assignment, model: Model, recorder: Recorder) -> Ending:
-        async def judge(
-            conversation: str,
-            prompt: str,
-            *,
-            check: Callable[[str], str | None],
-            schema: dict[str, Any],
-            output_cap: int,
-        ) -> str:
-            reading = replace(
-                assignment,
-                max_steps=ARBITER_STEPS,
-                prompt=prompt,
-                check=check,
-                schema=schema,
-                output_cap=output_cap,
-            )
-            return await run_agent(reading, model, recorder.conversation(conversation), None)
-
-        arbiter = Arbiter(
-            judge,
-            task=self._request.task or self._spec.task,
-            chars=self._request.candidate_chars,
-            context=model.context,
-            allowance=self._leg.allowance if self._spec.limits.budget_tokens else None,
-        )
-        verdict = await arbiter.decide(self._request.candidates, seeded(self._spec.seed, self._request.id))
-        return Ending(verdict=verdict, text=verdict.reason)
+    async def _open_to_read(self, tree: Patch) -> OpenWorkspace:
+        assert self._spec.project
+        # Nothing is run in it, so nothing need be installed; nor is a judge shown copied secrets.
+        project = self._spec.project.model_copy(update={"setup": None, "copies": ()})
+        return await self._resources.enter_async_context(self._services.workspaces.open(project, tree, 0))
 
     async def _open_model(self) -> Model:
         name = ModelName.parse(self._leg.model).plain

@@ -13,5 +13,6 @@ def prompt_for(request: LegRequest, job_task: str) -> str:
         f'<untrusted title="{title}">\n{_OUR_TAG.sub("&lt;", text)}\n</untrusted>'
         for title, text in request.shown.items()
     ]
-    parts = [request.task or job_task, *shown, _CAUTION if shown else "", request.instruction]
+    task = "" if request.continues else request.task or job_task
+    parts = [task, *shown, _CAUTION if shown else "", request.instruction]
     return "\n\n".join(filter(None, parts))

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from council.records.project import Patch
@@ -20,8 +21,10 @@ class Recorder:
         # The clock stood still while no worker had the leg.
         self.started = time.time() - leg.seconds
 
-    def conversation(self, name: str = "") -> "Conversation":
-        return Conversation(self, name, [step for step in self._stored if step.conversation == name])
+    def conversation(self, name: str = "", inherited: Sequence[Step] = ()) -> "Conversation":
+        return Conversation(
+            self, name, [*inherited, *(step for step in self._stored if step.conversation == name)]
+        )
 
     async def write(self, step: Step, patch: Patch | None) -> None:
         services, lease = self._services, self._holding.lease

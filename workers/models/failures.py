@@ -9,6 +9,7 @@ from pydantic_ai import exceptions as ai
 from council.records.failure import Failure
 from council.records.usage import Usage
 from workers.models.exchange import RequestFailed
+from workers.models.interface import OVERFLOWED
 
 _NEVER_SENT = (
     httpx2.ConnectError,
@@ -44,7 +45,7 @@ def classify(error: Exception) -> RequestFailed:
     if isinstance(error, ai.UserError):
         return RequestFailed(Failure.PROVIDER, f"the model cannot take this request: {error}", Usage())
     if isinstance(error, ai.ModelContextWindowExceededError):
-        return RequestFailed(Failure.AGENT, f"the conversation overflowed the model's context: {error}")
+        return RequestFailed(Failure.AGENT, f"{OVERFLOWED}: {error}")
     if isinstance(error, ai.ModelRequestRejectedError | ai.ContentFilterError):
         return RequestFailed(Failure.PROVIDER, f"the request was refused: {error}")
     # A malformed stream can raise anything at all from inside an SDK.
@@ -57,9 +58,7 @@ def _classify_status(error: ai.ModelHTTPError) -> RequestFailed:
     usage = None if error.in_stream else Usage()
     detail = f"(HTTP {status}): {_provider_message(error.body)}"
     if isinstance(error, ai.ModelContextWindowExceededError) or (status != 429 and _OVERFLOW.search(detail)):
-        return RequestFailed(
-            Failure.AGENT, f"the conversation overflowed the model's context {detail}", usage
-        )
+        return RequestFailed(Failure.AGENT, f"{OVERFLOWED} {detail}", usage)
     if status == 429 and isinstance(error, ai.ModelQuotaExceededError):
         return RequestFailed(Failure.PROVIDER, f"the account's quota is used up {detail}", usage)
     if status == 404 or isinstance(error, ai.ModelNotFoundError):

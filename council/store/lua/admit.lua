@@ -1,7 +1,8 @@
 -- Journal a leg, give it a child and an allowance, and queue it. Returns its state.
--- KEYS: job, leg. ARGV: the job's token, leg id, kind, request, digest, queue, model.
+-- KEYS: job, leg. ARGV: the job's token, leg id, kind, request, digest, queue, model, and '1' if it is
+-- stopped before it starts.
 local job, leg = KEYS[1], KEYS[2]
-local token, id, kind, request, digest, queue, model = unpack(ARGV)
+local token, id, kind, request, digest, queue, model, stopped = unpack(ARGV)
 fence(job, token)
 if redis.call('EXISTS', leg) == 1 then return get(leg, 'state') end
 redis.call('HSET', leg, 'job', job, 'leg', id, 'kind', kind, 'request', request, 'digest', digest,
@@ -11,7 +12,12 @@ add(job, 'open_legs', 1)
 
 if kind ~= 'command' then
   local planned = num(job, kind .. 's')
-  if planned == 0 and spare_children(job) < 1 then
+  if stopped == '1' then
+    add(job, kind .. 's', planned > 0 and -1 or 0)
+    redis.call('HSET', leg, 'attempt', 0, 'stop', 1)
+    close_leg(leg, 'abort')
+    return 'finished'
+  elseif planned == 0 and spare_children(job) < 1 then
     redis.call('HSET', leg, 'attempt', 0)
     close_leg(leg, 'budget')
     return 'finished'

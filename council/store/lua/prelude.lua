@@ -16,6 +16,7 @@
 --   council:inbox:WORKER     list    finished legs of the jobs that this worker coordinates
 --   council:requests:MODEL   set     requests in flight; council:cooldown:MODEL exists after a 429
 --   council:blob:DIGEST      string  a chunk; council:blob-users counts the jobs that need each
+--   council:consistency      hash    for each judge's model, ballots read and how many agreed in both orders
 --   council:main             string  the main model
 --
 -- "Work" is a job's or a leg's hash: both have job, queue, state, token, worker and losses.

@@ -1,0 +1,38 @@
+"""Members rank each other's candidates blind, their own left out."""
+
+import asyncio
+from collections.abc import Sequence
+
+from council.records.ballot import Candidate
+from council.records.roster import Member
+from council.strategy import Context
+from strategies.judging.panel import standings
+
+
+async def review_by_peers(
+    job: Context, candidates: Sequence[Candidate], own: Sequence[tuple[Member, str]], chars: int
+) -> dict[str, float]:
+    """Each candidate's standing, 0 to 1. `own` has each reviewer, and the candidate that it is behind."""
+    ballots = [(member, [each for each in candidates if each.leg != leg]) for member, leg in own]
+    reviews = await asyncio.gather(
+        *(
+            job.arbitrate(f"{member.name}/peer-review", _as_reviewer(member), others, chars=chars)
+            for member, others in ballots
+            if len(others) > 1
+        )
+    )
+    if not reviews:
+        await job.warn("There was no peer review: it takes three different candidates.")
+    return standings(each for review in reviews if review.verdict for each in review.verdict.judgments)
+
+
+def with_standing(candidate: Candidate, standing: float | None) -> Candidate:
+    if standing is None:
+        return candidate
+    fact = f"Reading blind, the other members placed it above {standing:.0%} of its rivals."
+    return candidate.model_copy(update={"facts": (*candidate.facts, fact)})
+
+
+def _as_reviewer(member: Member) -> Member:
+    prompt = "You review anonymous candidates on their merits alone, and rank them all."
+    return member.model_copy(update={"prompt": prompt, "tools": (), "skills": ()})

@@ -1,0 +1,36 @@
+"""What every judged strategy is told, and what it sets aside for its judges."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from council.errors import CouncilError
+from council.strategy import Params, Plan, Seats
+from strategies.judging.arbiter import tokens_needed
+
+
+def _listed(value: object) -> object:
+    return value.split(",") if isinstance(value, str) else value
+
+
+class JudgedParams(Params):
+    peer_review: bool = False
+    """Members also rank each other's candidates, blind, and the judges are told how."""
+    weights: Annotated[
+        tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...], BeforeValidator(_listed)
+    ] = ()
+    """One for each --judge, in order, such as 2,1,1. Without them, each judge's consistency decides."""
+
+
+def judged_plan(seats: Seats, params: JudgedParams, chars: int) -> Plan:
+    count = len(seats.members)
+    if count < 2:
+        raise CouncilError(
+            f"A judged job needs at least two members, and this one has {count}. Repeat -m MODEL."
+        )
+    if params.weights and len(params.weights) != len(seats.judges):
+        raise CouncilError(f"--param weights: give one for each of the {len(seats.judges)} judges.")
+    arbiters = len(seats.judges) + (count if params.peer_review and count > 2 else 0)
+    return Plan(
+        members=count, arbiters=arbiters, arbiter_tokens=arbiters * tokens_needed(seats.task, count, chars)
+    )

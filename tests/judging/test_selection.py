@@ -1,0 +1,111 @@
+"""Choosing among candidates, in whole jobs."""
+
+import threading
+
+from tests.support.fleet import leg_on, models
+from tests.support.provider import Reply, after, calls, fails, prefers, runs, says, turns, verdict
+
+FIX = "echo right > word.txt"
+
+
+def first_place(request):
+    return verdict("A")
+
+
+def ask(client, *members, judges=("arbiter",), **params):
+    return client.wait(
+        client.submit(
+            "Pick.", strategy="judge", models=models(*members), judge=models(*judges), params=params
+        )
+    )
+
+
+def compete(client, *members, **params):
+    options = {
+        "models": models(*members),
+        "judge": "openai/arbiter",
+        "verify": "sh check.sh",
+        "params": params,
+    }
+    return client.wait(client.submit("Fix the word.", **options))
+
+
+def test_all_orders_are_one_child_and_their_agreement_is_reported(fleet, client):
+    fleet.models.update(a=says("apples"), b=says("pears"), arbiter=prefers("pears"))
+    job = ask(client, "a", "b")
+    assert (job.children, job.judging.agreeing, job.judging.judgments) == (3, 2, 2)
+
+
+def test_a_judge_of_positions_leaves_answers_undecided_and_verified_patches_to_size(fleet, client):
+    fleet.models.update(a=says("apples"), b=says("pears"), arbiter=first_place)
+    assert ask(client, "a", "b").status == "undecided"
+    fleet.models.update(big=runs(f"{FIX}; seq 9 > a"), small=runs(FIX), middling=runs(f"{FIX}; seq 3 > a"))
+    job = compete(client, "big", "small", "middling")
+    assert (job.winner, job.decided_by) == (leg_on(job, "small").id, "smallest-patch")
+    assert "did not separate" in job.reason
+
+
+def test_a_panel_shows_dissent_obeys_weights_and_outlives_a_failed_judge(fleet, client):
+    fleet.models.update(a=says("apples"), b=says("pears"), down=fails(401))
+    fleet.models.update(odd=prefers("pears"), one=prefers("apples"), two=prefers("apples"))
+    job = ask(client, "a", "b", judges=("odd", "one", "two", "down"))
+    assert (job.answer, [vote.dissents for vote in job.judging.votes]) == ("apples", [True, False, False])
+    assert any("arbiter-4 gave no verdict" in warning for warning in job.warnings)
+    assert ask(client, "a", "b", judges=("odd", "one", "two"), weights="3,1,1").answer == "pears"
+    assert ask(client, "a", "b", judges=("odd", "one")).status == "undecided"
+    assert fleet.store.fleet.consistency()["openai/odd"].same == 3
+
+
+def test_peers_rank_the_others_blind_and_a_competing_judge_is_pointed_out(fleet, client):
+    def member(answer):
+        return lambda request: prefers("plums")(request) if request.ballot else Reply(answer)
+
+    fleet.models.update(a=member("apples"), b=member("pears"), c=member("plums"))
+    job = ask(client, "a", "b", "c", judges=("a",), peer_review=True)
+    assert all("pears" not in request.text for request in fleet.provider.to("b"))
+    assert "above 100% of its rivals.\n</checked>\nplums" in fleet.provider.to("a")[-1].text
+    assert any("both competes and judges" in warning for warning in job.warnings)
+
+
+def test_the_arbiter_can_open_a_clipped_diff_and_read_a_candidates_tree(fleet, client):
+    def looks(request):
+        label = next(label for label, text in request.ballot if "clipped" in text)
+        opens, reads = (
+            calls("open", candidate=label, offset=8000),
+            calls("read", candidate=label, path="word.txt"),
+        )
+        return turns(opens, reads, lambda _: verdict(label))(request)
+
+    fleet.models.update(long=runs(f"{FIX}; seq 2500 > numbers"), short=runs(FIX), arbiter=looks)
+    job = compete(client, "long", "short")
+    seen = fleet.provider.to("arbiter")[-1]
+    assert "+2500" in seen.tool_output
+    assert seen.said_by("tool")[-1].strip().endswith("right")
+    assert not {"bash", "write", "edit"} & set(seen.tools)
+    assert job.winner == leg_on(job, "long").id
+
+
+def test_first_pass_stops_the_others_and_starts_no_more(fleet, client):
+    release = threading.Event()
+    fleet.models.update(quick=runs(FIX), slow=after(release, runs(FIX)))
+    options = {
+        "models": models("quick", "slow", "slow", "slow"),
+        "judge": "openai/arbiter",
+        "max_concurrency": 2,
+    }
+    job = client.wait(client.submit("Fix it.", verify="sh check.sh", params={"first_pass": True}, **options))
+    release.set()
+    assert (job.winner, job.decided_by) == ("operator-1", "first-pass")
+    assert [leg.status for leg in job.legs] == ["done", "cancelled", "cancelled", "cancelled"]
+    assert job.leg("operator-4").attempts == ()
+
+
+def test_repair_goes_on_with_the_conversation_and_the_tree(fleet, client):
+    second_go = turns(
+        calls("bash", command="echo kept > draft"), says("Done."), calls("bash", command=FIX), says("Now.")
+    )
+    fleet.models.update(learner=second_go, idle=says("Nothing."))
+    job = compete(client, "learner", "idle", repair=2)
+    assert (job.winner, job.children) == ("operator-1/repair-1", 3)
+    assert "+kept" in job.answer
+    assert "output of the verify command" in fleet.provider.to("learner")[2].text

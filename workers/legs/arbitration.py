@@ -1,0 +1,63 @@
+"""An arbiter's attempt: each reading of a ballot is a conversation of its own."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from council.records.ballot import Candidate, Verdict
+from council.records.job import JobSpec
+from council.records.project import Patch
+from council.store.stored_leg import StoredLeg
+from council.strategy.context import seeded
+from strategies.judging.arbiter import Arbiter, BallotTooLong, Reading
+from workers.agent.loop import Assignment, run_agent
+from workers.errors import AttemptFailed
+from workers.legs.inspection import inspection_tools
+from workers.legs.transcript import Recorder
+from workers.models.interface import OVERFLOWED, Model
+from workers.workspace.interface import Workspace
+
+STEPS_A_READING = 8
+
+
+async def arbitrate(
+    spec: JobSpec,
+    leg: StoredLeg,
+    assignment: Assignment,
+    model: Model,
+    recorder: Recorder,
+    open_tree: Callable[[Patch], Awaitable[Workspace]],
+) -> Verdict:
+    request = leg.request
+    trees: dict[str, Workspace] = {}
+    opening = asyncio.Lock()
+
+    async def tree_of(candidate: Candidate) -> Workspace:
+        async with opening:
+            if candidate.leg not in trees:
+                trees[candidate.leg] = await open_tree(candidate.patch or Patch())
+        return trees[candidate.leg]
+
+    async def judge(reading: Reading) -> str:
+        asked = replace(
+            assignment,
+            prompt=reading.prompt,
+            max_steps=STEPS_A_READING,
+            check=reading.check,
+            schema=reading.schema,
+            output_cap=reading.output_cap,
+            extra_tools=inspection_tools(reading.inspectable, tree_of) if reading.inspectable else (),
+        )
+        try:
+            return await run_agent(asked, model, recorder.conversation(reading.conversation), None)
+        except AttemptFailed as failed:
+            if OVERFLOWED in str(failed):
+                raise BallotTooLong from failed
+            raise
+
+    allowance = leg.allowance if spec.limits.budget_tokens else None
+    arbiter = Arbiter(judge, request.task or spec.task, request.candidate_chars, model.context, allowance)
+    try:
+        return await arbiter.decide(request.candidates, seeded(spec.seed, request.id))
+    except BallotTooLong as too_long:
+        raise too_long.__cause__ or too_long from None
