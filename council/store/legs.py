@@ -115,8 +115,10 @@ class LegStore:
 
     def finish(self, leg: Lease, ending: Ending, patch: Patch | None) -> None:
         summary = ending.failure or (f"exit {ending.result.exit_code}" if ending.result else "done")
+        read = ending.verdict.consistency if ending.verdict else None
+        record = (read.ballots, read.same) if read else ()
         self._redis.script(
-            "finish", [leg.key], leg.token, ending.model_dump_json(), _json(patch), str(summary)
+            "finish", [leg.key], leg.token, ending.model_dump_json(), _json(patch), str(summary), *record
         )
 
     def recover(

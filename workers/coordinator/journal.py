@@ -117,8 +117,13 @@ class RedisJournal:
         # More than once only if Redis came back without its last writes.
         while True:
             with self._inbox.watching(self._spec.id, request.id) as idle:
-                state = await patiently(legs.admit, self._lease, request, digest, queue, model)
-                if state == "queued":
+                stopped = request.id in self._stopped
+                state = await patiently(
+                    legs.admit, self._lease, request, digest, queue, model, stopped=stopped
+                )
+                if request.id in self._stopped:  # The order may have come while it was being admitted.
+                    await self.stop(request.id)
+                elif state == "queued":
                     self._services.nudge(queue)
                 if state != "finished":
                     await idle.wait()
