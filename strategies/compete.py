@@ -8,7 +8,7 @@ from council.errors import CouncilError, ExitCode
 from council.records.result import Leg
 from council.records.roster import Member
 from council.strategy import Context, Outcome, Plan, Seats, strategy
-from strategies.evidence.examiner import Examiner, is_clean_pass
+from strategies.evidence.examiner import CROSS_TESTS, Examiner, is_clean_pass
 from strategies.judging.choice import choose, nothing_offered, won
 from strategies.judging.plan import JudgedParams, judged_plan
 
@@ -16,6 +16,8 @@ from strategies.judging.plan import JudgedParams, judged_plan
 class CompeteParams(JudgedParams):
     ballot_diff_chars: int = Field(6000, ge=200)
     """How much of each diff stands on the ballot."""
+    cross_tests: int = Field(CROSS_TESTS, ge=0)
+    """The most candidates whose tests are run on the others. 0 turns cross-testing off."""
     first_pass: bool = False
     """The first candidate that verifies wins, and the other members are stopped."""
     repair: int = Field(0, ge=0, le=20)
@@ -31,7 +33,7 @@ def plan(seats: Seats, params: CompeteParams) -> Plan:
 @strategy(CompeteParams, plan, code="always", judged=True)
 async def compete(job: Context, params: CompeteParams) -> Outcome:
     """Members race to write a patch; the arbiter picks among those that pass."""
-    examiner = Examiner(job)
+    examiner = Examiner(job, cross_tests=params.cross_tests)
     first = None
 
     async def enter(member: Member) -> Leg:

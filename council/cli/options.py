@@ -61,6 +61,12 @@ def for_any_job(
 
 def for_code(
     verify: Annotated[str | None, Option(metavar="CMD", help="A patch must pass this command.")] = None,
+    verify_retries: Annotated[
+        int | None, Option(metavar="N", help="Try a failing verify command again. Default: 0.")
+    ] = None,
+    protect: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Also verify with the base's copy of these files.")
+    ] = None,
     setup: Annotated[str | None, Option(metavar="CMD", help="Installs dependencies, with network.")] = None,
     allow_network: Annotated[
         bool | None, Option("--allow-network", help="Let commands reach the network.")
@@ -68,6 +74,9 @@ def for_code(
     env: Annotated[list[str] | None, Option(metavar="NAME", help="Let this variable into commands.")] = None,
     copy: Annotated[
         list[str] | None, Option(metavar="GLOB", help="Send these ignored files too, through Redis.")
+    ] = None,
+    start_from: Annotated[
+        str | None, Option("--from", metavar="JOB[:LEG]", help="Start from this candidate; TASK follows up.")
     ] = None,
     apply: Annotated[bool, Option("--apply", help="Apply the winning patch.")] = False,
 ) -> None: ...

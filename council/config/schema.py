@@ -84,6 +84,23 @@ def _command(text: str) -> str:
     return text
 
 
+def _glob(text: str) -> str:
+    from pathspec import PathSpec
+
+    glob = re.sub(r"^(!?)\./", r"\1/", text)
+    try:
+        valid = (
+            glob.isprintable() and ".." not in glob.split("/") and PathSpec.from_lines("gitignore", [glob])
+        )
+    except (ValueError, re.error):
+        valid = False
+    if not valid:
+        raise ValueError(
+            "should be a pattern within the repository, as in .gitignore, such as fixtures/*.json"
+        )
+    return glob
+
+
 def _listed(value: object) -> object:
     return split_commas(value) if isinstance(value, str) else value
 
@@ -115,6 +132,8 @@ class Settings(Value):
     judge: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = ()
     main: Model | None = None
     verify: Command | None = None
+    verify_retries: Annotated[int, Field(ge=0, le=10), BeforeValidator(_not_bool)] = 0
+    protect: Annotated[tuple[Annotated[str, AfterValidator(_glob)], ...], BeforeValidator(_listed)] = ()
     setup: Command | None = None
 
     budget_tokens: Tokens = 1_000_000

@@ -9,6 +9,7 @@ from council.config.files import unknown
 from council.config.rosters import Rosters
 from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
+from council.producer.follow_up import Earlier
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
@@ -19,15 +20,25 @@ from council.repo.locate import find_root
 from council.strategy.definition import Seats, Strategy, find
 
 MAX_TASK_BYTES = 512 * 1024
-_NOT_SETTINGS = {"repo", "ref", "teams_file", "params", "seed", "dry_run"}
-_NEED_A_REPOSITORY = ("ref", "verify", "setup", "allow_network", "env", "copy")
+_NOT_SETTINGS = {"repo", "ref", "start_from", "teams_file", "params", "seed", "dry_run"}
+_NEED_A_REPOSITORY = ("ref", "verify", "verify_retries", "protect", "setup", "allow_network", "env", "copy")
 
 
-def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOptions) -> Draft:
+def draft_job(
+    producer: Producer, strategy_name: str, task: str, options: JobOptions, *, project: Project | None = None
+) -> Draft:
+    """`project` is the repository's snapshot, if the caller has taken it already."""
     for name in options.keys() - JobOptions.__optional_keys__:
         raise CouncilError(unknown("option", name, JobOptions.__optional_keys__))
     _check_task(task)
     strategy = find(strategy_name)
+    earlier = None
+    if (candidate := options.get("start_from")) is not None:
+        if strategy.code == "never":
+            raise CouncilError(f"--from starts from a patch, and the members of {strategy_name} write none.")
+        earlier = Earlier.named(producer, candidate)
+        task, options = earlier.task(task), earlier.options(options)
+        _check_task(task)
     params = strategy.parse(options.get("params") or {})
     root = _repository(producer.cwd, strategy, options)
     writes_code = root is not None and strategy.code != "never"
@@ -45,7 +56,8 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
         settings = settings.model_copy(update={"team": None})  # -m outranks a team from the settings.
     teams_file = options.get("teams_file")
     rosters = Rosters(config_root, producer.cwd / teams_file if teams_file else None)
-    members = seat_members(rosters, settings, "operator" if writes_code else "advisor")
+    kept = earlier.members(options) if earlier else ()
+    members = kept or seat_members(rosters, settings, "operator" if writes_code else "advisor")
     unseated = set(map(anchored, settings.members)).difference(member.model for member in members)
     if unseated and options.get("models"):
         producer.notify(f"warning: team {settings.team} has no seat for {', '.join(sorted(unseated))}.")
@@ -76,14 +88,19 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
         plan=plan,
         seed=secrets.randbelow(2**31) if seed is None else seed,
         verify=settings.verify if writes_code else None,
+        verify_retries=settings.verify_retries,
+        protect=settings.protect,
         dry_run=bool(options.get("dry_run")),
     )
     producer.check_providers(spec.all_models, settings)
     producer.warm_up(spec.pool, settings)
-    if root:
+    if root and earlier:
+        producer.notify(f"Starting from job {earlier.spec.id}, on its snapshot: later edits are not in it.")
+        spec = earlier.continued_by(spec, root, settings)
+    elif root:
         setup = settings.setup if writes_code else options.get("setup")
         spec = spec.model_copy(
-            update={"project": _project(producer, root, settings, options.get("ref"), setup)}
+            update={"project": project or _project(producer, root, settings, options.get("ref"), setup)}
         )
     return Draft(spec, settings)
 

@@ -8,6 +8,7 @@ class JobOptions(TypedDict, total=False):
 
     repo: str | Path | None
     ref: str | None
+    start_from: str | None
     team: str | None
     teams_file: str | Path | None
     models: Sequence[str] | None
@@ -15,6 +16,8 @@ class JobOptions(TypedDict, total=False):
     main: str | None
     params: Mapping[str, object] | None
     verify: str | None
+    verify_retries: int | None
+    protect: Sequence[str] | None
     setup: str | None
     allow_network: bool | None
     env: Sequence[str] | None

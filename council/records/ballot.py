@@ -1,7 +1,38 @@
 """What goes to an arbiter, and what comes back."""
 
+from typing import Literal
+
 from council.records.base import Record, Value
 from council.records.project import CommandResult, Patch
+
+Standing = Literal["clean", "altered", "partial", "own-checks", "weakened"]
+"""What a patch's evidence is worth, best first.
+
+clean: it passes, with the base's copies of the checks too. altered: the same, but it removes or rewrites
+some. partial: it fails, yet fixes tests and breaks none. own-checks: it passes only with its own copies.
+weakened: it passes by switching checks off.
+"""
+
+
+class Comparison(Value):
+    """Single tests, against the base's run."""
+
+    fixed: tuple[str, ...] = ()
+    newly_failing: tuple[str, ...] = ()
+    still_failing: tuple[str, ...] = ()
+    newly_skipped: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+
+
+class CrossTest(Value):
+    """How a candidate did on one candidate's tests."""
+
+    author: str
+    passed: int
+    total: int
+    failing: tuple[str, ...] = ()
+    whole_command: bool = False
+    """The runner reports no single tests, so the command counts as one."""
 
 
 class Evidence(Record):
@@ -9,6 +40,14 @@ class Evidence(Record):
 
     verified: bool | None = None
     result: CommandResult | None = None
+    standing: Standing | None = None
+    """None if it failed, or nothing was run."""
+    comparison: Comparison | None = None
+    flaky: bool = False
+    """It passed only on a retry."""
+    cross_tests: tuple[CrossTest, ...] = ()
+    flags: tuple[str, ...] = ()
+    """Those of the notes that call for a second look."""
     notes: tuple[str, ...] = ()
     """Further findings, a sentence each, for the ballot and the user. They name no member."""
     support: float | None = None

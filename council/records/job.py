@@ -70,7 +70,11 @@ class JobSpec(Record):
     project: Project | None = None
     start: Patch = Patch()
     """Members start from the snapshot plus this."""
+    follows: str | None = None
+    """The job whose candidate `start` is."""
     verify: str | None = None
+    verify_retries: int = 0
+    protect: tuple[str, ...] = ()
     dry_run: bool = False
     replay: Replay | None = None
 
@@ -91,6 +95,8 @@ class Outcome(Record):
     patch: Patch | None = None
     """What `apply` applies."""
     winner: str | None = None
+    twins: tuple[str, ...] = ()
+    """The other legs that offered exactly what the winner did."""
     decided_by: str | None = None
     ranking: tuple[str, ...] = ()
     """The candidates' legs, best first as far as anything told them apart."""

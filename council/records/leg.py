@@ -6,7 +6,7 @@ from typing import Literal
 from council.records.ballot import Candidate, Verdict
 from council.records.base import Record
 from council.records.failure import Failure
-from council.records.project import CommandResult, Patch
+from council.records.project import CommandResult, Overlay, Patch, Report
 from council.records.roster import Member
 
 LegKind = Literal["member", "arbiter", "command"]
@@ -29,6 +29,10 @@ class LegRequest(Record):
     candidates: tuple[Candidate, ...] = ()
     candidate_chars: int = 0
     command: str | None = None
+    overlays: tuple[Overlay, ...] = ()
+    """Laid over a command's tree, in order."""
+    report: bool = False
+    """Whether to collect a command's results test by test."""
 
     @property
     def digest(self) -> str:
@@ -45,4 +49,5 @@ class Ending(Record):
     text: str | None = None
     verdict: Verdict | None = None
     result: CommandResult | None = None
+    report: Report | None = None
     recovery_skipped: str | None = None

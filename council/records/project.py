@@ -46,6 +46,8 @@ class Project(Value):
     env: tuple[str, ...] = ()
     """Names only: values come from the worker's environment."""
     sandbox_required: bool = False
+    covered: tuple[str, ...] = ()
+    """Further folders of the producer's machine that the sandbox hides from commands."""
 
     @property
     def blobs(self) -> list[str]:
@@ -76,6 +78,26 @@ class Patch(Value):
     @property
     def readable(self) -> str:
         return self.text if self.preview is None else self.preview
+
+
+class Overlay(Value):
+    """Paths to take from the snapshot plus `source`. One that is not there is removed."""
+
+    source: Patch
+    paths: tuple[str, ...]
+
+
+class Report(Value):
+    """Single tests, as a command's JUnit XML lists them."""
+
+    passed: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    failed: dict[str, str | None] = {}
+    """Each with the first line of its failed assertion, or None for a crash."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.passed, *self.skipped, *self.failed)
 
 
 class CommandResult(Value):

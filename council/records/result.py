@@ -11,7 +11,7 @@ from council.records.base import Record, Value
 from council.records.failure import Failure
 from council.records.job import JobStatus, Limits
 from council.records.leg import LegKind
-from council.records.project import CommandResult, FileChange, Patch
+from council.records.project import CommandResult, FileChange, Patch, Report
 from council.records.usage import Usage
 
 
@@ -42,6 +42,7 @@ class Leg(Value):
     evidence: Evidence | None = None
     verdict: Verdict | None = None
     result: CommandResult | None = None
+    report: Report | None = Field(None, exclude=True)
     attempts: tuple[Attempt, ...] = ()
     recovery_skipped: str | None = None
     takeovers: int = 0
@@ -74,6 +75,7 @@ class Job(JobSummary):
     answer: str | None = None
     patch: Patch | None = Field(None, exclude=True)
     winner: str | None = None
+    twins: tuple[str, ...] = ()
     decided_by: str | None = None
     verified: bool | None = None
     """Whether the winner passed the verify command; None if it is untested."""
@@ -85,6 +87,8 @@ class Job(JobSummary):
     limits: Limits
     seed: int
     replay_of: str | None = None
+    follows: str | None = None
+    """The job whose candidate it started from."""
     legs: tuple[Leg, ...]
     commands: tuple[Leg, ...]
 

@@ -53,6 +53,7 @@ class StoredLeg:
             evidence=evidence,
             verdict=ending.verdict,
             result=ending.result,
+            report=ending.report,
             attempts=() if is_command else tuple(map(self._attempt, range(1, self.attempt + 1))),
             recovery_skipped=ending.recovery_skipped,
             takeovers=self._number("losses"),

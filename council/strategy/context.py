@@ -14,7 +14,7 @@ from pydantic import JsonValue
 from council.records.ballot import Candidate, Consistency, Evidence
 from council.records.job import JobSpec
 from council.records.leg import LegRequest
-from council.records.project import Patch
+from council.records.project import Overlay, Patch
 from council.records.result import Leg
 from council.records.roster import Member
 
@@ -42,6 +42,8 @@ class Journal(Protocol):
 class Context:
     _journal: Journal
     _spec: JobSpec
+    baseline: tuple[Leg, ...] = ()
+    """Each try of the verify command on `tree`, made before the strategy began."""
 
     @property
     def task(self) -> str:
@@ -59,6 +61,15 @@ class Context:
     def verify(self) -> str | None:
         """The user's verify command."""
         return self._spec.verify
+
+    @property
+    def verify_retries(self) -> int:
+        return self._spec.verify_retries
+
+    @property
+    def protect(self) -> tuple[str, ...]:
+        """The user's patterns for files that belong to the checks."""
+        return self._spec.protect
 
     @property
     def tree(self) -> Patch:
@@ -102,11 +113,28 @@ class Context:
         )
         return await self._journal.leg(request)
 
-    async def command(self, key: str, command: str, tree: Patch | None = None) -> Leg:
-        """Run a command on a fresh tree. It is no child. See the leg's `result`."""
-        return await self._journal.leg(
-            LegRequest(id=key, kind="command", command=command, tree=self.tree if tree is None else tree)
+    async def command(
+        self,
+        key: str,
+        command: str,
+        tree: Patch | None = None,
+        *,
+        overlays: Sequence[Overlay] = (),
+        report: bool = False,
+    ) -> Leg:
+        """Run a command on a fresh tree, with `overlays` laid over it. It is no child.
+
+        See the leg's `result` and, if asked for and the runner gives one, its `report` of single tests.
+        """
+        request = LegRequest(
+            id=key,
+            kind="command",
+            command=command,
+            tree=self.tree if tree is None else tree,
+            overlays=tuple(overlays),
+            report=report,
         )
+        return await self._journal.leg(request)
 
     async def stop(self, key: str) -> None:
         """Stop a leg, or keep it from starting. It comes back cancelled, with its work so far."""

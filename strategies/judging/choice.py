@@ -10,6 +10,7 @@ from council.records.failure import Failure
 from council.records.models import ModelName
 from council.records.result import Leg
 from council.strategy import Context, Outcome
+from strategies.evidence.wording import counted
 from strategies.judging import panel
 from strategies.judging.entries import alike, entries
 from strategies.judging.peer_review import review_by_peers, with_standing
@@ -34,21 +35,37 @@ def nothing_offered(legs: Sequence[Leg], what: str) -> Outcome:
 
 
 def won(winner: Leg, decided_by: str, reason: str) -> Outcome:
+    """A patch that fails is handed over, but for a person to decide on: no script takes it for a pass."""
+    fails = bool(winner.patch) and winner.verified is False
     if winner.patch and winner.verified is None:
         reason += " The patch is untested: no --verify was given."
-    if winner.patch and winner.verified is False:
-        reason += " The verify command still fails with it."
+    if fails:
+        reason += f" {_short_of_a_pass(winner)}"
+    if winner.evidence and winner.evidence.flaky:
+        reason += " It passed only on a retry."
+    if winner.evidence and winner.evidence.flags:
+        reason += f" Flagged: {' '.join(winner.evidence.flags)}"
     if winner.failure:
         reason += f" Its member stopped early ({winner.failure})."
     return Outcome(
-        status="done",
-        exit_code=ExitCode.DONE,
+        status="undecided" if fails else "done",
+        exit_code=ExitCode.NEEDS_PERSON if fails else ExitCode.DONE,
         reason=reason,
         answer=winner.answer,
         patch=winner.patch or None,
         winner=winner.id,
         decided_by=decided_by,
         ranking=(winner.id,),
+    )
+
+
+def _short_of_a_pass(leg: Leg) -> str:
+    if not (leg.evidence and leg.evidence.standing == "partial" and (tests := leg.evidence.comparison)):
+        return "The verify command still fails with it."
+    return (
+        f"The verify command still fails with it. It fixes {counted(tests.fixed)} and breaks none that "
+        f"ran, but leaves {counted(tests.still_failing)} failing as on the base. "
+        "Whether those belong to the task was not shown."
     )
 
 
@@ -152,7 +169,9 @@ def _judging(winner: str | None, votes: Sequence[_Vote]) -> Judging:
 
 def _ranked(outcome: Outcome, groups: Sequence[Sequence[Leg]], standings: Mapping[str, float]) -> Outcome:
     ranked = sorted(groups, key=lambda group: (group[0].id != outcome.winner, -standings.get(group[0].id, 0)))
-    return outcome.model_copy(update={"ranking": tuple(leg.id for group in ranked for leg in group)})
+    ranking = tuple(leg.id for group in ranked for leg in group)
+    twins = tuple(leg.id for leg in ranked[0][1:]) if outcome.winner else ()
+    return outcome.model_copy(update={"ranking": ranking, "twins": twins})
 
 
 def _support(leg: Leg) -> float:

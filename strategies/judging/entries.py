@@ -30,7 +30,11 @@ def entries(groups: Sequence[Sequence[Leg]], everyone: Sequence[Leg]) -> list[Ca
 
 
 def _facts(leg: Leg, twins: int) -> tuple[str, ...]:
-    checked = {True: ("It passed the verify command.",), False: (), None: ("No command was run on it.",)}
+    checked = {
+        True: ("It passed the verify command.",),
+        False: ("The verify command fails with it.",),
+        None: ("No command was run on it.",),
+    }
     stopped = ("Its author was stopped before finishing.",) if leg.failure else ()
     return (
         *checked[leg.verified],

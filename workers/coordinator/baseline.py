@@ -3,20 +3,23 @@
 from council.errors import CouncilError
 from council.records.job import JobSpec
 from council.records.leg import LegRequest
+from council.records.result import Leg
 from council.strategy.context import Journal
 
 BASE = "base/verify"
 
 
-async def check_base(spec: JobSpec, journal: Journal) -> None:
+async def check_base(spec: JobSpec, journal: Journal) -> tuple[Leg, ...]:
+    """Returns each try of the verify command."""
     project = spec.project
     if project is None or not (spec.verify or project.setup or project.env or project.sandbox_required):
-        return
-    base = await journal.leg(LegRequest(id=BASE, kind="command", command=spec.verify, tree=spec.start))
+        return ()
+    request = LegRequest(id=BASE, kind="command", command=spec.verify, tree=spec.start, report=True)
+    base = await journal.leg(request)
     if base.failure:
         raise CouncilError(f"The repository could not be prepared, so no model was asked. {base.error}")
     if (result := base.result) is None:
-        return
+        return ()
     if result.could_not_run:
         raise CouncilError(
             f"--verify `{spec.verify}` cannot run (exit {result.exit_code}), so no model was asked:\n"
@@ -29,3 +32,13 @@ async def check_base(spec: JobSpec, journal: Journal) -> None:
         )
     else:
         await journal.say("note", f"On the base, `{spec.verify}` {result.summary}:\n{result.tail}")
+    tries = [base]
+    # Otherwise a test that is only flaky would count as fixed by whichever patch is lucky.
+    while len(tries) <= spec.verify_retries and tries[-1].report and tries[-1].report.failed:
+        again = await journal.leg(request.model_copy(update={"id": f"{BASE}/retry-{len(tries)}"}))
+        if not again.report:
+            break
+        tries.append(again)
+    if not result.passed and any(each.result and each.result.passed for each in tries):
+        await journal.say("warning", f"`{spec.verify}` is flaky: on the base it failed, then passed.")
+    return tuple(tries)

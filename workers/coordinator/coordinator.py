@@ -46,12 +46,12 @@ async def coordinate(services: Services, holding: Holding, inbox: Inbox) -> None
 
 async def _run(spec: JobSpec, journal: RedisJournal) -> Outcome:
     strategy = await asyncio.to_thread(find, spec.strategy)
-    await check_base(spec, journal)
+    baseline = await check_base(spec, journal)
     if spec.dry_run:
         return Outcome(
             status="done", exit_code=ExitCode.DONE, reason="This was a dry run: no model was asked."
         )
-    outcome = await strategy.run(Context(journal, spec), strategy.parse(spec.params))
+    outcome = await strategy.run(Context(journal, spec, baseline), strategy.parse(spec.params))
     if not isinstance(outcome, Outcome):
         raise CouncilError(f"The strategy {spec.strategy} returned {type(outcome).__name__}, not an Outcome.")
     return outcome

@@ -15,6 +15,7 @@ from workers.agent.loop import Assignment, run_agent
 from workers.errors import AttemptFailed
 from workers.holding import Holding
 from workers.legs.arbitration import arbitrate
+from workers.legs.command import run_command
 from workers.legs.meter import RedisMeter
 from workers.legs.prompt import prompt_for
 from workers.legs.transcript import Recorder
@@ -35,7 +36,9 @@ class Attempt:
 
     async def run(self) -> Ending:
         if self._request.kind == "command":
-            return await self._command()
+            return await run_command(
+                self._request, self._open_workspace, self._spec.limits.verify_minutes * 60
+            )
         services, minutes = self._services, self._spec.limits.leg_minutes
         steps = await services.patiently(
             services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt
@@ -76,19 +79,6 @@ class Attempt:
         """The member's work as it stands, however the attempt ended."""
         return await self._worked_in.patch() if self._worked_in else None
 
-    async def _command(self) -> Ending:
-        try:
-            workspace = await self._open_workspace(self._request.tree)
-        except SetupFailed as failed:
-            if not self._request.tree:
-                raise
-            # The same set-up worked on the base, so the patch is at fault.
-            return Ending(result=failed.result.model_copy(update={"output": str(failed)}))
-        if workspace is None or self._request.command is None:
-            return Ending()
-        result = await workspace.run(self._request.command, self._spec.limits.verify_minutes * 60)
-        return Ending(result=result.model_copy(update={"output": workspace.without_path(result.output)}))
-
     async def _open_to_read(self, tree: Patch) -> OpenWorkspace:
         assert self._spec.project
         # Nothing is run in it, so nothing need be installed; nor is a judge shown copied secrets.
@@ -123,7 +113,9 @@ class Attempt:
             project = project.model_copy(update={"setup": None})
 
         async def enter() -> OpenWorkspace:
-            opening = services.workspaces.open(project, tree, self._spec.limits.verify_minutes * 60)
+            opening = services.workspaces.open(
+                project, tree, self._spec.limits.verify_minutes * 60, self._request.overlays
+            )
             return await self._resources.enter_async_context(opening)
 
         workspace = await services.through_outages(enter)

@@ -1,7 +1,7 @@
 """A worktree with a shell in it and its dependencies installed, for as long as a leg needs them."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,7 +11,7 @@ from council.config.providers import key_variables
 from council.config.settings import Settings
 from council.embedded.server import socket_dir
 from council.records.failure import Failure
-from council.records.project import Blobs, CommandResult, Patch, Project
+from council.records.project import Blobs, CommandResult, Overlay, Patch, Project
 from workers.errors import AttemptFailed
 from workers.shell.shells import Shell, Shells
 from workers.workspace.worktree import Worktree, Worktrees
@@ -21,6 +21,8 @@ class OpenWorkspace:
     def __init__(self, worktree: Worktree, shell: Shell) -> None:
         self._worktree, self._shell = worktree, shell
         self.path, self.shell_path = worktree.path, shell.shell_path
+        self.tmp = worktree.scratch / "tmp"
+        """Where this process finds what commands put in $TMPDIR."""
 
     async def run(self, command: str, timeout: float) -> CommandResult:
         return await self._shell.run(command, timeout)
@@ -52,16 +54,18 @@ class Workspaces:
         return self._shells.unavailable
 
     @asynccontextmanager
-    async def open(self, project: Project, tree: Patch, setup_seconds: float) -> AsyncIterator[OpenWorkspace]:
+    async def open(
+        self, project: Project, tree: Patch, setup_seconds: float, overlays: Sequence[Overlay] = ()
+    ) -> AsyncIterator[OpenWorkspace]:
         """Raises `SetupFailed` if the project's setup command does."""
-        creating = asyncio.ensure_future(asyncio.to_thread(self._worktrees.create, project, tree))
+        creating = asyncio.ensure_future(asyncio.to_thread(self._worktrees.create, project, tree, overlays))
         try:
             # A thread cannot be cancelled, so what it makes is awaited and removed whatever happens.
             worktree = await asyncio.shield(creating)
             async with self._shells.open(
                 project, worktree.path, worktree.scratch, worktree.readable
             ) as shell:
-                if result := await shell.setup(setup_seconds, trusted=not tree):
+                if result := await shell.setup(setup_seconds, trusted=not (tree or overlays)):
                     if not result.passed:
                         raise SetupFailed(project, result)
                     await asyncio.to_thread(worktree.leave_out_changes)

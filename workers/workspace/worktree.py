@@ -14,13 +14,13 @@ import os
 import secrets
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from council.errors import CouncilError
 from council.records.failure import Failure
-from council.records.project import Blobs, CopiedFile, Patch, Project
+from council.records.project import Blobs, CopiedFile, Overlay, Patch, Project
 from council.repo.folders import expire_caches, lock_for, remove_folder, stays_inside, unlocked_folders
 from council.repo.git import Git, GitError
 from council.repo.packs import get_chunks
@@ -30,6 +30,7 @@ from workers.errors import AttemptFailed
 from workers.workspace.cache import link_snapshot
 from workers.workspace.capture import Capture
 from workers.workspace.excludes import exclude_rules
+from workers.workspace.overlays import overlaid_tree
 
 _NO_PATCH = Patch()
 _MEMBER_CONFIG = "[user]\nname = council\nemail = council@localhost\n[gc]\nauto = 0\n"
@@ -66,7 +67,9 @@ class Worktree:
         with self._capturing:
             remove_folder(self._folder)
 
-    def _fill(self, caches: Path, project: Project, patch: Patch, blobs: Blobs) -> None:
+    def _fill(
+        self, caches: Path, project: Project, patch: Patch, overlays: Sequence[Overlay], blobs: Blobs
+    ) -> None:
         base = project.snapshot.commit
         self.path.mkdir(parents=True)
         self.scratch.mkdir()
@@ -75,8 +78,8 @@ class Worktree:
         self._repo.git.run("read-tree", "--reset", "-u", base)
         self._excludes.write_bytes(exclude_rules(self._repo, project))
         self._give_member_git(base)
-        if patch:
-            self._repo.git.run("read-tree", "--reset", "-u", self._repo.patched_tree(base, patch.text))
+        if patch or overlays:
+            self._repo.git.run("read-tree", "--reset", "-u", overlaid_tree(self._repo, base, patch, overlays))
         for file in project.copies:
             self._place(file, blobs)
 
@@ -116,12 +119,14 @@ class Worktrees:
             self._alive.acquire()
             self._own.mkdir()
 
-    def create(self, project: Project, patch: Patch = _NO_PATCH) -> Worktree:
-        """A worktree of the snapshot, with `patch` as uncommitted changes."""
+    def create(
+        self, project: Project, patch: Patch = _NO_PATCH, overlays: Sequence[Overlay] = ()
+    ) -> Worktree:
+        """A worktree of the snapshot, with `patch` and then `overlays` as uncommitted changes."""
         worktree = Worktree(self._own / secrets.token_hex(6), project.snapshot.commit)
         try:
             with _as_failure("make a worktree"):
-                worktree._fill(self._caches, project, patch, self._blobs)
+                worktree._fill(self._caches, project, patch, overlays, self._blobs)
         except BaseException:
             worktree.remove()
             raise

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
+from council.cli.display import evidence
 from council.cli.display.columns import columns
 from council.errors import ExitCode
 from council.records.job import JobSpec
@@ -30,7 +31,8 @@ def summary(job: Job) -> str:
     lines = ["", _leg_table(job)] if job.legs else []
     lines += [line for leg in job.legs for line in _failures(leg)]
     if job.exit_code is ExitCode.VERIFICATION_FAILED:
-        lines += [line for leg in job.legs for line in _evidence(leg)]
+        lines += [line for leg in job.legs for line in evidence.verify_output(leg)]
+    lines += [line for leg in _ranked(job) for line in evidence.notes(leg)]
     return "\n".join([*lines, "", *_conclusion(job)])
 
 
@@ -47,8 +49,15 @@ def details(job: Job) -> str:
     lines = [f"Job {job.id}: {job.strategy}, {job.status}, seed {job.seed}{replaying}", _short(job.task, 300)]
     lines += ["", _leg_table(job)] if job.legs else []
     for leg in _ranked(job):
-        about = [*_failures(leg), *_offer(leg), *_evidence(leg), *_judgments(leg)]
+        about = [
+            *_failures(leg),
+            *_offer(leg),
+            *evidence.verify_output(leg),
+            *evidence.notes(leg),
+            *_judgments(leg),
+        ]
         lines += ["", *about] if about else []
+    lines += evidence.matrix(_ranked(job))
     lines += ["", *(f"warning: {each}" for each in job.warnings), *_conclusion(job)]
     return "\n".join([*lines, *filter(None, [next_step(job)])])
 
@@ -137,19 +146,16 @@ def _offer(leg: Leg) -> Iterator[str]:
         yield f"{leg.id} said: {_short(leg.text, 300)}"
 
 
-def _evidence(leg: Leg) -> Iterator[str]:
-    if leg.evidence and (result := leg.evidence.result):
-        yield f"{leg.id}: the verify command {result.summary}:\n{indent(result.tail, '    ')}"
-
-
 def _judgments(leg: Leg) -> Iterator[str]:
     for judgment in leg.verdict.judgments if leg.verdict else ():
         yield f"{leg.id} read {', '.join(judgment.order)} and chose {judgment.winner}: {judgment.reason}"
 
 
 def _conclusion(job: Job) -> Iterator[str]:
+    yield from evidence.judging(job)
     if job.winner:
-        yield f"Winner: {job.winner} (decided by {job.decided_by}). {job.reason}"
+        title = "Winner" if job.status == "done" else f"{job.status.capitalize()}, with a best candidate"
+        yield f"{title}: {job.winner} (decided by {job.decided_by}). {job.reason}"
     elif job.reason:
         yield f"{job.status.capitalize()}: {job.reason}"
     usage = job.usage

@@ -1,0 +1,129 @@
+"""Running the tests that candidates wrote against each other's patches."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from council.records.ballot import CrossTest
+from council.records.project import Overlay
+from council.records.result import Leg
+from council.strategy import Context
+from strategies.evidence.agreement import PASSED, Behaviour
+from strategies.evidence.changes import Change, changes
+from strategies.evidence.protection import Protection
+from strategies.evidence.runs import NotRun, Run, verify
+from strategies.evidence.wording import listed
+
+_WHOLE_COMMAND = ""
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One candidate's tests, and how every candidate behaves on them."""
+
+    author: str
+    tests: tuple[str, ...]
+    behaviour: Mapping[str, Sequence[Behaviour]]
+    """By leg, in the order of `tests`."""
+
+    def cell(self, leg: str) -> CrossTest:
+        behaviour = zip(self.tests, self.behaviour[leg], strict=True)
+        return CrossTest(
+            author=self.author,
+            passed=self.behaviour[leg].count(PASSED),
+            total=len(self.tests),
+            failing=tuple(name for name, each in behaviour if name and each != PASSED),
+            whole_command=self.tests == (_WHOLE_COMMAND,),
+        )
+
+
+class CrossTester:
+    def __init__(self, job: Context, protection: Protection) -> None:
+        self._job, self._protection = job, protection
+        self._runs: dict[tuple[str, str], Run] = {}
+        self._changed_tests: dict[str, list[Change]] = {}
+
+    def add_own_run(self, leg: Leg, run: Run) -> None:
+        self._runs[leg.id, leg.id] = run
+
+    def tests_of(self, leg: Leg) -> tuple[Change, ...]:
+        """Its new and changed test files, if it added a line to any."""
+        tests = tuple(each for each in self._test_changes(leg) if not each.is_gone)
+        return tests if any(each.added for each in tests) else ()
+
+    async def suites(self, candidates: Sequence[Leg], most: int) -> list[Suite]:
+        """In an order that says nothing of the roster's."""
+        authors = list({tests: leg for leg in candidates if (tests := self.tests_of(leg))}.values())
+        chosen = self._job.random("cross-tests").sample(authors, min(most, len(authors)))
+        if len(chosen) < len(authors):
+            await self._job.warn(f"Cross-testing used {len(chosen)} of {len(authors)} candidates' tests.")
+        suites = await asyncio.gather(*(self._suite(author, candidates) for author in chosen))
+        return [suite for suite in suites if suite]
+
+    def _test_changes(self, leg: Leg) -> list[Change]:
+        if leg.id not in self._changed_tests:
+            changed = changes(self._job.tree, leg.patch)
+            self._changed_tests[leg.id] = [each for each in changed if self._protection.is_test(each.path)]
+        return self._changed_tests[leg.id]
+
+    async def _suite(self, author: Leg, candidates: Sequence[Leg]) -> Suite | None:
+        tried = await asyncio.gather(*(self._run(author, leg) for leg in candidates))
+        runs = {leg.id: run for leg, run in zip(candidates, tried, strict=True) if run}
+        if len(runs) < len(candidates):
+            return None
+        if not (tests := self._telling_tests(runs[author.id], list(runs.values()))):
+            await self._job.warn(
+                f"The verify command ran no new test of {author.id}, and its changed ones tell nobody apart."
+            )
+            return None
+        return Suite(author.id, tests, {leg: _behaviour(run, tests) for leg, run in runs.items()})
+
+    def _telling_tests(self, own: Run, runs: Sequence[Run]) -> tuple[str, ...]:
+        """Those that the author added, and those that it changed so that another candidate fails."""
+        if own.report is None:
+            return (_WHOLE_COMMAND,)
+        base = Run(self._job.baseline).report
+        known = set(base.names if base else ())
+        failed = {name for run in runs if run.report for name in run.report.failed}
+        return tuple(name for name in own.report.passed if name not in known or name in failed)
+
+    async def _run(self, author: Leg, leg: Leg) -> Run | None:
+        job, pair = self._job, (author.id, leg.id)
+        if pair not in self._runs:
+            # Its own tests make way, so that they neither hide a failure nor cause one.
+            own = (each.path for each in self._test_changes(leg))
+            overlays = (
+                Overlay(source=job.tree, paths=tuple(own)),
+                Overlay(source=author.patch, paths=tuple(each.path for each in self.tests_of(author))),
+            )
+            try:
+                self._runs[pair] = await verify(job, f"{leg.id}/cross/{author.id}", leg.patch, *overlays)
+            except NotRun as error:
+                await job.warn(f"The tests of {author.id} could not be run on {leg.id}: {error}")
+        return self._runs.get(pair)
+
+
+def outclassed(rows: Mapping[str, Sequence[Behaviour]]) -> set[str]:
+    """Those that another beats on the tests that most pass. A test that few pass may be a private quirk."""
+    columns = list(zip(*rows.values(), strict=True))
+    common = [place for place, column in enumerate(columns) if column.count(PASSED) * 2 > len(rows)]
+    passes = {leg: {place for place in common if row[place] == PASSED} for leg, row in rows.items()}
+    return {leg for leg, own in passes.items() if any(own < other for other in passes.values())}
+
+
+def describe_cell(cell: CrossTest, number: int, *, is_own: bool) -> str:
+    whose = "its own" if is_own else "another candidate's"
+    if cell.whole_command:
+        outcome = f"the verify command {'passes' if cell.passed else 'fails'} with those test files in place"
+    else:
+        failing = f", and fails {listed(cell.failing)}" if cell.failing else ""
+        outcome = f"it passes {cell.passed} of {cell.total}{failing}"
+    return f"Cross-testing, set {number} ({whose} tests): {outcome}."
+
+
+def _behaviour(run: Run, tests: Sequence[str]) -> list[Behaviour]:
+    seen: dict[str, Behaviour] = {_WHOLE_COMMAND: PASSED if run.passed else None}
+    if report := run.report:
+        seen |= dict.fromkeys(report.passed, PASSED)
+        seen |= {name: message and f"failed: {message}" for name, message in report.failed.items()}
+    return [seen.get(name) for name in tests]

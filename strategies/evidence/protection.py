@@ -1,0 +1,72 @@
+"""Which files are the check, as opposed to the work that it checks. Patterns are written as in .gitignore."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from pathspec import PathSpec
+
+_TESTS = """
+    test/ tests/ __tests__/ __snapshots__/ testdata/ test_* test-*.*js test.*js test.ts test.py tests.py
+    *_test.* *_spec.rb *.test.* *.spec.* *.bats *Test.java *Tests.cs
+"""
+_TEST_SCRIPTS = """
+    conftest.py check.sh check[-_]*.sh test*.sh verify*.sh run[-_]test* runtests* /check.py /check.*js
+"""
+_RUNNER_SETTINGS = """
+    pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py setup.cfg pyproject.toml
+    package.json .npmrc jest.config.* vitest.config.* .mocharc* .rspec phpunit.xml* .cargo/config.toml
+    Makefile makefile GNUmakefile *.mk justfile Justfile Rakefile
+    sitecustomize.py usercustomize.py /pytest.py /pytest/ /unittest.py /unittest/
+"""
+
+_INTERPRETER = re.compile(r"(ba|da|z|k)?sh|source|\.|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|lua|bats")
+_WRAPPER = re.compile(r"\w+=.*|-.*|\d+[smh]?|env|exec|time|timeout|nice|uv|poetry|pipenv|npx|bundle|run|!")
+
+
+class Protection:
+    def __init__(self, verify: str, globs: Sequence[str]) -> None:
+        scripts = ["/" + re.sub(r"[\\*?\[]", r"\\\g<0>", path) for path in scripts_of(verify)]
+        tests, runners = f"{_TESTS} {_TEST_SCRIPTS}".split(), f"{_TEST_SCRIPTS} {_RUNNER_SETTINGS}".split()
+        self.covers = PathSpec.from_lines("gitignore", [*tests, *runners, *scripts, *globs]).match_file
+        self.is_test = PathSpec.from_lines("gitignore", tests).match_file
+        self.is_runner = PathSpec.from_lines("gitignore", [*runners, *scripts]).match_file
+
+
+def scripts_of(command: str, folder: str = "") -> Iterator[str]:
+    """The files that a command line executes, not those that it only reads."""
+    for words in _simple_commands(command):
+        while words and _WRAPPER.fullmatch(words[0]):
+            words.pop(0)
+        if not words:
+            continue
+        program, *arguments = words
+        operands = [word for word in arguments if not word.startswith("-") and word != "run"]
+        script = program if "/" in program else None
+        if program == "cd" and operands:
+            folder = posixpath.join(folder, operands[0])
+        elif _INTERPRETER.fullmatch(posixpath.basename(program)) and operands:
+            script = operands[0]
+            options = arguments[: arguments.index(script)]
+            if program.endswith("sh") and any(re.fullmatch(r"-\w*c", option) for option in options):
+                yield from scripts_of(script, folder)
+            if any(re.fullmatch(r"-\w*[cm]", option) for option in options):
+                continue
+        if script and script.isprintable() and not script.startswith("/"):
+            yield posixpath.normpath(posixpath.join(folder, script))
+
+
+def _simple_commands(command: str) -> list[list[str]]:
+    lexer = shlex.shlex(command.replace("\\\n", "").replace("\n", " ; "), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    commands: list[list[str]] = [[]]
+    try:
+        for word in lexer:
+            if word.strip("&|;()"):
+                commands[-1].append(word)
+            else:
+                commands.append([])
+    except ValueError:  # Bash knows ways of quoting that shlex does not. What came before still counts.
+        pass
+    return commands

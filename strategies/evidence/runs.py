@@ -1,0 +1,60 @@
+"""The verify command on one tree, tried again while it fails."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from council.records.project import CommandResult, Overlay, Patch, Report
+from council.records.result import Leg
+from council.strategy import Context
+
+
+class NotRun(Exception):
+    """The command's workers failed, which says nothing of the patch."""
+
+
+@dataclass(frozen=True)
+class Run:
+    tries: Sequence[Leg]
+
+    @property
+    def result(self) -> CommandResult:
+        result = self.tries[-1].result
+        assert result
+        return result
+
+    @property
+    def passed(self) -> bool:
+        return self.result.passed
+
+    @cached_property
+    def report(self) -> Report | None:
+        """Of the last try, with a test that passed in any try counted as passed."""
+        if not self.tries or not (last := self.tries[-1].report):
+            return None
+        failed = {name: message for name, message in last.failed.items() if name not in self.flaky_tests}
+        passed = tuple(sorted({*last.passed, *last.failed} - failed.keys()))
+        return Report(passed=passed, skipped=last.skipped, failed=failed)
+
+    @cached_property
+    def flaky_tests(self) -> set[str]:
+        reports = [each.report for each in self.tries if each.report]
+        failed = {name for report in reports for name in report.failed}
+        return {name for report in reports for name in report.passed if name in failed}
+
+
+async def verify(job: Context, key: str, tree: Patch, *overlays: Overlay) -> Run:
+    assert job.verify
+    tries: list[Leg] = []
+    for retry in range(job.verify_retries + 1):
+        leg = await job.command(
+            f"{key}/retry-{retry}" if retry else key, job.verify, tree, overlays=overlays, report=True
+        )
+        if leg.result is None:
+            if tries:
+                break
+            raise NotRun(leg.error)
+        tries.append(leg)
+        if leg.result.passed:
+            break
+    return Run(tries)

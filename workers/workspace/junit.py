@@ -1,0 +1,79 @@
+"""Single tests' results, from JUnit XML that a candidate's code may have written."""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
+
+from council.records.project import Report
+
+MAX_REPORT_BYTES = 32 * 1024 * 1024
+_MAX_TEXT = 300
+_NOT_SEARCHED = {".git", ".venv", "node_modules", ".tox", ".nox"}
+_CRASH = re.compile(r"(?![\w.]*(?:Assert|Expectation))[\w.]*(?:Error|Exception)\b")
+_PATH_OR_ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|(?<![\w.])/(?:[\w.@+-]+/)+[\w.@+-]*")
+
+
+def xml_files(root: Path) -> set[tuple[Path, int]]:
+    """Each with the time of its last change, to tell what a command wrote from what was there."""
+    found = set()
+    for parent, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
+        for path in (Path(parent, name) for name in names if name.endswith(".xml")):
+            if os.path.lexists(path):
+                found.add((path, path.lstat().st_ctime_ns))
+    return found
+
+
+def read_reports(paths: Iterable[Path], clean: Callable[[str], str] = str) -> Report | None:
+    """None if they list no test, or are too large: part of a report would mislead."""
+    files = [path for path in paths if _is_plain_file(path)]
+    if sum(path.stat().st_size for path in files) > MAX_REPORT_BYTES:
+        return None
+    passed, skipped, failed = set[str](), set[str](), dict[str, str | None]()
+    for case in (case for path in files for case in _cases(path)):
+        name = clean("::".join(filter(None, [case.get("classname"), case.get("name")])))[:_MAX_TEXT]
+        if case.find("error") is not None:
+            failed[name] = None
+        elif (failure := case.find("failure")) is not None:
+            failed[name] = _assertion(failure)
+        else:
+            (passed if case.find("skipped") is None else skipped).add(name)
+    if not (passed or skipped or failed):
+        return None
+    return Report(
+        passed=tuple(sorted(passed - skipped - failed.keys())),
+        skipped=tuple(sorted(skipped - failed.keys())),
+        failed=dict(sorted(failed.items())),
+    )
+
+
+def _is_plain_file(path: Path) -> bool:
+    """Nothing that the command started is still running, so this cannot change before the file is read."""
+    unlinked = os.path.realpath(path) == str(path)
+    return unlinked and os.access(path, os.R_OK) and stat.S_ISREG(path.lstat().st_mode)
+
+
+class _WithoutEntities(TreeBuilder):
+    def doctype(self, *_: str | None) -> None:
+        raise ParseError("A report has no DOCTYPE.")
+
+
+def _cases(path: Path) -> Iterator[Element]:
+    parser = XMLParser(target=_WithoutEntities())
+    try:
+        parser.feed(path.read_bytes())
+        root = parser.close()
+    except (ParseError, ValueError, LookupError):  # The last two are for an encoding that expat lacks.
+        return
+    if root.tag in ("testsuite", "testsuites"):
+        yield from root.iter("testcase")
+
+
+def _assertion(failure: Element) -> str | None:
+    line = (failure.get("message") or failure.text or "").strip().partition("\n")[0][:_MAX_TEXT]
+    if not line or _CRASH.match(line) or _CRASH.match(failure.get("type", "")[:_MAX_TEXT]):
+        return None
+    return _PATH_OR_ADDRESS.sub("...", line)
