@@ -9,7 +9,9 @@ from council.producer.drafting import draft_job
 from council.producer.options import JobOptions
 from council.producer.producer import Producer
 from council.producer.replay import draft_replay
+from council.producer.stats import model_stats
 from council.records.result import Event, Job
+from council.records.stats import Stats
 
 log = logging.getLogger("council")
 
@@ -63,6 +65,22 @@ class Client:
         from council.producer.applying import apply_job  # GitPython is slow to import.
 
         return apply_job(self._producer, self._producer.resolve(job), leg, Path(repo) if repo else None)
+
+    def undo(self, job: str, *, leg: str | None = None, repo: str | Path | None = None) -> list[str]:
+        """Take back the job's latest apply: all of it or none. Returns the changed paths."""
+        from council.producer.applying import undo_job
+
+        return undo_job(self._producer, self._producer.resolve(job), leg, Path(repo) if repo else None)
+
+    def checkout(self, candidate: str, folder: str | Path) -> Path:
+        """Put the tree of `JOB[:LEG]` in a new or empty folder, and return its full path."""
+        from council.producer.applying import open_candidate
+
+        return open_candidate(self._producer, candidate, Path(folder))
+
+    def stats(self) -> Stats:
+        """How each model has done in the stored jobs."""
+        return model_stats(self._producer.store)
 
     def close(self) -> None:
         self._producer.close()

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -106,25 +105,18 @@ def cancel(job: JobName = None, as_json: AsJson = False) -> None:
         output.as_json(producer.store.jobs.get(job_id).model_dump(mode="json"))
 
 
-def apply(
-    job: JobName = None,
-    leg: LegId = None,
-    repo: Annotated[
-        Path | None, Option(metavar="DIR", help="The checkout to change. Default: the job's.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Apply a job's patch to your checkout: all of it, or none."""
-    from council.cli.following import report_applied
-    from council.producer.applying import apply_job
+def stats(as_json: AsJson = False) -> None:
+    """Show how each model has done: pass rate, win rate, cost a win, and consistency as a judge."""
+    from council.cli.display.stats import stats_tables
+    from council.producer.stats import model_stats
 
-    producer = output.connect()
-    job_id = producer.resolve(job)
-    output.say(f"Applying job {job_id}.")
-    paths = apply_job(producer, job_id, leg, repo)
-    report_applied(job_id, paths)
+    found = model_stats(output.connect().store)
     if as_json:
-        output.as_json(producer.store.jobs.get(job_id).model_dump(mode="json") | {"applied": paths})
+        output.as_json(found.model_dump(mode="json"))
+    elif tables := stats_tables(found):
+        output.report(tables)
+    else:
+        output.say("No judged job has finished yet.")
 
 
 def gc(
@@ -132,12 +124,15 @@ def gc(
     as_json: AsJson = False,
 ) -> None:
     """Delete finished jobs, and the snapshots that only they needed."""
+    from council.repo.delivery.receipts import discard_receipts
+
     age = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])|0", older_than.strip().lower())
     if not age:
         raise CouncilError(
             f"--older-than {older_than!r} should be a number and s, m, h, d or w, such as 30d."
         )
     deleted = output.connect().store.jobs.collect(timedelta(**{_UNITS[age[2] or "s"]: float(age[1] or 0)}))
+    discard_receipts(set(deleted))
     output.say(f"Deleted {len(deleted)} finished job{'' if len(deleted) == 1 else 's'}.")
     if as_json:
         output.as_json({"deleted": deleted})

@@ -24,7 +24,7 @@ class Git:
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
     user_config: bool = False
-    """Only for reading the user's checkout, where their ignore rules count."""
+    """Only for the user's own repository, where their ignore rules and identity count."""
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         try:

@@ -1,6 +1,10 @@
 """Moves snapshots through `Blobs` as git packs, each holding only what the ones before it lack."""
 
 import hashlib
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from council.records.project import Blobs, Snapshot
 from council.repo.private import PrivateRepo
@@ -49,6 +53,16 @@ def fetch(repo: PrivateRepo, snapshot: Snapshot, blobs: Blobs) -> None:
         if not fetched.exists():
             repo.git.run("index-pack", "--stdin", "--fix-thin", stdin=get_chunks(chunks, blobs))
             fetched.touch()
+
+
+@contextmanager
+def unpacked(snapshot: Snapshot, blobs: Blobs) -> Iterator[PrivateRepo]:
+    """A temporary repository that holds the snapshot."""
+    with tempfile.TemporaryDirectory(prefix="council-") as scratch:
+        repo = PrivateRepo(Path(scratch))
+        repo.create()
+        fetch(repo, snapshot, blobs)
+        yield repo
 
 
 def _pack(repo: PrivateRepo, commit: str, earlier: list[str]) -> bytes:

@@ -46,8 +46,15 @@ class PrivateRepo:
     def patched_tree(self, commit: str, patch_text: str) -> str:
         git = self.with_index("patched")
         git.run("read-tree", commit)
-        git.run("apply", "--cached", "--whitespace=nowarn", stdin=patch_text.encode())
+        if patch_text:
+            git.run("apply", "--cached", "--whitespace=nowarn", stdin=patch_text.encode())
         return git.line("write-tree")
+
+    def changed_entries(self, start: str, end: str) -> dict[str, str]:
+        """By path, "MODE ID" in `end` of each file that differs. The mode of a deleted one is all zeros."""
+        records = self.git.records("diff-tree", "-r", "-z", "--no-renames", start, end)
+        details = zip(records[1::2], map(str.split, records[::2]), strict=True)
+        return {path: f"{mode} {object_id}" for path, (_, mode, _, object_id, _) in details}
 
     def read_blobs(self, ids: list[str]) -> list[bytes]:
         output = self.git.run("cat-file", "--batch=%(objectsize)", stdin="\n".join(ids).encode())

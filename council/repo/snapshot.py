@@ -32,20 +32,31 @@ class Taken:
     """What the user should know of it, for stderr."""
 
 
-def take_snapshot(root: Path, blobs: Blobs, *, ref: str | None = None, copy: Sequence[str] = ()) -> Taken:
+def take_snapshot(
+    root: Path,
+    blobs: Blobs,
+    *,
+    ref: str | None = None,
+    copy: Sequence[str] = (),
+    leave_out: Sequence[str] = (),
+) -> Taken:
     """Snapshot the checkout as it is now, or the commit `ref`. Nothing under `root` is written."""
     try:
         with tempfile.TemporaryDirectory(prefix="council-") as scratch:
-            return _take(root.resolve(), blobs, ref, copy, Path(scratch))
+            return _take(root.resolve(), blobs, ref, copy, leave_out, Path(scratch))
     except (GitError, OSError) as error:
         raise CouncilError(f"Could not snapshot {root}: {error}") from error
 
 
-def _take(root: Path, blobs: Blobs, ref: str | None, copy: Sequence[str], scratch: Path) -> Taken:
-    copies = find_copies(root, copy)
+def _take(
+    root: Path, blobs: Blobs, ref: str | None, copy: Sequence[str], leave_out: Sequence[str], scratch: Path
+) -> Taken:
+    copies = [path for path in find_copies(root, copy) if not _is_among(path, leave_out)]
     listing = list_commit(root, ref) if ref else list_checkout(root)
     dependencies = find_dependencies(root)
     _drop_folders(listing, [*dependencies, *_own_folders(root)])
+    if leave_out:
+        _drop_paths(listing, leave_out)
     sources = _gather(root, listing, scratch)
     absent = [file.path for file in listing.stored if not any(file.path in each for each in sources.values())]
     if ref and absent:
@@ -82,6 +93,17 @@ def _drop_folders(listing: Listing, folders: list[str]) -> None:
     dropped = {path for path in listing.untracked if path.startswith(inside)}
     listing.on_disk = {path: size for path, size in listing.on_disk.items() if path not in dropped}
     listing.untracked = [path for path in listing.untracked if path not in dropped]
+
+
+def _drop_paths(listing: Listing, paths: Sequence[str]) -> None:
+    """Leave out these files and folders, tracked or not."""
+    listing.on_disk = {path: size for path, size in listing.on_disk.items() if not _is_among(path, paths)}
+    listing.stored = [file for file in listing.stored if not _is_among(file.path, paths)]
+    listing.untracked = [path for path in listing.untracked if path in listing.on_disk]
+
+
+def _is_among(path: str, paths: Sequence[str]) -> bool:
+    return any(f"{path}/".startswith(f"{each}/") for each in paths)
 
 
 def _gather(root: Path, listing: Listing, scratch: Path) -> _Sources:

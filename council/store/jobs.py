@@ -32,6 +32,8 @@ class JobStore:
             # A dry run is nobody's last job.
             "origins": json.dumps([] if spec.dry_run else spec.origins),
             "replay_of": spec.replay.job if spec.replay else None,
+            "judged": 1 if spec.judges else None,
+            "verifies": 1 if spec.verify else None,
             "budget": budget,
             "held": held,
             "free": budget - held,
@@ -48,11 +50,9 @@ class JobStore:
     def end(self, job_id: str, outcome: Outcome, lease: Lease | None = None) -> bool:
         """False if the job already had an outcome, which then stands."""
         token = lease.token if lease else ""
-        return bool(
-            self._redis.script(
-                "end_job", [keys.job(job_id)], token, outcome.model_dump_json(), outcome.status
-            )
-        )
+        winners = json.dumps([outcome.winner, *outcome.twins] if outcome.winner else [])
+        arguments = (token, outcome.model_dump_json(), outcome.status, winners)
+        return bool(self._redis.script("end_job", [keys.job(job_id)], *arguments))
 
     def say(self, lease: Lease, kind: Literal["note", "warning"], text: str) -> None:
         self._redis.script("say", [lease.key], lease.token, kind, text)
@@ -114,6 +114,7 @@ class JobStore:
             limits=spec.limits,
             seed=spec.seed,
             replay_of=spec.replay.job if spec.replay else None,
+            follows=spec.follows,
             legs=tuple(leg for leg in work if leg.kind != "command"),
             commands=tuple(leg for leg in work if leg.kind == "command"),
         )

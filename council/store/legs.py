@@ -73,6 +73,7 @@ class LegStore:
             queue,
             model or "",
             int(stopped),
+            request.member.name if request.member else "",
         )
         state = self._redis.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
         return str(state, "ascii")
@@ -95,9 +96,8 @@ class LegStore:
         return first
 
     def annotate(self, job: Lease, leg_id: str, evidence: Evidence) -> None:
-        self._redis.script(
-            "annotate", [job.key, keys.leg(job.job, leg_id)], job.token, evidence.model_dump_json()
-        )
+        arguments = (evidence.model_dump_json(), "" if evidence.verified is None else int(evidence.verified))
+        self._redis.script("annotate", [job.key, keys.leg(job.job, leg_id)], job.token, *arguments)
 
     # Under the leg's lease. A patch of None leaves the stored one.
 

@@ -1,7 +1,7 @@
 import pytest
 
 from council.errors import CouncilError, ExitCode
-from council.repo.apply import apply_patch
+from council.repo.delivery.apply import apply_patch
 from council.repo.locate import find_root
 from council.repo.snapshot import take_snapshot
 from tests.support.repos import commit, files_in, fingerprint, git, make_repo, write

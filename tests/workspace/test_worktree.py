@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from council.records.failure import Failure
 from council.records.project import Patch
-from council.repo.apply import apply_patch
+from council.repo.delivery.apply import apply_patch
 from council.repo.snapshot import take_snapshot
 from tests.support.blobs import MemoryBlobs
 from tests.support.repos import commit, files_in, git, make_repo, write

@@ -1,12 +1,13 @@
 -- Journal a leg, give it a child and an allowance, and queue it. Returns its state.
--- KEYS: job, leg. ARGV: the job's token, leg id, kind, request, digest, queue, model, and '1' if it is
--- stopped before it starts.
+-- KEYS: job, leg. ARGV: the job's token, leg id, kind, request, digest, queue, model, '1' if it is
+-- stopped before it starts, and the member's name.
 local job, leg = KEYS[1], KEYS[2]
-local token, id, kind, request, digest, queue, model, stopped = unpack(ARGV)
+local token, id, kind, request, digest, queue, model, stopped, member = unpack(ARGV)
 fence(job, token)
 if redis.call('EXISTS', leg) == 1 then return get(leg, 'state') end
 redis.call('HSET', leg, 'job', job, 'leg', id, 'kind', kind, 'request', request, 'digest', digest,
   'queue', queue, 'attempt', 1, 'model', model, 'model:1', model)
+if kind == 'member' then redis.call('HSET', leg, 'member', member) end
 redis.call('RPUSH', job .. ':legs', id)
 add(job, 'open_legs', 1)
 

@@ -1,12 +1,12 @@
 -- Give a job its outcome and stop whatever legs it still has. Returns 0 if it already had one.
--- KEYS: job. ARGV: token ('' to cancel it from outside), outcome, status.
+-- KEYS: job. ARGV: token ('' to cancel it from outside), outcome, status, the winning legs as JSON.
 local job = KEYS[1]
-local token, outcome, status = unpack(ARGV)
+local token, outcome, status, winners = unpack(ARGV)
 if token ~= '' then fence(job, token) end
 if get(job, 'outcome') then return 0 end
 even_when_full()
 revoke(job)
-redis.call('HSET', job, 'state', 'finished', 'outcome', outcome)
+redis.call('HSET', job, 'state', 'finished', 'outcome', outcome, 'winners', winners)
 for _, id in ipairs(redis.call('LRANGE', job .. ':legs', 0, -1)) do stop_leg(job .. ':leg:' .. id) end
 redis.call('HSET', job, 'final_status', status)
 close_if_quiet(job)

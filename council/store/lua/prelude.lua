@@ -123,7 +123,7 @@ local function close_leg(leg, summary)
   revoke(leg)
   add(job, 'free', num(leg, 'left'))
   add(job, 'open_legs', -1)
-  redis.call('HSET', leg, 'state', 'finished', 'left', 0)
+  redis.call('HSET', leg, 'state', 'finished', 'left', 0, 'summary', summary)
   emit(leg, 'finished', summary)
   local state, coordinator = unpack(redis.call('HMGET', job, 'state', 'worker'))
   if state == 'running' then

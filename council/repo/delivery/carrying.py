@@ -1,39 +1,23 @@
-"""Merges a patch into the user's files as they are now."""
+"""Carries the change between two trees into a folder whose files may have moved on."""
 
-import tempfile
 from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from council.errors import CouncilError, ExitCode
-from council.records.project import Blobs, Patch, Snapshot
-from council.repo.checkout import some
-from council.repo.edits import File, Files, obstructed, read_file, write_edits
-from council.repo.git import GitError
+from council.records.project import Patch
+from council.repo.edits import File, Files, obstructed, read_file
 from council.repo.merge import Conflict, merge
-from council.repo.packs import fetch
 from council.repo.private import PrivateRepo
 
 
-def apply_patch(root: Path, snapshot: Snapshot, patch: Patch, blobs: Blobs) -> list[str]:
-    """Apply all of the patch or none, and return the paths that changed. Git's own files are left alone."""
-    if not patch:
-        return []
-    try:
-        root = root.resolve(strict=True)
-        with tempfile.TemporaryDirectory(prefix="council-") as scratch:
-            repo = PrivateRepo(Path(scratch))
-            repo.create()
-            fetch(repo, snapshot, blobs)
-            edits = plan_edits(root, repo, snapshot.commit, repo.patched_tree(snapshot.commit, patch.text))
-        if edits:
-            write_edits(root, edits)
-    except (GitError, OSError) as error:
-        raise CouncilError(f"Could not apply the patch to {root}, so nothing was changed: {error}") from error
-    return sorted(edits)
+class Carried(NamedTuple):
+    edits: Files
+    conflicts: list[str]
 
 
-def plan_edits(root: Path, repo: PrivateRepo, start: str, end: str) -> Files:
-    """The edits that carry the change between two trees of `repo` into `root`."""
+def carry(root: Path, repo: PrivateRepo, start: str, end: str) -> Carried:
+    """What it takes to make the change between two trees of `repo` in `root`. Nothing is written there."""
     base, theirs, renames = _read_change(repo, start, end)
     on_disk = _read_disk(root, list(base))
     ours = dict(on_disk)
@@ -51,13 +35,32 @@ def plan_edits(root: Path, repo: PrivateRepo, start: str, end: str) -> Files:
         else:
             if merged != on_disk[path]:
                 edits[path] = merged
-    if conflicts := conflicts + obstructed(root, edits):
-        raise CouncilError(
-            f"The patch conflicts with your checkout in {some(conflicts, limit=50)}. Nothing was changed. "
-            "Move your changes there aside and apply again, or merge by hand from `council show`.",
-            ExitCode.NEEDS_PERSON,
-        )
-    return edits
+    return Carried(edits, conflicts + obstructed(root, edits))
+
+
+def tree_reached(
+    root: Path,
+    repo: PrivateRepo,
+    base: str,
+    builds_on: Sequence[Patch],
+    was_applied: Callable[[Patch], bool] = lambda patch: False,
+) -> str:
+    """The commit `base`, with each file moved on to the last of `builds_on` whose change `root` has.
+
+    A follow-up is carried from there, so that what it changes or drops of an earlier patch is no conflict.
+    """
+    reached = repo.with_index("reached")
+    reached.run("read-tree", base)
+    for patch in builds_on:
+        tree = repo.patched_tree(base, patch.text)
+        lacking, conflicts = carry(root, repo, base, tree)
+        # The files alone cannot tell whether the user's lines came after the patch's or instead of them.
+        edited_since = not lacking and was_applied(patch)
+        absent = set() if edited_since else {*lacking, *conflicts}
+        changed = repo.changed_entries(base, tree)
+        entries = (f"{entry}\t{path}" for path, entry in changed.items() if path not in absent)
+        reached.feed("update-index", "-z", "--index-info", records=entries)
+    return reached.line("write-tree")
 
 
 def _read_change(

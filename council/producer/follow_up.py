@@ -1,0 +1,69 @@
+"""What a job that starts from a candidate takes over from that candidate's job."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from council.config.settings import Settings
+from council.errors import CouncilError
+from council.producer.candidates import chosen_patch, resolve_candidate
+from council.producer.options import JobOptions
+from council.producer.producer import Producer
+from council.records.job import JobSpec
+from council.records.project import Patch, Project
+from council.records.roster import Member
+from council.repo.locate import find_root
+
+_BRIDGE = (
+    "A change for the task above was already made, and the repository's files start with it. "
+    "Build on it, and do what this follow-up asks, which wins where the two disagree:"
+)
+
+
+@dataclass(frozen=True)
+class Earlier:
+    spec: JobSpec
+    project: Project
+    patch: Patch
+
+    @classmethod
+    def named(cls, producer: Producer, candidate: str) -> "Earlier":
+        job_id, leg_id = resolve_candidate(producer, candidate)
+        patch = chosen_patch(producer, job_id, leg_id, pick_with=f"--from {job_id}:LEG")
+        spec = producer.store.jobs.spec(job_id)
+        assert spec.project, "only a job with a repository has a patch"
+        return cls(spec, spec.project, patch)
+
+    def task(self, follow_up: str) -> str:
+        return f"{self.spec.task.rstrip()}\n\n{_BRIDGE}\n\n{follow_up}"
+
+    def options(self, given: JobOptions) -> JobOptions:
+        """Those given, and in place of the others how the earlier job was judged and verified."""
+        for name in filter(given.get, ("ref", "copy")):
+            raise CouncilError(f"--from keeps the snapshot of job {self.spec.id}, so leave out --{name}.")
+        checkout = Path(self.project.checkout)
+        inherited: JobOptions = {
+            "repo": checkout if find_root(checkout) == checkout else ".",
+            "judge": [judge.model for judge in self.spec.judges if judge.model],
+            "verify": self.spec.verify,
+            "setup": self.project.setup,
+            "allow_network": self.project.allow_network or None,
+            "env": self.project.env,
+        }
+        return cast(JobOptions, inherited | {k: v for k, v in given.items() if v not in (None, [], ())})
+
+    def members(self, given: JobOptions) -> tuple[Member, ...]:
+        """None if the options name others."""
+        return () if given.get("models") or given.get("team") else self.spec.members
+
+    def continued_by(self, spec: JobSpec, root: Path, settings: Settings) -> JobSpec:
+        project = self.project.model_copy(
+            update={
+                "checkout": str(root),
+                "setup": settings.setup,
+                "allow_network": settings.allow_network,
+                "env": settings.env,
+                "sandbox_required": self.project.sandbox_required or settings.sandbox == "required",
+            }
+        )
+        return spec.model_copy(update={"project": project, "start": self.patch, "follows": self.spec.id})

@@ -1,0 +1,50 @@
+"""What the stored jobs say of each model: the shape of `council stats --json`."""
+
+import math
+from statistics import NormalDist
+
+from council.records.base import Record, Value
+
+
+class Rate(Value):
+    count: int
+    out_of: int
+    rate: float
+    low: float
+    high: float
+    """With `low`, the 95% Wilson interval."""
+
+    @classmethod
+    def of(cls, count: int, out_of: int) -> "Rate":
+        rate, z_squared = count / out_of, NormalDist().inv_cdf(0.975) ** 2
+        middle = (count + z_squared / 2) / (out_of + z_squared)
+        margin = math.sqrt(z_squared * (count * (1 - rate) + z_squared / 4)) / (out_of + z_squared)
+        low, high = middle - margin if count else 0.0, middle + margin if count < out_of else 1.0
+        return cls(count=count, out_of=out_of, rate=rate, low=low, high=high)
+
+
+class ModelStats(Value):
+    model: str
+    entries: int
+    """Seats that it has filled in judged jobs."""
+    failed: int
+    """Entries that ended in a failure, such as the provider's or a cap."""
+    passed: Rate | None
+    """Of the entries in jobs with a verify command; None if there were none."""
+    won: Rate
+    cost_usd: float | None
+    """Of all its entries, won or lost. None when any request's price is unknown."""
+    cost_per_win_usd: float | None
+
+
+class JudgeStats(Value):
+    model: str
+    consistent: Rate
+    """The ballots that had the same winner in both orders."""
+
+
+class Stats(Record):
+    jobs: int
+    models: tuple[ModelStats, ...]
+    """By the low end of the win rate, best first."""
+    judges: tuple[JudgeStats, ...]

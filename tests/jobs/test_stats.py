@@ -1,0 +1,89 @@
+"""What each model is credited with. Every test has model names of its own, since the fleet is shared."""
+
+import pytest
+
+from council.records.stats import Rate
+from tests.support.fleet import ask, compete
+from tests.support.provider import calls, fails, prefers, runs, says, turns
+
+FIX = "echo right > word.txt"
+CHECK = {"verify": "sh check.sh"}
+
+
+def of(client, name):
+    return next((each for each in client.stats().models if each.model == f"openai/{name}"), None)
+
+
+def tally(client, name):
+    """Entries, failures, passes and wins."""
+    found = of(client, name)
+    return found.entries, found.failed, found.passed.count if found.passed else None, found.won.count
+
+
+def price(council_home, *names):
+    tables = (f'[models."openai/{name}"]\nprice = {{input = 1000, output = 1000}}\n' for name in names)
+    (council_home / "council.toml").write_text("".join(tables))
+
+
+def test_wilson_intervals():
+    for count, out_of, interval in [(81, 263, (0.2553, 0.3662)), (0, 20, (0, 0.1611)), (29, 29, (0.8830, 1))]:
+        rate = Rate.of(count, out_of)
+        assert (rate.low, rate.high) == pytest.approx(interval, abs=1e-4)
+
+
+def test_twins_both_win_and_a_dry_run_is_nothing(council, fleet, client, council_home):
+    price(council_home, "liked")
+    liked = runs(f"{FIX}; touch notes.txt")
+    fleet.models.update(liked=liked, twin=liked, plain=runs(FIX), idle=says("No."), steady=prefers("notes"))
+    members = ("liked", "twin", "plain", "idle")
+    job = client.wait(compete(client, *members, judge="steady", **CHECK))
+    client.wait(compete(client, *members, judge="steady", dry_run=True, **CHECK))
+
+    assert [tally(client, name) for name in members] == [(1, 0, 1, 1)] * 2 + [(1, 0, 1, 0), (1, 0, 0, 0)]
+    assert of(client, "liked").cost_per_win_usd == pytest.approx(job.legs[0].usage.cost_usd)
+    assert of(client, "twin").cost_per_win_usd is None
+    judges = {each["model"]: each["consistent"] for each in council("stats", "--json").json["judges"]}
+    assert (judges["openai/steady"]["count"], judges["openai/steady"]["out_of"]) == (1, 1)
+    [row] = [line for line in council("stats").out.decode().splitlines() if "openai/twin" in line]
+    assert " ".join(row.split()) == "openai/twin 1 0 100% (1/1) 100% (1/1) 21% to 100% unknown"
+
+
+def test_a_replay_counts_reused_legs_once_and_its_verdict_stands(fleet, client, council_home):
+    price(council_home, "pears")
+    fleet.models.update(
+        pears=says("pears"), down=fails(401), plums=says("figs"), arbiter=prefers("figs"), mute=says("Hm.")
+    )
+    job = client.wait(ask(client, "pears", "down"))
+    assert tally(client, "pears") == (1, 0, None, 1)
+    replay = client.wait(client.replay(job.id, model="openai/plums"))
+    assert client.wait(client.replay(replay.id, judge="openai/mute")).status == "undecided"
+
+    tallies = [tally(client, name) for name in ("pears", "down", "plums")]
+    assert tallies == [(1, 0, None, 0), (1, 1, None, 0), (1, 0, None, 1)]
+    assert of(client, "pears").cost_usd == pytest.approx(job.legs[0].usage.cost_usd)
+
+
+def test_a_repair_is_part_of_its_entry_and_a_recovery_is_the_main_models(fleet, client, council_home):
+    price(council_home, "mender")
+    wrong, right = calls("bash", command="echo no > word.txt"), calls("bash", command=FIX)
+    fleet.models.update(
+        mender=turns(wrong, says("Done."), right, says("Mended.")),
+        gone=fails(401),
+        spare=runs(f"{FIX}; touch notes.txt"),
+        arbiter=prefers("notes"),
+    )
+    job = client.wait(compete(client, "mender", "gone", main="openai/spare", params={"repair": 1}, **CHECK))
+
+    tallies = [tally(client, name) for name in ("mender", "gone", "spare")]
+    assert tallies == [(1, 0, 1, 0), (1, 1, 0, 0), (1, 0, 1, 1)]
+    paid = [leg.usage.cost_usd for leg in job.legs if leg.id.startswith("operator-1")]
+    assert (len(paid), of(client, "mender").cost_usd) == (2, pytest.approx(sum(paid)))
+
+
+def test_a_cancelled_job_counts_for_nobody(fleet, client):
+    fleet.models.update(stalled=says("...", breaks="stalls"))
+    job_id = ask(client, "stalled", "stalled")
+    next(event for event in client.events(job_id) if event.kind == "started" and event.leg)
+    client.cancel(job_id)
+    client.wait(job_id)
+    assert of(client, "stalled") is None
