@@ -71,3 +71,34 @@ async def test_nothing_is_lent_through_a_link_in_the_worktree(bench, tmp_path):
         (shell.path / "web").symlink_to(tmp_path / "outside")
         assert (await shell.run("true", 60)).passed
     assert not list((tmp_path / "outside").iterdir())
+
+
+async def test_a_project_developed_in_the_machines_python_imports_the_worktree(bench, tmp_path, monkeypatch):
+    write(bench.checkout, IN_CHECKOUT)
+    write(tmp_path, {"site/easy-install.pth": f"import os\n/elsewhere\n{bench.checkout}/src\n"})
+    monkeypatch.setattr("workers.shell.virtualenvs._global_sites", lambda path: [tmp_path / "site"])
+    monkeypatch.setenv("PATH", os.defpath)
+    result = await bench.run(f"{sys.executable} -c 'import app; print(app.NAME)'", IN_WORKTREE)
+    assert result.output == "worktree\n"
+
+
+@pytest.mark.parametrize("env", [(), ("PYTHONPATH",)])
+async def test_a_variable_that_names_the_checkout_names_the_worktree(bench, monkeypatch, env):
+    write(bench.checkout, IN_CHECKOUT)
+    monkeypatch.setenv("PYTHONPATH", f"{bench.checkout}/src")
+    result = await bench.run(f"{sys.executable} -c 'import app; print(app.NAME)'", IN_WORKTREE, env=env)
+    assert result.output == "worktree\n"
+
+
+async def test_a_command_that_names_the_checkout_never_reaches_it(bench, mode):
+    write(bench.checkout, IN_CHECKOUT)
+    before = fingerprint(bench.checkout)
+    async with bench.shell(IN_WORKTREE) as shell:
+        result = await shell.run(f"cd {bench.checkout} && touch litter && cat src/app.py", 60)
+        assert (await shell.run(f"echo {bench.checkout}-notes && cd '{shell.shell_path}'", 60)).passed
+    assert fingerprint(bench.checkout) == before
+    if mode == "off":
+        assert result.could_not_run
+        assert "relative to the repository's root" in result.output
+    else:
+        assert result.output == IN_WORKTREE["src/app.py"]

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support.shells import write
+from tests.support.shells import fingerprint, write
 
 pytestmark = pytest.mark.anyio
 
@@ -76,3 +76,14 @@ async def test_setup_gets_index_settings_without_their_logins(bench, user_home, 
     assert "PIP_INDEX_URL=https://index.example/simple" in output
     assert output.endswith("registry=https://npm.example/\ncertificate")
     assert "private" not in output.replace("/private/", "")  # macOS keeps temporary files there.
+
+
+async def test_pip_under_pyenv_passes_and_leaves_the_shims_alone(bench, user_home, monkeypatch):
+    root = user_home / ".pyenv"
+    pip = f"#!/usr/bin/env bash\nset -e\nPATH={root}/libexec:$PATH\npyenv-rehash\necho installed"
+    write(root, {"shims/pip": pip, "libexec/pyenv-rehash": f"#!/bin/sh\ntouch {root}/shims/new"})
+    monkeypatch.setenv("PATH", f"{root}/shims:{os.defpath}")
+    before = fingerprint(root)
+    async with bench.shell(setup="pip install .") as shell:
+        assert (await shell.setup(60, trusted=True)).output == "installed\n"
+    assert fingerprint(root) == before

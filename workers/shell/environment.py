@@ -21,6 +21,9 @@ _FIXED = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONUNBUFFERED": "1",
 }
+# pyenv ends `pip install` by rewriting the user's shims, and fails it if they are read-only.
+# This is how bash exports a function, which is found before the program of that name.
+_NO_REHASH = {"BASH_FUNC_pyenv-rehash%%": "() { :; }"}
 _GIT_CONFIG = "[user]\n\tname = council\n\temail = council@localhost\n"
 
 _NETWORK = re.compile(
@@ -46,7 +49,8 @@ _ABSOLUTE_PATH = re.compile(r"(?:^|[\s=\"]|file://)(/[^\s\"]+)", re.MULTILINE)
 
 def ordinary_variables() -> dict[str, str]:
     inherited = {name: os.environ[name] for name in _ORDINARY if name in os.environ}
-    return {"PATH": os.defpath} | inherited | _FIXED
+    uses_pyenv = "pyenv" in inherited.get("PATH", "")
+    return {"PATH": os.defpath} | inherited | _FIXED | (_NO_REHASH if uses_pyenv else {})
 
 
 def network_variables() -> dict[str, str]:

@@ -83,9 +83,9 @@ class Launcher:
     def _variables(self, network: bool, setup: bool) -> dict[str, str]:
         layout = self._layout
         moves = layout.moves | self._loan.virtualenvs
-        variables = {name: relocate(value, moves) for name, value in environment.ordinary_variables().items()}
-        variables |= environment.network_variables() if network else {}
-        variables |= {name: os.environ[name] for name in self._project.env}
+        inherited = environment.ordinary_variables() | {name: os.environ[name] for name in self._project.env}
+        variables = environment.network_variables() if network else {}
+        variables |= {name: relocate(value, moves) for name, value in inherited.items()}
         variables |= {"HOME": str(layout.shell_home), "TMPDIR": str(layout.shell_tmp)}
         virtualenv = self._virtualenv()
         variables |= _IN_SETUP if setup else self._activation(virtualenv)

@@ -1,6 +1,7 @@
 """Where one shell's folders are, for the worker and for its commands."""
 
 import os
+import re
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,6 +46,13 @@ class Layout:
     def moves(self) -> dict[Path, Path]:
         return {self.checkout: self.shell_path} if self.checkout else {}
 
+    def names_checkout(self, text: str) -> bool:
+        """A checkout may hold the worktree, or be the whole home. Neither is meant here."""
+        if not self.checkout or self.checkout == Path.home():
+            return False
+        text = text.replace(str(self.worktree), "").replace(str(self.scratch), "")
+        return bool(re.search(rf"(?<![\w.-]){re.escape(str(self.checkout))}(?![\w.-])", text))
+
     def has_plain_path(self, name: Path) -> bool:
         """Whether `name` is reached without a link, which a member could aim out of the worktree."""
         return os.path.realpath(self.worktree / name) == str(self.worktree / name)
@@ -60,7 +68,8 @@ def lay_out(
     checkout = Path(project.checkout).resolve() if os.path.exists(Path(project.checkout, ".git")) else None  # noqa: PTH110
     if hidden is None:
         return Layout(worktree, scratch, readable, checkout, (), worktree)
-    private = sandbox.private_folders([*hidden, worktree, scratch, *filter(None, [checkout])])
+    covered = [path for path in map(Path, project.covered) if checkout not in path.parents]
+    private = sandbox.private_folders([*hidden, *covered, worktree, scratch, *filter(None, [checkout])])
     # In the checkout's place, whatever points at the checkout points at the worktree.
     in_place = checkout and not any(checkout in path.parents for path in (*private, *readable))
     shell_path = checkout if checkout and in_place and checkout != Path.home() else sandbox.WORKTREE

@@ -137,8 +137,7 @@ class Shell:
 
     async def _run(self, command: str, timeout: float, *, setup: bool) -> CommandResult:
         command = command.encode(errors="replace").decode()  # A model can send half a surrogate pair.
-        if "\0" in command or len(command.encode()) > COMMAND_LIMIT:
-            refusal = f"A command holds at most {COMMAND_LIMIT:,} bytes, and no NUL. Put long text in a file."
+        if refusal := _refusal(command, self._layout):
             return CommandResult(exit_code=126, output=refusal, could_not_run=True)
         # Put off until now, so that a leg that runs no command pays nothing for dependencies.
         if not self._launcher:
@@ -157,6 +156,17 @@ class Shell:
                 on_start=claim.watch,
             )
         return result.model_copy(update={"could_not_run": could_not_run(command, result)})
+
+
+def _refusal(command: str, layout: Layout) -> str | None:
+    if "\0" in command or len(command.encode()) > COMMAND_LIMIT:
+        return f"A command holds at most {COMMAND_LIMIT:,} bytes, and no NUL. Put long text in a file."
+    if not layout.sandboxed and layout.names_checkout(command):
+        return (
+            f"The command names {layout.checkout}. Without a sandbox that is the original checkout, "
+            "not the worktree. Give paths relative to the repository's root."
+        )
+    return None
 
 
 @contextlib.contextmanager

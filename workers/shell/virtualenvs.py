@@ -74,8 +74,8 @@ def shadowed_sources(virtualenv: Path | None, checkout: Path) -> list[Path]:
 
     That is any install outside a virtualenv, and in one, those that are copies (`pip install .`).
     """
-    sites = virtualenv.glob(_SITE_PACKAGES) if virtualenv else _global_sites(os.environ.get("PATH"))
-    sources = []
+    sites = [*virtualenv.glob(_SITE_PACKAGES)] if virtualenv else _global_sites(os.environ.get("PATH"))
+    sources = [] if virtualenv else [path for path in _added_paths(sites) if path.is_relative_to(checkout)]
     for record in (record for site in sites for record in site.glob("*.dist-info/direct_url.json")):
         origin = json.loads(record.read_bytes())
         folder = Path(unquote(urlsplit(origin["url"]).path)).resolve()
@@ -84,6 +84,12 @@ def shadowed_sources(virtualenv: Path | None, checkout: Path) -> list[Path]:
         if not (virtualenv and origin["dir_info"].get("editable")):
             sources.append(folder / "src" if (folder / "src").is_dir() else folder)
     return sources
+
+
+def _added_paths(sites: list[Path]) -> list[Path]:
+    """What `.pth` files put on the import path. `setup.py develop` leaves no other record."""
+    texts = (os.fsdecode(file.read_bytes()) for site in sites for file in site.glob("*.pth"))
+    return [Path(line).resolve() for text in texts for line in text.splitlines() if line.startswith("/")]
 
 
 @functools.cache
