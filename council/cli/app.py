@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from council.cli import fleet, jobs, output, setup, start
+from council.cli import evaluate, fleet, jobs, output, patches, setup, start
 
 app = typer.Typer(
     rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -28,7 +28,9 @@ def council(
 
 for command in (
     *(start.compete, start.ask, start.run, start.replay),
-    *(jobs.jobs, jobs.show, jobs.watch, jobs.wait, jobs.cancel, jobs.apply, jobs.gc),
+    *(jobs.jobs, jobs.show, jobs.watch, jobs.wait, jobs.cancel, jobs.stats, jobs.gc),
+    *(patches.apply, patches.checkout),
+    evaluate.eval,
     *(fleet.worker, fleet.workers, fleet.main),
     *(setup.init, setup.config, setup.doctor, setup.demo),
 ):

@@ -1,0 +1,106 @@
+"""The tree that a task starts from: the same for every arm, and with nothing hidden in it."""
+
+import shutil
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+from council.config.settings import Settings, load_settings
+from council.errors import CouncilError
+from council.evaluation.notebook import Frozen, Notebook, digest
+from council.evaluation.suite import Suite, Task
+from council.producer.producer import Producer
+from council.records.project import Project
+from council.repo.folders import file_size
+from council.repo.git import Git
+from council.repo.locate import find_root
+from council.repo.private import PrivateRepo
+from council.repo.snapshot import MAX_SNAPSHOT_BYTES, take_snapshot
+
+
+class Base:
+    def __init__(
+        self, producer: Producer, notebook: Notebook, suite: Suite, task: Task, scratch: Path
+    ) -> None:
+        self._producer, self._notebook, self._suite, self._task = producer, notebook, suite, task
+        self._key = digest(task.as_members_see_it)
+        self._staging = scratch / self._key
+        self._taken: Project | None = None
+
+    @cached_property
+    def root(self) -> Path:
+        """The task's repository, or else a new one that holds its files."""
+        task, root = self._task, self._staging
+        if task.repo:
+            return task.repo
+        root.mkdir()
+        Git(root).run("init", "--quiet", "--template=")
+        for path, text in task.files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(text.encode())
+        for path in list_files(task.folder, MAX_SNAPSHOT_BYTES) if task.folder else ():
+            assert task.folder
+            if not any(map((task.folder / path).is_relative_to, self._suite.hidden_paths)):
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(task.folder / path, root / path, follow_symlinks=False)
+        return root
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.root, self._task.options)
+
+    def project(self) -> Project:
+        """As it was when the first arm started on it, whatever has become of its files since."""
+        frozen = self._notebook.read(Frozen, self._key)
+        project = frozen.project if frozen else self._taken
+        if project is None or not self._producer.store.blobs.keep(project.blobs):
+            project = self._taken = self._take()
+        if frozen and frozen.project.snapshot.commit != project.snapshot.commit:
+            raise CouncilError(
+                "its snapshot is gone from Redis, and its files have changed since. "
+                "Put them back, or start afresh with --run NAME."
+            )
+        return project.model_copy(
+            update={
+                "setup": self.settings.setup,
+                "allow_network": self.settings.allow_network,
+                "env": self.settings.env,
+                "sandbox_required": self.settings.sandbox == "required",
+                "covered": self._covered(),
+            }
+        )
+
+    def freeze(self, project: Project) -> None:
+        self._notebook.write(self._key, Frozen(project=project))
+
+    def _take(self) -> Project:
+        root = self.root
+        inside = [str(path.relative_to(root)) for path in self._suite.hidden_paths if root in path.parents]
+        taken = take_snapshot(
+            root,
+            self._producer.store.blobs,
+            ref=self._task.ref,
+            copy=self.settings.copy_files,
+            leave_out=inside,
+        )
+        for notice in taken.notices if self._task.repo else ():
+            self._producer.notify(f"{self._task.name}: {notice}")
+        return taken.project
+
+    def _covered(self) -> tuple[str, ...]:
+        """Where a member's shell could read the hidden files on disk, or in a repository's history."""
+        paths = self._suite.hidden_paths
+        folders = {find_root(path) or (path if path.is_dir() else path.parent) for path in paths}
+        return tuple(sorted(map(str, folders)))
+
+
+def list_files(folder: Path, most_bytes: int) -> list[str]:
+    """Those that the folder's own .gitignore files do not name."""
+    with tempfile.TemporaryDirectory(prefix="council-") as scratch:
+        repo = PrivateRepo(Path(scratch), folder)
+        repo.create()
+        listed = repo.git.records("ls-files", "-z", "--others", "--exclude-standard")
+    sizes = {path: size for path in listed if (size := file_size(folder, path)) is not None}
+    if sum(sizes.values()) > most_bytes:
+        raise CouncilError(f"{folder} is over the limit of {most_bytes >> 20:,} MiB. Take files out of it.")
+    return sorted(sizes)

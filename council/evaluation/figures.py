@@ -1,0 +1,120 @@
+"""From scored trials to each arm's figures. Tasks are the sample: a task's repeats are averaged first."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from statistics import NormalDist, fmean
+
+import numpy as np
+
+from council.records.base import Record, Value
+from council.records.usage import Usage
+
+RESAMPLES = 2000
+
+
+class TrialResult(Value):
+    task: str
+    arm: str
+    repeat: int
+    job: str
+    solved: bool
+    decided_by: str | None
+    candidates: dict[str, bool]
+    """Whether each leg's patch passed the hidden check."""
+    usage: Usage
+    seconds: float
+
+    @property
+    def floor(self) -> float:
+        return fmean(self.candidates.values()) if self.candidates else 0.0
+
+    @property
+    def ceiling(self) -> bool:
+        return self.solved or any(self.candidates.values())
+
+
+class Estimate(Value):
+    value: float
+    interval: tuple[float, float] | None = None
+    """95%. None where the tasks show no spread to estimate it from."""
+
+
+class ArmFigures(Value):
+    arm: str
+    tasks: int
+    trials: int
+    solved: Estimate
+    floor: Estimate
+    ceiling: Estimate
+    gap_closed: Estimate | None
+    """None if no pick could have mattered."""
+    tokens: Estimate
+    """A trial, cache reads included."""
+    cost_usd: Estimate | None
+    seconds: Estimate
+    usage: Usage
+    """Of all its trials."""
+
+
+class Report(Record):
+    complete: bool
+    arms: tuple[ArmFigures, ...]
+    trials: tuple[TrialResult, ...]
+    planned: int
+    spent: Usage
+    budget_tokens: int
+    warnings: tuple[str, ...]
+
+
+def compare(results: Sequence[TrialResult], arms: Sequence[str]) -> list[ArmFigures]:
+    """Over the trials that every arm has finished, so that none is measured on easier tasks."""
+    rounds = defaultdict(list)
+    for result in results:
+        rounds[result.task, result.repeat].append(result)
+    shared = [result for each in rounds.values() if len(each) == len(arms) for result in each]
+    return [_figures(arm, [each for each in shared if each.arm == arm]) for arm in arms] if shared else []
+
+
+def wilson(shares: Sequence[float]) -> Estimate:
+    """Wilson's interval. A share between 0 and 1 varies less than a coin does, so for those it is wide."""
+    count, share, z = len(shares), fmean(shares), NormalDist().inv_cdf(0.975)
+    centre = share + z**2 / (2 * count)
+    reach = z * math.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
+    low, high = ((centre + sign * reach) / (1 + z**2 / count) for sign in (-1, 1))
+    return Estimate(value=share, interval=(min(share, max(0.0, low)), max(share, min(1.0, high))))
+
+
+def ratio(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:
+    """One sum over another, with a percentile bootstrap over the tasks."""
+    picks = np.random.default_rng(0).integers(len(parts), size=(RESAMPLES, len(parts)))
+    above, below = (np.asarray(each)[picks].sum(axis=1) for each in (parts, wholes))
+    low, high = np.percentile(above[below > 0] / below[below > 0], [2.5, 97.5])
+    return Estimate(value=sum(parts) / sum(wholes), interval=None if math.isclose(low, high) else (low, high))
+
+
+def _figures(arm: str, results: Sequence[TrialResult]) -> ArmFigures:
+    tasks = defaultdict(list)
+    for result in results:
+        tasks[result.task].append(result)
+
+    def by_task(measure: Callable[[TrialResult], float]) -> list[float]:
+        return [fmean(map(measure, repeats)) for repeats in tasks.values()]
+
+    def mean(measure: Callable[[TrialResult], float]) -> Estimate:
+        return ratio(by_task(measure), [1.0] * len(tasks))
+
+    gaps, usage = by_task(lambda each: each.ceiling - each.floor), sum((r.usage for r in results), Usage())
+    return ArmFigures(
+        arm=arm,
+        tasks=len(tasks),
+        trials=len(results),
+        solved=wilson(by_task(lambda each: each.solved)),
+        floor=wilson(by_task(lambda each: each.floor)),
+        ceiling=wilson(by_task(lambda each: each.ceiling)),
+        gap_closed=ratio(by_task(lambda each: each.solved - each.floor), gaps) if any(gaps) else None,
+        tokens=mean(lambda each: each.usage.spent + each.usage.cache_read),
+        cost_usd=None if usage.cost_usd is None else mean(lambda each: each.usage.cost_usd or 0.0),
+        seconds=mean(lambda each: each.seconds),
+        usage=usage,
+    )

@@ -1,0 +1,29 @@
+"""Run one command on each of several patches, and ask no model. `council eval` scores candidates with it."""
+
+import asyncio
+
+from council.errors import CouncilError, ExitCode
+from council.records.project import Patch
+from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
+
+
+class ScoreParams(Params):
+    command: str = ""
+    patches: dict[str, Patch] = {}
+    """By the id that each one's command leg gets."""
+
+
+def plan(seats: Seats, params: ScoreParams) -> Plan:
+    if seats.members:
+        raise CouncilError("score has no members: its jobs are started by `council eval`. Use that.")
+    return Plan(members=0)
+
+
+@strategy(ScoreParams, plan, code="always")
+async def score(job: Context, params: ScoreParams) -> Outcome:
+    """Runs a hidden check for `council eval`."""
+    legs = await asyncio.gather(
+        *(job.command(key, params.command, patch) for key, patch in params.patches.items())
+    )
+    passed = sum(leg.result.passed for leg in legs if leg.result)
+    return Outcome(status="done", exit_code=ExitCode.DONE, reason=f"{passed} of {len(legs)} passed.")
