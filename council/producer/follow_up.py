@@ -46,6 +46,8 @@ class Earlier:
             "repo": checkout if find_root(checkout) == checkout else ".",
             "judge": [judge.model for judge in self.spec.judges if judge.model],
             "verify": self.spec.verify,
+            "verify_retries": self.spec.verify_retries or None,
+            "protect": self.spec.protect,
             "setup": self.project.setup,
             "allow_network": self.project.allow_network or None,
             "env": self.project.env,
@@ -53,7 +55,7 @@ class Earlier:
         return cast(JobOptions, inherited | {k: v for k, v in given.items() if v not in (None, [], ())})
 
     def members(self, given: JobOptions) -> tuple[Member, ...]:
-        """None if the options name others."""
+        """The earlier job's, or no one if the options name others."""
         return () if given.get("models") or given.get("team") else self.spec.members
 
     def continued_by(self, spec: JobSpec, root: Path, settings: Settings) -> JobSpec:

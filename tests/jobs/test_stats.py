@@ -1,4 +1,6 @@
-"""What each model is credited with. Every test has model names of its own, since the fleet is shared."""
+"""What each model is credited with."""
+
+from datetime import timedelta
 
 import pytest
 
@@ -8,6 +10,13 @@ from tests.support.provider import calls, fails, prefers, runs, says, turns
 
 FIX = "echo right > word.txt"
 CHECK = {"verify": "sh check.sh"}
+
+
+@pytest.fixture
+def fleet(fleet):
+    """Without the jobs of earlier tests."""
+    fleet.store.jobs.collect(timedelta(0))
+    return fleet
 
 
 def of(client, name):

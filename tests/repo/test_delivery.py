@@ -45,6 +45,13 @@ def test_undo_keeps_edits_from_before_and_after_the_apply(repo, blobs, patches):
     assert receipts(repo) == []
 
 
+def test_undo_removes_new_files_with_their_folders(repo, blobs, patches):
+    snapshot, [patch] = patches(repo, {"n/.gitignore": "*.log\n", "n/e/w": "new"})
+    apply_patch(repo, snapshot, patch, blobs, job_id="a1")
+    assert take_back(repo, *receipts(repo)) == ["n/.gitignore", "n/e/w"]
+    assert not (repo / "n").exists()
+
+
 @pytest.mark.parametrize("path", ["a", "new"])
 def test_an_undo_that_conflicts_changes_nothing(repo, blobs, patches, path):
     snapshot, [patch] = patches(repo, {"a": "theirs", "new": "theirs", "d/b": None})
