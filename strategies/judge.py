@@ -22,7 +22,7 @@ def plan(seats: Seats, params: JudgeParams) -> Plan:
 async def judge(job: Context, params: JudgeParams) -> Outcome:
     """Members answer independently; the arbiter picks one and says why."""
     legs = await asyncio.gather(*(job.run(member.name, member.read_only()) for member in job.members))
-    candidates = [leg for leg in legs if leg.text and not leg.failure]
+    candidates = [leg.as_text() for leg in legs if leg.text and not leg.failure]
     if not candidates:
         return nothing_offered(legs, "No member answered")
     return await choose(job, candidates, legs, params, params.ballot_answer_chars)

@@ -39,7 +39,7 @@ def launch(producer: Producer, draft: Draft, *, detach: bool, as_json: bool, app
 def look_on(producer: Producer, job_id: str) -> Job:
     """Follow a job that this command did not start, and so does not cancel."""
     with only_watching(job_id):
-        if not producer.store.jobs.summaries([job_id])[0].finished:
+        if not producer.store.jobs.summaries([job_id])[0].at_rest:
             show_progress(producer.follow(job_id))
     return producer.store.jobs.get(job_id)
 

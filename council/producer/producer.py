@@ -14,7 +14,7 @@ from council.embedded.server import ensure_redis, redis_url
 from council.embedded.worker import ensure_worker, pool_name, same_keys
 from council.errors import CouncilError, ExitCode
 from council.producer.identity import origin_of
-from council.records.job import FLEET, JobSpec, Outcome
+from council.records.job import FLEET, Gate, JobSpec, Outcome
 from council.records.models import ModelName
 from council.records.result import Event
 from council.repo.locate import find_root
@@ -108,8 +108,26 @@ class Producer:
         """False if it had already ended."""
         return self.store.jobs.end(job_id, _CANCELLED)
 
+    def answer(self, job_id: str, *, approved: bool, gate: str | None = None) -> Gate:
+        """Approve or reject the job's open gate, which must be named if there are several."""
+        from council.broker import nudge
+
+        open_gates = {each.key: each for each in self.store.gates.all(job_id) if each.approved is None}
+        if len(open_gates) > 1 and gate is None:
+            raise CouncilError(f"Job {job_id} waits at {', '.join(open_gates)}. Name one with --gate.")
+        if open_gates and gate not in (None, *open_gates):
+            raise CouncilError(f"--gate: job {job_id} waits at {', '.join(open_gates)}, not at {gate!r}.")
+        chosen = open_gates.get(gate or next(iter(open_gates), ""))
+        if chosen is None or not self.store.gates.answer(job_id, chosen, approved=approved):
+            raise CouncilError(f"Job {job_id} is not waiting for an answer. See `council show {job_id}`.")
+        spec = self.store.jobs.spec(job_id)
+        nudge(self._celery, keys.job_queue(spec.pool))
+        if trouble := self._tend(spec, 0):
+            self.notify(trouble)
+        return chosen
+
     def follow(self, job_id: str, after: str = "0", timeout: float | None = None) -> Iterator[Event]:
-        """A job's events until it ends, through any outage of Redis or of its workers."""
+        """A job's events until it ends or waits for a person, through any outage of Redis or its workers."""
         spec, began = self.store.jobs.spec(job_id), time.monotonic()
         last_said = None
         while timeout is None or time.monotonic() - began < timeout:
@@ -128,14 +146,16 @@ class Producer:
             for event in events:
                 after = event.id
                 yield event
-                if event.kind == "ended":
+                if event.kind == "ended" or (event is events[-1] and event.kind == "waiting" and self._at_rest(job_id)):
                     return
         raise TimeoutError(f"Job {job_id} has not ended after {timeout} s. It goes on.")
 
     def _has_ended(self, job_id: str, after: str) -> bool:
         """For a follower that starts after the last event, or whose job has been deleted."""
-        finished = all(each.finished for each in self.store.jobs.summaries([job_id]))
-        return finished and not self.store.jobs.events(job_id, after)
+        return self._at_rest(job_id) and not self.store.jobs.events(job_id, after)
+
+    def _at_rest(self, job_id: str) -> bool:
+        return all(each.at_rest for each in self.store.jobs.summaries([job_id]))
 
     def _tend(self, spec: JobSpec, waited: float) -> str | None:
         """Keep a quiet job going, or say why it cannot."""

@@ -1,7 +1,7 @@
 """A job as submitted, and how its strategy ended it."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import JsonValue
 
@@ -10,6 +10,7 @@ from council.records.ballot import Judging
 from council.records.base import Record, Value
 from council.records.project import Patch, Project
 from council.records.roster import Member, ModelFacts
+from council.records.vote import Vote
 
 FLEET = "fleet"
 """The pool of every `council worker`."""
@@ -62,6 +63,8 @@ class JobSpec(Record):
     task: str
     members: tuple[Member, ...]
     judges: tuple[Member, ...] = ()
+    others: tuple[Member, ...] = ()
+    """Whoever else the parameters seat, such as a critic or the rosters of a flow's phases."""
     main: str | None = None
     models: dict[str, ModelFacts] = {}
     limits: Limits
@@ -77,8 +80,18 @@ class JobSpec(Record):
     @property
     def all_models(self) -> list[str]:
         replaying = self.replay.legs.values() if self.replay else ()
-        named = [*(seat.model for seat in (*self.members, *self.judges)), self.main, *replaying]
+        named = [*(seat.model for seat in (*self.members, *self.judges, *self.others)), self.main, *replaying]
         return list(dict.fromkeys(filter(None, named)))
+
+
+class Gate(Record):
+    """A question that a job has put to a person."""
+
+    key: str
+    question: str
+    about: str
+    """A digest of what is being approved. A replay keeps an approval only for the very same thing."""
+    approved: bool | None = None
 
 
 class Outcome(Record):
@@ -95,11 +108,18 @@ class Outcome(Record):
     ranking: tuple[str, ...] = ()
     """The candidates' legs, best first as far as anything told them apart."""
     judging: Judging | None = None
+    vote: Vote | None = None
+    verified: bool | None = None
+    """Of `patch`, where that is not simply the winner's."""
 
     @classmethod
-    def undecided(cls, reason: str) -> "Outcome":
-        return cls(status="undecided", reason=reason, exit_code=ExitCode.NEEDS_PERSON)
+    def done(cls, reason: str, **more: Any) -> "Outcome":
+        return cls(status="done", reason=reason, exit_code=ExitCode.DONE, **more)
 
     @classmethod
-    def failed(cls, reason: str, exit_code: ExitCode = ExitCode.AGENTS_FAILED) -> "Outcome":
-        return cls(status="failed", reason=reason, exit_code=exit_code)
+    def undecided(cls, reason: str, **more: Any) -> "Outcome":
+        return cls(status="undecided", reason=reason, exit_code=ExitCode.NEEDS_PERSON, **more)
+
+    @classmethod
+    def failed(cls, reason: str, exit_code: ExitCode = ExitCode.AGENTS_FAILED, **more: Any) -> "Outcome":
+        return cls(status="failed", reason=reason, exit_code=exit_code, **more)

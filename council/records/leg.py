@@ -3,13 +3,22 @@
 import hashlib
 from typing import Literal
 
+from pydantic import JsonValue
+
 from council.records.ballot import Candidate, Verdict
-from council.records.base import Record
+from council.records.base import Record, Value
 from council.records.failure import Failure
-from council.records.project import CommandResult, Patch
+from council.records.project import CommandResult, Merged, Patch
 from council.records.roster import Member
 
 LegKind = Literal["member", "arbiter", "command"]
+
+
+class Merging(Value):
+    """Trees that each grew from `base`, to be laid over the request's tree in turn."""
+
+    base: Patch
+    trees: dict[str, Patch]
 
 
 class LegRequest(Record):
@@ -26,8 +35,12 @@ class LegRequest(Record):
     continues: str | None = None
     """The finished leg whose conversation this one goes on with."""
     offers: Literal["text", "patch"] = "text"
+    contract: dict[str, JsonValue] | None = None
+    """A JSON Schema for the reply, where the strategy needs one."""
+    pause_after: int | None = None
     candidates: tuple[Candidate, ...] = ()
     candidate_chars: int = 0
+    merging: Merging | None = None
     command: str | None = None
 
     @property
@@ -43,6 +56,9 @@ class Ending(Record):
     failure: Failure | None = None
     error: str | None = None
     text: str | None = None
+    data: JsonValue = None
+    paused: bool = False
+    merged: Merged | None = None
     verdict: Verdict | None = None
     result: CommandResult | None = None
     recovery_skipped: str | None = None

@@ -78,6 +78,12 @@ class Patch(Value):
         return self.text if self.preview is None else self.preview
 
 
+class Merged(Value):
+    patch: Patch
+    conflicts: dict[str, tuple[str, ...]] = {}
+    """The trees that were left out, each with the files in which it conflicted."""
+
+
 class CommandResult(Value):
     exit_code: int
     output: str

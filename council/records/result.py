@@ -3,16 +3,17 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from council.errors import CouncilError, ExitCode
 from council.records.ballot import Evidence, Judging, Verdict
 from council.records.base import Record, Value
 from council.records.failure import Failure
-from council.records.job import JobStatus, Limits
+from council.records.job import Gate, JobStatus, Limits
 from council.records.leg import LegKind
-from council.records.project import CommandResult, FileChange, Patch
+from council.records.project import CommandResult, FileChange, Merged, Patch
 from council.records.usage import Usage
+from council.records.vote import Vote
 
 
 class Attempt(Value):
@@ -36,6 +37,11 @@ class Leg(Value):
     """Its patch where the strategy asked for code, else its text."""
     text: str | None = None
     """Its final reply, if it gave a whole one."""
+    data: JsonValue = None
+    """The JSON in that reply, if it was under a contract."""
+    paused: bool = False
+    """It was paused between steps, and has more to do."""
+    merged: Merged | None = Field(None, exclude=True)
     patch: Patch = Field(Patch(), exclude=True)
     files: tuple[FileChange, ...] = ()
     verified: bool | None = None
@@ -48,6 +54,10 @@ class Leg(Value):
     """How often it lost its worker and went on elsewhere."""
     reused_from: str | None = None
     """The earlier job that paid for it."""
+
+    def as_text(self) -> "Leg":
+        """Offering its reply alone, whatever tree it started from or left."""
+        return self.model_copy(update={"patch": Patch(), "files": ()})
 
     @property
     def usage(self) -> Usage:
@@ -67,6 +77,11 @@ class JobSummary(Record):
     def finished(self) -> bool:
         return self.status not in ("queued", "running", "waiting")
 
+    @property
+    def at_rest(self) -> bool:
+        """Nothing more happens unless a person acts."""
+        return self.status not in ("queued", "running")
+
 
 class Job(JobSummary):
     reason: str | None = None
@@ -79,6 +94,8 @@ class Job(JobSummary):
     """Whether the winner passed the verify command; None if it is untested."""
     ranking: tuple[str, ...] = ()
     judging: Judging | None = None
+    vote: Vote | None = None
+    gates: tuple[Gate, ...] = ()
     warnings: tuple[str, ...] = ()
     usage: Usage
     children: int
@@ -102,7 +119,7 @@ class Event(Record):
     id: str
     """Pass it as `after` to go on from here."""
     kind: str
-    """note, warning, queued, started, step, recovered, lost, handed-over, reused, finished or ended."""
+    """note, warning, queued, started, step, recovered, lost, handed-over, reused, finished, waiting or ended."""
     text: str = ""
     leg: str | None = None
     model: str | None = None

@@ -1,5 +1,7 @@
 """Members and their models, as frozen into a job."""
 
+from pydantic import JsonValue
+
 from council.records.base import Value
 
 READ_TOOLS = ("read", "grep", "find", "ls")
@@ -21,6 +23,8 @@ class Member(Value):
     model: str | None = None
     """`provider/name[:thinking]`. Always set once the member is in a job."""
     skills: tuple[Skill, ...] = ()
+    contract: dict[str, JsonValue] | None = None
+    """A JSON Schema for its final reply."""
     name: str = ""
     """Unique within a job, such as `operator-2`."""
 

@@ -3,6 +3,7 @@
 from council.store.blobs import BlobStore
 from council.store.connection import Connection
 from council.store.fleet import FleetStore
+from council.store.gates import GateStore
 from council.store.jobs import JobStore
 from council.store.leases import LeaseStore
 from council.store.ledger import Ledger
@@ -19,7 +20,8 @@ class Store:
         self.leases = LeaseStore(self.connection)
         self.ledger = Ledger(self.connection)
         self.legs = LegStore(self.connection)
-        self.jobs = JobStore(self.connection, self.legs)
+        self.gates = GateStore(self.connection)
+        self.jobs = JobStore(self.connection, self.legs, self.gates)
 
     def close(self) -> None:
         self.connection.close()

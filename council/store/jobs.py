@@ -11,14 +11,16 @@ from council.records.result import Event, Job, JobSummary
 from council.records.usage import Usage
 from council.store import keys
 from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
+from council.store.gates import GateStore
 from council.store.leases import Lease
 from council.store.legs import LegStore
 
 
 class JobStore:
-    def __init__(self, connection: Connection, legs: LegStore) -> None:
+    def __init__(self, connection: Connection, legs: LegStore, gates: GateStore) -> None:
         self._redis = connection
         self._legs = legs
+        self._gates = gates
 
     def submit(self, spec: JobSpec) -> None:
         budget, plan = spec.limits.budget_tokens, spec.plan
@@ -100,14 +102,20 @@ class JobStore:
         work = [leg.view() for leg in self._legs.all(job_id).values()]
         usage = sum((leg.usage for leg in work if not leg.reused_from), Usage())
         outcome = dict(Outcome.model_validate_json(raw_outcome)) if ended else {}
+        gates = self._gates.all(job_id)
+        if status == b"waiting":
+            questions = " ".join(gate.question for gate in gates if gate.approved is None)
+            outcome = dict(Outcome.undecided(questions))
+        if outcome.get("verified") is None:
+            outcome["verified"] = next((leg.verified for leg in work if leg.id == outcome.get("winner")), None)
         return Job(
             **outcome | {"status": status.decode()},
+            gates=tuple(gates),
             id=spec.id,
             created=spec.created,
             strategy=spec.strategy,
             task=spec.task,
             tokens=usage.spent,
-            verified=next((leg.verified for leg in work if leg.id == outcome.get("winner")), None),
             warnings=tuple(each.decode() for each in warnings),
             usage=usage,
             children=spec.limits.max_children - int(children_left),

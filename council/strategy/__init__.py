@@ -2,6 +2,6 @@
 
 from council.records.job import Outcome, Plan
 from council.strategy.context import Context
-from council.strategy.definition import Params, Seats, Strategy, strategy
+from council.strategy.definition import Params, Seat, Seats, Strategy, strategy
 
-__all__ = ["Context", "Outcome", "Params", "Plan", "Seats", "Strategy", "strategy"]
+__all__ = ["Context", "Outcome", "Params", "Plan", "Seat", "Seats", "Strategy", "strategy"]

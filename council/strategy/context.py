@@ -4,17 +4,19 @@ A strategy may be run again from the top at any time: after a crash, or as a rep
 already done comes back from the journal under its key, so it must choose from results alone.
 """
 
+import hashlib
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, TypeVar, cast
 
 from pydantic import JsonValue
 
+from council.errors import CouncilError, ExitCode
 from council.records.ballot import Candidate, Consistency, Evidence
-from council.records.job import JobSpec
-from council.records.leg import LegRequest
-from council.records.project import Patch
+from council.records.job import Gate, JobSpec
+from council.records.leg import LegRequest, Merging
+from council.records.project import Merged, Patch
 from council.records.result import Leg
 from council.records.roster import Member
 
@@ -33,6 +35,8 @@ class Journal(Protocol):
 
     async def consistency(self) -> dict[str, Consistency]: ...
 
+    async def approval(self, gate: Gate) -> bool: ...
+
     async def annotate(self, leg_id: str, evidence: Evidence) -> None: ...
 
     async def say(self, kind: Literal["note", "warning"], text: str) -> None: ...
@@ -42,10 +46,41 @@ class Journal(Protocol):
 class Context:
     _journal: Journal
     _spec: JobSpec
+    _prefix: str = ""
+    _background: Mapping[str, str] = field(default_factory=dict)
+    _own_task: str | None = None
+
+    def within(
+        self,
+        key: str,
+        *,
+        task: str | None = None,
+        members: Sequence[Member] | None = None,
+        judges: Sequence[Member] | None = None,
+        tree: Patch | None = None,
+        verify: str | None = None,
+        shown: Mapping[str, str] | None = None,
+    ) -> "Context":
+        """A context in which to run another strategy, whose keys all fall under `key`.
+
+        What is not given stays as it is here. `shown` goes to each of its members.
+        """
+        given = {"members": members and tuple(members), "judges": judges and tuple(judges), "start": tree, "verify": verify}
+        return replace(
+            self,
+            _spec=self._spec.model_copy(update={name: value for name, value in given.items() if value is not None}),
+            _prefix=f"{self._full(key)}/",
+            _background={**self._background, **(shown or {})},
+            _own_task=task or self._own_task,
+        )
+
+    def _full(self, key: str) -> str:
+        # Keys are often built on a leg's id, which has the prefix already.
+        return key if key.startswith(self._prefix) else self._prefix + key
 
     @property
     def task(self) -> str:
-        return self._spec.task
+        return self._own_task or self._spec.task
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -75,20 +110,27 @@ class Context:
         tree: Patch | None = None,
         offers: Literal["text", "patch"] = "text",
         continuing: Leg | None = None,
+        contract: Mapping[str, JsonValue] | None = None,
+        pause_after: int | None = None,
     ) -> Leg:
         """Have a member work on the task. A failed leg comes back as a value.
 
         `shown` is text from elsewhere, by title, and is fenced as untrusted. `tree` is where it starts.
         With `continuing`, the member goes on with that leg's conversation and, by default, its tree.
+        A reply must fit the JSON Schema `contract`, and its value is then the leg's `data`.
+        After `pause_after` steps the leg comes back `paused`.
         """
         if tree is None:
             tree = continuing.patch if continuing else self.tree
         request = LegRequest(
-            id=key,
+            id=self._full(key),
             kind="member",
+            task=self._own_task,
+            contract=dict(contract) if contract else None,
+            pause_after=pause_after,
             member=member,
             instruction=instruction,
-            shown=dict(shown or {}),
+            shown={**({} if continuing else self._background), **(shown or {})},
             tree=tree,
             continues=continuing.id if continuing else None,
             offers=offers,
@@ -98,27 +140,48 @@ class Context:
     async def arbitrate(self, key: str, judge: Member, candidates: Sequence[Candidate], *, chars: int) -> Leg:
         """Put candidates to a judge, blind, showing at most `chars` of each. See the leg's `verdict`."""
         request = LegRequest(
-            id=key, kind="arbiter", member=judge, candidates=tuple(candidates), candidate_chars=chars
+            id=self._full(key), kind="arbiter", task=self._own_task, member=judge, candidates=tuple(candidates), candidate_chars=chars
         )
         return await self._journal.leg(request)
 
     async def command(self, key: str, command: str, tree: Patch | None = None) -> Leg:
         """Run a command on a fresh tree. It is no child. See the leg's `result`."""
         return await self._journal.leg(
-            LegRequest(id=key, kind="command", command=command, tree=self.tree if tree is None else tree)
+            LegRequest(id=self._full(key), kind="command", command=command, tree=self.tree if tree is None else tree)
         )
+
+    async def merge(self, key: str, trees: Mapping[str, Patch], *, base: Patch | None = None, onto: Patch | None = None) -> Merged:
+        """Lay trees that each grew from `base` over `onto`, in turn. Both default to this context's tree.
+
+        One that conflicts is left out whole, and named in the result.
+        """
+        base = self.tree if base is None else base
+        onto = base if onto is None else onto
+        changed = {name: tree for name, tree in trees.items() if tree != base}
+        if not changed or (len(changed) == 1 and onto == base):
+            return Merged(patch=next(iter(changed.values()), onto))
+        merging = Merging(base=base, trees=changed)
+        leg = await self._journal.leg(LegRequest(id=self._full(key), kind="command", tree=onto, merging=merging))
+        if leg.merged is None:
+            raise CouncilError(f"The patches could not be merged, but are kept. {leg.error}", ExitCode.AGENTS_FAILED)
+        return leg.merged
+
+    async def approval(self, key: str, question: str, *, about: str) -> bool:
+        """Wait for `council approve` or `council reject`. `about` is the text or patch to be approved."""
+        digest = hashlib.sha256(about.encode()).hexdigest()
+        return await self._journal.approval(Gate(key=self._full(key), question=question, about=digest))
 
     async def stop(self, key: str) -> None:
         """Stop a leg, or keep it from starting. It comes back cancelled, with its work so far."""
-        await self._journal.stop(key)
+        await self._journal.stop(self._full(key))
 
     async def extend_plan(self, key: str, legs: int, *, at_least: int = 1) -> int:
         """Ask for children for up to `legs` more member legs. Returns how many are granted, or 0."""
-        return await self._journal.extend_plan(key, legs, at_least)
+        return await self._journal.extend_plan(self._full(key), legs, at_least)
 
     async def remember(self, key: str, value: J) -> J:
         """The first JSON value ever given for this key: how to use what could differ from run to run."""
-        return cast(J, await self._journal.remember(key, cast(JsonValue, value)))
+        return cast(J, await self._journal.remember(self._full(key), cast(JsonValue, value)))
 
     async def consistency(self, key: str, models: Sequence[str]) -> list[Consistency]:
         """How often each model's verdict has been the same in both orders, in this fleet's history."""
@@ -132,7 +195,7 @@ class Context:
         return leg.model_copy(update={"evidence": evidence, "verified": evidence.verified})
 
     def random(self, key: str) -> random.Random:
-        return seeded(self._spec.seed, key)
+        return seeded(self._spec.seed, self._full(key))
 
     async def note(self, text: str) -> None:
         """Show progress."""

@@ -23,6 +23,14 @@ class Params(BaseModel):
 
 
 @dataclass(frozen=True)
+class Seat:
+    """Marks a parameter of type `Member | None` that users fill with an agent's name, a model or a member map."""
+
+    stands_for: int | None = None
+    """The roster seat whose settings it inherits. None inherits nothing."""
+
+
+@dataclass(frozen=True)
 class Seats:
     """What a strategy plans from."""
 
@@ -45,6 +53,11 @@ class Strategy(Generic[P]):
     """Raises `CouncilError` for a roster that it cannot work with."""
     code: Code
     judged: bool
+
+    @property
+    def seats(self) -> dict[str, Seat]:
+        fields = self.params.model_fields
+        return {name: mark for name in fields for mark in fields[name].metadata if isinstance(mark, Seat)}
 
     def parse(self, given: Mapping[str, object]) -> P:
         values = {to_snake(name): value for name, value in given.items()}

@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from council.errors import CouncilError
-from council.strategy import Params, Plan, Seats
+from council.records.roster import Member
+from council.strategy import Params, Plan, Seat, Seats
 from strategies.judging.arbiter import tokens_needed
 
 
@@ -14,6 +15,8 @@ def _listed(value: object) -> object:
 
 
 class JudgedParams(Params):
+    judge: Annotated[Member | None, Seat()] = None
+    """The arbiter as an agent or a member map. Its model is --judge unless it names one."""
     peer_review: bool = False
     """Members also rank each other's candidates, blind, and the judges are told how."""
     weights: Annotated[

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from strategies.replies import json_values
+from strategies.common.replies import json_values
 
 _LABEL = re.compile(r"\W*(?:candidate[\s_-]*)?\W*([a-z]{1,3})\W*", re.IGNORECASE)
 

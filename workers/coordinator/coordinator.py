@@ -48,10 +48,9 @@ async def _run(spec: JobSpec, journal: RedisJournal) -> Outcome:
     strategy = await asyncio.to_thread(find, spec.strategy)
     await check_base(spec, journal)
     if spec.dry_run:
-        return Outcome(
-            status="done", exit_code=ExitCode.DONE, reason="This was a dry run: no model was asked."
-        )
+        return Outcome.done("This was a dry run: no model was asked.")
     outcome = await strategy.run(Context(journal, spec), strategy.parse(spec.params))
+    journal.check_all_asked_for()
     if not isinstance(outcome, Outcome):
         raise CouncilError(f"The strategy {spec.strategy} returned {type(outcome).__name__}, not an Outcome.")
     return outcome

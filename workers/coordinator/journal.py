@@ -8,15 +8,19 @@ from pydantic import JsonValue
 
 from council.errors import CouncilError
 from council.records.ballot import Consistency, Evidence
-from council.records.job import JobSpec
+from council.records.job import Gate, JobSpec
 from council.records.leg import LegRequest
 from council.records.models import ModelName
 from council.records.result import Leg
 from council.store import keys
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
+from workers.coordinator.gates import Gates
 from workers.coordinator.inbox import Inbox
 from workers.services import Services
+
+_DIVERGED = "The strategy did not repeat itself:"
+_REMEDY = "It must choose from results, `job.random` and `job.remember` alone."
 
 
 class RedisJournal:
@@ -26,6 +30,7 @@ class RedisJournal:
         self._store = services.store
         self._journalled = self._store.legs.all(spec.id)
         self._earlier = self._store.legs.all(spec.replay.job) if spec.replay else {}
+        self._gates = Gates(services, lease, self._store.gates.all(spec.replay.job) if spec.replay else [])
         self._asked: set[str] = set()
         self._stopped: set[str] = set()
         self._reused: set[str] = set()
@@ -37,12 +42,17 @@ class RedisJournal:
         self._slots = asyncio.Semaphore(spec.limits.max_concurrency - in_flight)
 
     async def leg(self, request: LegRequest) -> Leg:
-        leg = await self._finished(request)
+        with self._gates.busy():
+            leg = await self._finished(request)
         if leg.reused_from:
             self._reused.add(leg.id)
         if leg.attempts:
             self._last_models[leg.id] = leg.attempts[-1].model
         return leg
+
+    async def approval(self, gate: Gate) -> bool:
+        self._tasks.add(asyncio.current_task())  # type: ignore[arg-type]
+        return await self._gates.wait_at(gate)
 
     async def stop(self, leg_id: str) -> None:
         self._stopped.add(leg_id)
@@ -66,8 +76,7 @@ class RedisJournal:
         digest, journalled = request.digest, self._journalled.pop(request.id, None)
         if journalled and journalled.digest != digest:
             raise CouncilError(
-                f"The strategy did not repeat itself: it asked for {request.id} with other inputs than the "
-                "journal holds. It must choose from results and `job.random` alone."
+                f"{_DIVERGED} it asked for {request.id} with other inputs than the journal holds. {_REMEDY}"
             )
         if journalled and journalled.finished:
             return journalled.view()
@@ -91,6 +100,12 @@ class RedisJournal:
 
     async def say(self, kind: Literal["note", "warning"], text: str) -> None:
         await self._services.patiently(self._store.jobs.say, self._lease, kind, text)
+
+    def check_all_asked_for(self) -> None:
+        """A strategy that passes over work it had finished before a takeover has gone another way."""
+        for key, leg in self._journalled.items():
+            if leg.finished and leg.request.kind != "command" and key not in self._stopped:
+                raise CouncilError(f"{_DIVERGED} it did not ask again for {key}, which the journal holds. {_REMEDY}")
 
     def close(self) -> None:
         """End whatever the strategy left waiting for a leg."""

@@ -17,7 +17,7 @@ for _, origin in ipairs(cjson.decode(origins)) do redis.call('ZREM', 'council:jo
 for _, leg in ipairs(redis.call('LRANGE', job .. ':legs', 0, -1)) do
   redis.call('DEL', job .. ':leg:' .. leg, job .. ':transcript:1:' .. leg, job .. ':transcript:2:' .. leg)
 end
-redis.call('DEL', job, job .. ':legs', job .. ':journal', job .. ':warnings', job .. ':events')
+redis.call('DEL', job, job .. ':legs', job .. ':journal', job .. ':gates', job .. ':warnings', job .. ':events')
 for _, digest in ipairs(cjson.decode(blobs)) do
   if redis.call('HINCRBY', 'council:blob-users', digest, -1) <= 0 then
     redis.call('HDEL', 'council:blob-users', digest)

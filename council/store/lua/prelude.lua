@@ -5,6 +5,7 @@
 --   JOB:leg:LEG              hash    request, lease, allowance, reservations, and FIELD:N for attempt N
 --   JOB:transcript:N:LEG     list    the steps of attempt N
 --   JOB:journal              hash    live readings that a strategy must see again on takeover
+--   JOB:gates                hash    questions for a person, and their answers
 --   JOB:warnings             zset    each said once
 --   JOB:events               stream
 --   council:jobs[:ORIGIN]    zset    job ids by time; council:ids holds them by name

@@ -1,0 +1,79 @@
+"""Everyone whom one strategy needs: its roster, its judges, and the members that its parameters name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic.alias_generators import to_snake
+
+from council.config.rosters import Rosters
+from council.config.settings import Settings
+from council.errors import CouncilError
+from council.producer.seating import anchored, seat_judges, seat_members
+from council.records.job import Plan
+from council.records.roster import Member
+from council.strategy.definition import Params, Seats, Strategy
+
+
+@dataclass(frozen=True)
+class Cast:
+    members: tuple[Member, ...]
+    judges: tuple[Member, ...]
+    others: tuple[Member, ...]
+    params: Params
+    plan: Plan
+
+
+def cast(
+    strategy: Strategy[Any], task: str, given: Mapping[str, object], rosters: Rosters, settings: Settings, *, writes_code: bool
+) -> Cast:
+    values = {to_snake(name): value for name, value in given.items()}
+    named = {name: value for name in strategy.seats if (value := values.pop(name, None))}
+    strategy.parse(values)  # A misspelt parameter is the likelier fault, so it is reported first.
+    members = seat_members(rosters, settings, "operator" if writes_code else "advisor")
+    judges = _judges(named.pop("judge", None), rosters, settings) if strategy.judged else ()
+    others = {}
+    for name, value in named.items():
+        index = strategy.seats[name].stands_for
+        seat = members[index] if index is not None and index < len(members) else None
+        others[name] = _seated(name, value, seat, members, rosters)
+    params = strategy.parse(values | others)
+    plan = strategy.plan(Seats(task, members, judges, settings.verify if writes_code else None), params)
+    return Cast(members, judges, tuple(others.values()), params, plan)
+
+
+def _judges(named: object, rosters: Rosters, settings: Settings) -> tuple[Member, ...]:
+    """An arbiter is made from its agent alone, never from a competitor's seat."""
+    if named is None or _is_model(named):
+        return seat_judges([str(named)] if named else settings.judge)
+    agent = _member(named, "judge", rosters)
+    settled = {"agent": agent.agent, "prompt": agent.prompt, "role": agent.role, "skills": agent.skills}
+    pinned_here = isinstance(named, Mapping) and named.get("model")
+    models = [agent.model] if agent.model and (pinned_here or not settings.judge) else settings.judge
+    return tuple(judge.model_copy(update=settled) for judge in seat_judges(models))
+
+
+def _seated(name: str, value: object, seat: Member | None, members: tuple[Member, ...], rosters: Rosters) -> Member:
+    if _is_model(value):
+        agent = seat or rosters.member(name if name == "scout" else "advisor", f"--param {name}")
+        return agent.model_copy(update={"name": name, "model": anchored(str(value))})
+    member = _member(value, name, rosters)
+    said = {key for key, each in value.items() if each not in (None, "")} if isinstance(value, Mapping) else set()
+    # The roster's own entry for that agent, if it has one; else the seat that the parameter stands for.
+    kin = [each for each in (seat, *members) if each and each.agent == member.agent] if seat else []
+    source = kin[0] if kin else seat
+    inherited = {"model", "role", "skills", "contract", *(["tools"] if kin else [])} - said
+    update = {field: getattr(source, field) for field in inherited if source and (kin or not getattr(member, field))}
+    member = member.model_copy(update=update)
+    model = member.model or members[0].model
+    return member.model_copy(update={"name": name, "model": anchored(model or "")})
+
+
+def _member(value: object, name: str, rosters: Rosters) -> Member:
+    if not isinstance(value, str | Mapping):
+        raise CouncilError(f"--param {name} should be an agent's name, a model, or a map such as {{\"agent\": \"reviewer\"}}.")
+    return rosters.member(value, f"--param {name}")
+
+
+def _is_model(value: object) -> bool:
+    return isinstance(value, str) and "/" in value

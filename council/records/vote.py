@@ -1,0 +1,24 @@
+from typing import Literal
+
+from council.records.base import Value
+
+
+class Position(Value):
+    """One member's valid vote."""
+
+    leg: str
+    vote: str
+    result: str
+    confidence: float | None = None
+    stance: Literal["approve", "reject", "revise"] | None = None
+
+
+class Vote(Value):
+    outcome: Literal["winner", "tie", "no_consensus", "invalid_outputs"]
+    tally: dict[str, int]
+    choice: str | None = None
+    """The winning vote."""
+    positions: tuple[Position, ...] = ()
+    dissent: tuple[Position, ...] = ()
+    invalid: tuple[str, ...] = ()
+    """The legs whose replies were set aside."""

@@ -1,0 +1,27 @@
+"""Questions that jobs put to a person."""
+
+from collections.abc import Iterable
+
+from council.records.job import Gate
+from council.store import keys
+from council.store.connection import Connection
+from council.store.leases import Lease
+
+
+class GateStore:
+    def __init__(self, connection: Connection) -> None:
+        self._redis = connection
+
+    def all(self, job_id: str) -> list[Gate]:
+        stored = self._redis.call("HVALS", f"{keys.job(job_id)}:gates")
+        return sorted(map(Gate.model_validate_json, stored), key=lambda gate: gate.key)
+
+    def ask(self, job: Lease, gate: Gate) -> Gate:
+        return Gate.model_validate_json(self._redis.script("ask", [job.key], job.token, gate.key, gate.model_dump_json()))
+
+    def park(self, job: Lease, gate_keys: Iterable[str]) -> bool:
+        return bool(self._redis.script("park", [job.key], job.token, *gate_keys))
+
+    def answer(self, job_id: str, gate: Gate, *, approved: bool) -> bool:
+        answered = gate.model_copy(update={"approved": approved}).model_dump_json()
+        return bool(self._redis.script("answer", [keys.job(job_id)], gate.key, answered))

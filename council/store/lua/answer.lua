@@ -1,0 +1,13 @@
+-- Answer a gate and wake its job. Returns 0 if it has another answer, or the job has ended.
+-- KEYS: job. ARGV: the gate's key, the answered gate as JSON.
+local job, key, answered = KEYS[1], ARGV[1], ARGV[2]
+local gate = get(job .. ':gates', key)
+if gate == answered then return 1 end
+if not gate or cjson.decode(gate).approved ~= cjson.null or get(job, 'outcome') then return 0 end
+redis.call('HSET', job .. ':gates', key, answered)
+if get(job, 'state') == 'parked' then
+  redis.call('HSET', job, 'status', 'queued')
+  redis.call('ZADD', 'council:live:' .. get(job, 'pool'), get(job, 'format'), get(job, 'id'))
+  enqueue(job)
+end
+return 1

@@ -1,0 +1,51 @@
+"""Showing members each other's work, without showing whose it is."""
+
+import asyncio
+from collections.abc import Sequence
+
+from council.records.project import Patch
+from council.records.result import Leg
+from council.records.roster import Member
+from council.strategy import Context
+from strategies.judging.ballot import labels, shuffled
+from strategies.judging.masking import name_masker
+
+SHOWN_CHARS = 24_000
+
+
+def clipped(text: str) -> str:
+    hidden = len(text) - SHOWN_CHARS
+    return text if hidden <= 0 else f"{text[:SHOWN_CHARS]}\n[clipped: {hidden:,} more characters]"
+
+
+def anonymised(job: Context, key: str, legs: Sequence[Leg], noun: str) -> dict[str, str]:
+    """Their replies for `shown`, shuffled, under neutral titles."""
+    models = [*(member.model or "" for member in job.members), *(each.model for leg in legs for each in leg.attempts)]
+    mask = name_masker(models, [member.name for member in job.members])
+    order = shuffled(legs, job.random(key))
+    return {f"{noun} {label}": clipped(mask(leg.text or "")) for label, leg in zip(labels(len(order)), order, strict=True)}
+
+
+def work_of(leg: Leg, title: str, before: Patch) -> dict[str, str]:
+    """A leg's reply for `shown`, with the diff if it changed any file."""
+    diff = {"the changes so far, already in your files": clipped(leg.patch.readable)} if leg.patch != before else {}
+    return {title: clipped(leg.text or "")} | diff
+
+
+async def share_findings(job: Context, work: Sequence[tuple[Member, Leg]]) -> list[Leg]:
+    """One round in which each member sees the others' replies and may revise its own."""
+    good = [leg for _, leg in work if not leg.failure]
+    if len(good) < 2 or not await job.extend_plan("peers", len(good), at_least=len(good)):
+        await job.warn("Findings were not shared: that takes two members that finished, and a child for each.")
+        return [leg for _, leg in work]
+
+    async def revise(member: Member, leg: Leg) -> Leg:
+        if leg.failure:
+            return leg
+        key = f"{leg.id}/with-peers"
+        shown = anonymised(job, key, [other for other in good if other is not leg], "findings")
+        instruction = "These are your peers' findings. Use what bears on your own part, and give your full reply again."
+        revised = await job.run(key, member, instruction=instruction, shown=shown, continuing=leg)
+        return leg if revised.failure else revised
+
+    return await asyncio.gather(*(revise(member, leg) for member, leg in work))

@@ -1,0 +1,22 @@
+from council.records.result import Leg
+from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
+from strategies.common.endings import stopped_by, with_tree
+from strategies.common.sharing import work_of
+
+
+def plan(seats: Seats, params: Params) -> Plan:
+    return Plan(members=len(seats.members))
+
+
+@strategy(Params, plan, code="if-repository")
+async def pipeline(job: Context, params: Params) -> Outcome:
+    """Members work in order, each on the last one's reply and files."""
+    last: Leg | None = None
+    for member in job.members:
+        shown = work_of(last, "the previous step's reply", job.tree) if last else {}
+        last = await job.run(member.name, member, shown=shown, tree=last.patch if last else None)
+        if last.failure:
+            return stopped_by(last)
+    assert last
+    outcome = Outcome.done("Every step finished.", answer=last.text, winner=last.id, decided_by="last-step")
+    return await with_tree(job, outcome, last.patch)
