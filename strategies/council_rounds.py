@@ -16,7 +16,9 @@ class CouncilRoundsParams(Params):
 def plan(seats: Seats, params: CouncilRoundsParams) -> Plan:
     need(seats, 2, "at least two voters")
     if (params.best_of or 0) > len(seats.members):
-        raise CouncilError(f"--param best_of: {params.best_of} cannot agree among {len(seats.members)} members.")
+        raise CouncilError(
+            f"--param best_of: {params.best_of} cannot agree among {len(seats.members)} members."
+        )
     return Plan(members=len(seats.members))
 
 
@@ -26,7 +28,9 @@ async def council_rounds(job: Context, params: CouncilRoundsParams) -> Outcome:
     needed = params.best_of or len(job.members) // 2 + 1
     legs = await vote.first_round(job, "round-1")
     for number in range(2, params.rounds + 1):
-        if vote.count(legs, needed=needed).choice or not (later := await vote.next_round(job, f"round-{number}", legs)):
+        if vote.count(legs, needed=needed).choice or not (
+            later := await vote.next_round(job, f"round-{number}", legs)
+        ):
             break
         legs = later
     result = vote.count(legs, needed=needed)

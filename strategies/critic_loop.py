@@ -45,12 +45,16 @@ async def critic_loop(job: Context, params: CriticLoopParams) -> Outcome:
             why = f"No draft had passed, and no children were left for round {number}."
             break
         instruction = REVISE if reviewed else ""
-        draft = await job.run(f"{key}/draft", generator, instruction=instruction, shown=feedback, continuing=reviewed)
+        draft = await job.run(
+            f"{key}/draft", generator, instruction=instruction, shown=feedback, continuing=reviewed
+        )
         if draft.failure:
             return await _stopped(job, draft, reviewed)
         failing = await _failing_output(job, key, draft)
         shown = work_of(draft, "the draft", job.tree) | failing
-        review = await job.run(f"{key}/review", critic, instruction=REVIEW, shown=shown, tree=draft.patch, contract=vote.CONTRACT)
+        review = await job.run(
+            f"{key}/review", critic, instruction=REVIEW, shown=shown, tree=draft.patch, contract=vote.CONTRACT
+        )
         # A review in prose approves nothing, but is still advice.
         if review.failure and not review.text:
             return await _stopped(job, review, reviewed)
@@ -67,11 +71,15 @@ async def critic_loop(job: Context, params: CriticLoopParams) -> Outcome:
 async def _stopped(job: Context, failed: Leg, reviewed: Leg | None) -> Outcome:
     if reviewed is None:
         return stopped_by(failed)
-    return await _unapproved(job, reviewed, f"No draft had passed when {failed.id} failed ({failed.failure}).")
+    return await _unapproved(
+        job, reviewed, f"No draft had passed when {failed.id} failed ({failed.failure})."
+    )
 
 
 async def _unapproved(job: Context, draft: Leg, why: str) -> Outcome:
-    return await with_tree(job, Outcome.undecided(f"{why} This is the last reviewed draft.", answer=draft.text), draft.patch)
+    return await with_tree(
+        job, Outcome.undecided(f"{why} This is the last reviewed draft.", answer=draft.text), draft.patch
+    )
 
 
 async def _failing_output(job: Context, key: str, draft: Leg) -> dict[str, str]:

@@ -40,7 +40,9 @@ async def debate(job: Context, params: DebateParams) -> Outcome:
         shown, unheard[seat] = unheard[seat], {}
         instruction, contract = (VOTE, vote.CONTRACT) if stage == "vote" else (SPEAK, None)
         key = f"{stage}/{member.name}"
-        return await job.run(key, member, instruction=instruction, shown=shown, continuing=last, contract=contract)
+        return await job.run(
+            key, member, instruction=instruction, shown=shown, continuing=last, contract=contract
+        )
 
     for number in range(1, params.rounds + 1):
         for seat in range(len(members)):

@@ -43,7 +43,10 @@ async def map_items(job: Context, params: MapParams) -> Outcome:
         await job.warn(reason := f"The {len(found)} items were clamped to {len(items)} by {cap}.")
 
     legs: list[Leg] = await asyncio.gather(
-        *(job.run(f"item-{n}", worker, instruction=EACH, shown={"item": item}) for n, item in enumerate(items, 1))
+        *(
+            job.run(f"item-{n}", worker, instruction=EACH, shown={"item": item})
+            for n, item in enumerate(items, 1)
+        )
     )
     if params.peers:
         legs = await share_findings(job, [(worker, leg) for leg in legs])
@@ -52,7 +55,11 @@ async def map_items(job: Context, params: MapParams) -> Outcome:
 
     merged = await job.merge("merge", {leg.id: leg.patch for _, leg in done})
     gaps = [f"{leg.id} failed ({leg.failure})." for leg in legs if leg.failure]
-    gaps += [f"{leg} conflicts in {', '.join(files)}, and is left out." for leg, files in merged.conflicts.items()]
+    gaps += [
+        f"{leg} conflicts in {', '.join(files)}, and is left out." for leg, files in merged.conflicts.items()
+    ]
     ending = Outcome.undecided if gaps or len(items) < len(wanted) else Outcome.done
-    outcome = ending(" ".join([reason, *gaps]), answer=under_headings([(item, leg.text) for item, leg in done]))
+    outcome = ending(
+        " ".join([reason, *gaps]), answer=under_headings([(item, leg.text) for item, leg in done])
+    )
     return await with_tree(job, outcome, merged.patch)

@@ -35,15 +35,30 @@ async def pair(job: Context, params: PairParams) -> Outcome:
     while work.paused:
         number += 1
         shown = work_of(work, "the driver's latest words", job.tree)
-        look = await job.run(f"navigate-{number}", navigator, instruction=ADVISE, shown=shown, tree=work.patch, continuing=look)
+        look = await job.run(
+            f"navigate-{number}", navigator, instruction=ADVISE, shown=shown, tree=work.patch, continuing=look
+        )
         if look.failure:
             await job.warn(f"{look.id} failed ({look.failure}), so the driver finished alone.")
         # The driver is paused again only if there are children for another look and the stint after it.
-        again = not look.failure and number < params.rounds and await job.extend_plan(f"round-{number + 1}", 2, at_least=2)
+        again = (
+            not look.failure
+            and number < params.rounds
+            and await job.extend_plan(f"round-{number + 1}", 2, at_least=2)
+        )
         advice = {} if look.failure else {"the navigator's advice": clipped(look.text or "")}
         pause_after = params.steps if again else None
-        work = await job.run(f"drive-{number + 1}", driver, instruction=GO_ON, shown=advice, continuing=work, pause_after=pause_after)
+        work = await job.run(
+            f"drive-{number + 1}",
+            driver,
+            instruction=GO_ON,
+            shown=advice,
+            continuing=work,
+            pause_after=pause_after,
+        )
     if work.failure:
         return stopped_by(work)
     reason = f"The driver finished. Looks by the navigator: {number}."
-    return await with_tree(job, Outcome.done(reason, answer=work.text, winner=work.id, decided_by="driver"), work.patch)
+    return await with_tree(
+        job, Outcome.done(reason, answer=work.text, winner=work.id, decided_by="driver"), work.patch
+    )

@@ -39,16 +39,24 @@ async def synthesize(job: Context, params: SynthesizeParams) -> Outcome:
     legs = await asyncio.gather(*(job.run(member.name, member) for member in job.members))
     if params.peers:
         legs = await share_findings(job, list(zip(job.members, legs, strict=True)))
-    if not (gathered := [(member, leg) for member, leg in zip(job.members, legs, strict=True) if not leg.failure]):
+    if not (
+        gathered := [(member, leg) for member, leg in zip(job.members, legs, strict=True) if not leg.failure]
+    ):
         return nothing_offered(legs, "No member found anything")
 
     findings = entries([[leg.as_text()] for _, leg in gathered], legs)
     standings = {}
     if params.peer_review:
-        standings = await review_by_peers(job, findings, [(member, leg.id) for member, leg in gathered], SHOWN_CHARS)
+        standings = await review_by_peers(
+            job, findings, [(member, leg.id) for member, leg in gathered], SHOWN_CHARS
+        )
     shown = {}
     for label, each in zip(labels(len(findings)), shuffled(findings, job.random("findings")), strict=True):
-        ranked = f", which peers ranked above {standings[each.leg]:.0%} of the others" if each.leg in standings else ""
+        ranked = (
+            f", which peers ranked above {standings[each.leg]:.0%} of the others"
+            if each.leg in standings
+            else ""
+        )
         shown[f"findings {label}{ranked}"] = clipped(each.text)
 
     merged = await job.run("synthesis", params.synthesizer or job.members[0], instruction=MERGE, shown=shown)

@@ -25,7 +25,13 @@ class Cast:
 
 
 def cast(
-    strategy: Strategy[Any], task: str, given: Mapping[str, object], rosters: Rosters, settings: Settings, *, writes_code: bool
+    strategy: Strategy[Any],
+    task: str,
+    given: Mapping[str, object],
+    rosters: Rosters,
+    settings: Settings,
+    *,
+    writes_code: bool,
 ) -> Cast:
     values = {to_snake(name): value for name, value in given.items()}
     named = {name: value for name in strategy.seats if (value := values.pop(name, None))}
@@ -53,17 +59,25 @@ def _judges(named: object, rosters: Rosters, settings: Settings) -> tuple[Member
     return tuple(judge.model_copy(update=settled) for judge in seat_judges(models))
 
 
-def _seated(name: str, value: object, seat: Member | None, members: tuple[Member, ...], rosters: Rosters) -> Member:
+def _seated(
+    name: str, value: object, seat: Member | None, members: tuple[Member, ...], rosters: Rosters
+) -> Member:
     if _is_model(value):
         agent = seat or rosters.member(name if name == "scout" else "advisor", f"--param {name}")
         return agent.model_copy(update={"name": name, "model": anchored(str(value))})
     member = _member(value, name, rosters)
-    said = {key for key, each in value.items() if each not in (None, "")} if isinstance(value, Mapping) else set()
+    said = (
+        {key for key, each in value.items() if each not in (None, "")}
+        if isinstance(value, Mapping)
+        else set()
+    )
     # The roster's own entry for that agent, if it has one; else the seat that the parameter stands for.
     kin = [each for each in (seat, *members) if each and each.agent == member.agent] if seat else []
     source = kin[0] if kin else seat
     inherited = {"model", "role", "skills", "contract", *(["tools"] if kin else [])} - said
-    update = {field: getattr(source, field) for field in inherited if source and (kin or not getattr(member, field))}
+    update = {
+        field: getattr(source, field) for field in inherited if source and (kin or not getattr(member, field))
+    }
     member = member.model_copy(update=update)
     model = member.model or members[0].model
     return member.model_copy(update={"name": name, "model": anchored(model or "")})
@@ -71,7 +85,9 @@ def _seated(name: str, value: object, seat: Member | None, members: tuple[Member
 
 def _member(value: object, name: str, rosters: Rosters) -> Member:
     if not isinstance(value, str | Mapping):
-        raise CouncilError(f"--param {name} should be an agent's name, a model, or a map such as {{\"agent\": \"reviewer\"}}.")
+        raise CouncilError(
+            f'--param {name} should be an agent\'s name, a model, or a map such as {{"agent": "reviewer"}}.'
+        )
     return rosters.member(value, f"--param {name}")
 
 

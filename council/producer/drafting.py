@@ -9,14 +9,15 @@ from council.config.files import unknown
 from council.config.rosters import Rosters
 from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
+from council.producer.casting import cast
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
-from council.producer.seating import anchored, seat_judges, seat_members
+from council.producer.seating import anchored
 from council.records.job import JobSpec, Limits
 from council.records.project import Project
 from council.repo.locate import find_root
-from council.strategy.definition import Seats, Strategy, find
+from council.strategy.definition import Strategy, find
 
 MAX_TASK_BYTES = 512 * 1024
 _NOT_SETTINGS = {"repo", "ref", "teams_file", "params", "seed", "dry_run"}
@@ -28,7 +29,6 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
         raise CouncilError(unknown("option", name, JobOptions.__optional_keys__))
     _check_task(task)
     strategy = find(strategy_name)
-    params = strategy.parse(options.get("params") or {})
     root = _repository(producer.cwd, strategy, options)
     writes_code = root is not None and strategy.code != "never"
     if not writes_code and options.get("verify"):
@@ -45,12 +45,11 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
         settings = settings.model_copy(update={"team": None})  # -m outranks a team from the settings.
     teams_file = options.get("teams_file")
     rosters = Rosters(config_root, producer.cwd / teams_file if teams_file else None)
-    members = seat_members(rosters, settings, "operator" if writes_code else "advisor")
+    chosen = cast(strategy, task, options.get("params") or {}, rosters, settings, writes_code=writes_code)
+    members, plan = chosen.members, chosen.plan
     unseated = set(map(anchored, settings.members)).difference(member.model for member in members)
     if unseated and options.get("models"):
         producer.notify(f"warning: team {settings.team} has no seat for {', '.join(sorted(unseated))}.")
-    judges = seat_judges(settings.judge) if strategy.judged else ()
-    plan = strategy.plan(Seats(task, members, judges, settings.verify if writes_code else None), params)
     if plan.children > settings.max_children:
         raise CouncilError(
             f"This job needs {plan.children} children ({plan.members} for members and {plan.arbiters} for "
@@ -66,10 +65,11 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
         origins=tuple({origin_of(producer.cwd), origin_of(root or producer.cwd)}),
         pool=producer.pool_for(settings),
         strategy=strategy_name,
-        params=params.model_dump(mode="json"),
+        params=chosen.params.model_dump(mode="json"),
         task=task,
         members=members,
-        judges=judges,
+        judges=chosen.judges,
+        others=chosen.others,
         main=anchored(settings.main) if settings.main else None,
         models=settings.models,
         limits=Limits.model_validate(settings, from_attributes=True),

@@ -146,7 +146,9 @@ class Producer:
             for event in events:
                 after = event.id
                 yield event
-                if event.kind == "ended" or (event is events[-1] and event.kind == "waiting" and self._at_rest(job_id)):
+                if event.kind == "ended" or (
+                    event is events[-1] and event.kind == "waiting" and self._at_rest(job_id)
+                ):
                     return
         raise TimeoutError(f"Job {job_id} has not ended after {timeout} s. It goes on.")
 

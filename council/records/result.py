@@ -119,7 +119,10 @@ class Event(Record):
     id: str
     """Pass it as `after` to go on from here."""
     kind: str
-    """note, warning, queued, started, step, recovered, lost, handed-over, reused, finished, waiting or ended."""
+    """A job's: note, warning, waiting or ended.
+
+    A leg's: queued, started, step, recovered, lost, handed-over, reused or finished.
+    """
     text: str = ""
     leg: str | None = None
     model: str | None = None

@@ -14,6 +14,16 @@ from council.repo.packs import fetch
 from council.repo.private import PrivateRepo
 
 
+class Conflicts(CouncilError):
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(
+            f"The patch conflicts with your checkout in {some(paths, limit=50)}. Nothing was changed. "
+            "Move your changes there aside and apply again, or merge by hand from `council show`.",
+            ExitCode.NEEDS_PERSON,
+        )
+        self.paths = paths
+
+
 def apply_patch(root: Path, snapshot: Snapshot, patch: Patch, blobs: Blobs) -> list[str]:
     """Apply all of the patch or none, and return the paths that changed. Git's own files are left alone."""
     if not patch:
@@ -52,11 +62,7 @@ def plan_edits(root: Path, repo: PrivateRepo, start: str, end: str) -> Files:
             if merged != on_disk[path]:
                 edits[path] = merged
     if conflicts := conflicts + obstructed(root, edits):
-        raise CouncilError(
-            f"The patch conflicts with your checkout in {some(conflicts, limit=50)}. Nothing was changed. "
-            "Move your changes there aside and apply again, or merge by hand from `council show`.",
-            ExitCode.NEEDS_PERSON,
-        )
+        raise Conflicts(conflicts)
     return edits
 
 

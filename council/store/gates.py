@@ -17,7 +17,9 @@ class GateStore:
         return sorted(map(Gate.model_validate_json, stored), key=lambda gate: gate.key)
 
     def ask(self, job: Lease, gate: Gate) -> Gate:
-        return Gate.model_validate_json(self._redis.script("ask", [job.key], job.token, gate.key, gate.model_dump_json()))
+        return Gate.model_validate_json(
+            self._redis.script("ask", [job.key], job.token, gate.key, gate.model_dump_json())
+        )
 
     def park(self, job: Lease, gate_keys: Iterable[str]) -> bool:
         return bool(self._redis.script("park", [job.key], job.token, *gate_keys))

@@ -107,7 +107,9 @@ class JobStore:
             questions = " ".join(gate.question for gate in gates if gate.approved is None)
             outcome = dict(Outcome.undecided(questions))
         if outcome.get("verified") is None:
-            outcome["verified"] = next((leg.verified for leg in work if leg.id == outcome.get("winner")), None)
+            outcome["verified"] = next(
+                (leg.verified for leg in work if leg.id == outcome.get("winner")), None
+            )
         return Job(
             **outcome | {"status": status.decode()},
             gates=tuple(gates),

@@ -65,10 +65,17 @@ class Context:
 
         What is not given stays as it is here. `shown` goes to each of its members.
         """
-        given = {"members": members and tuple(members), "judges": judges and tuple(judges), "start": tree, "verify": verify}
+        given = {
+            "members": members and tuple(members),
+            "judges": judges and tuple(judges),
+            "start": tree,
+            "verify": verify,
+        }
         return replace(
             self,
-            _spec=self._spec.model_copy(update={name: value for name, value in given.items() if value is not None}),
+            _spec=self._spec.model_copy(
+                update={name: value for name, value in given.items() if value is not None}
+            ),
             _prefix=f"{self._full(key)}/",
             _background={**self._background, **(shown or {})},
             _own_task=task or self._own_task,
@@ -140,17 +147,26 @@ class Context:
     async def arbitrate(self, key: str, judge: Member, candidates: Sequence[Candidate], *, chars: int) -> Leg:
         """Put candidates to a judge, blind, showing at most `chars` of each. See the leg's `verdict`."""
         request = LegRequest(
-            id=self._full(key), kind="arbiter", task=self._own_task, member=judge, candidates=tuple(candidates), candidate_chars=chars
+            id=self._full(key),
+            kind="arbiter",
+            task=self._own_task,
+            member=judge,
+            candidates=tuple(candidates),
+            candidate_chars=chars,
         )
         return await self._journal.leg(request)
 
     async def command(self, key: str, command: str, tree: Patch | None = None) -> Leg:
         """Run a command on a fresh tree. It is no child. See the leg's `result`."""
         return await self._journal.leg(
-            LegRequest(id=self._full(key), kind="command", command=command, tree=self.tree if tree is None else tree)
+            LegRequest(
+                id=self._full(key), kind="command", command=command, tree=self.tree if tree is None else tree
+            )
         )
 
-    async def merge(self, key: str, trees: Mapping[str, Patch], *, base: Patch | None = None, onto: Patch | None = None) -> Merged:
+    async def merge(
+        self, key: str, trees: Mapping[str, Patch], *, base: Patch | None = None, onto: Patch | None = None
+    ) -> Merged:
         """Lay trees that each grew from `base` over `onto`, in turn. Both default to this context's tree.
 
         One that conflicts is left out whole, and named in the result.
@@ -161,9 +177,13 @@ class Context:
         if not changed or (len(changed) == 1 and onto == base):
             return Merged(patch=next(iter(changed.values()), onto))
         merging = Merging(base=base, trees=changed)
-        leg = await self._journal.leg(LegRequest(id=self._full(key), kind="command", tree=onto, merging=merging))
+        leg = await self._journal.leg(
+            LegRequest(id=self._full(key), kind="command", tree=onto, merging=merging)
+        )
         if leg.merged is None:
-            raise CouncilError(f"The patches could not be merged, but are kept. {leg.error}", ExitCode.AGENTS_FAILED)
+            raise CouncilError(
+                f"The patches could not be merged, but are kept. {leg.error}", ExitCode.AGENTS_FAILED
+            )
         return leg.merged
 
     async def approval(self, key: str, question: str, *, about: str) -> bool:

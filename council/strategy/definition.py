@@ -24,7 +24,7 @@ class Params(BaseModel):
 
 @dataclass(frozen=True)
 class Seat:
-    """Marks a parameter of type `Member | None` that users fill with an agent's name, a model or a member map."""
+    """Marks a `Member | None` parameter, which users fill with an agent's name, a model or a member map."""
 
     stands_for: int | None = None
     """The roster seat whose settings it inherits. None inherits nothing."""

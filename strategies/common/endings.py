@@ -25,7 +25,9 @@ async def with_tree(job: Context, outcome: Outcome, tree: Patch) -> Outcome:
         return outcome
     outcome = outcome.model_copy(update={"answer": tree.text, "patch": tree})
     if not job.verify:
-        return outcome.model_copy(update={"reason": f"{outcome.reason} The patch is untested: no --verify was given."})
+        return outcome.model_copy(
+            update={"reason": f"{outcome.reason} The patch is untested: no --verify was given."}
+        )
     check = await job.command("verify", job.verify, tree)
     if check.result is None:
         return Outcome.failed(f"The patch could not be verified: {check.error}", patch=tree)

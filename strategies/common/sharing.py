@@ -20,15 +20,25 @@ def clipped(text: str) -> str:
 
 def anonymised(job: Context, key: str, legs: Sequence[Leg], noun: str) -> dict[str, str]:
     """Their replies for `shown`, shuffled, under neutral titles."""
-    models = [*(member.model or "" for member in job.members), *(each.model for leg in legs for each in leg.attempts)]
+    models = [
+        *(member.model or "" for member in job.members),
+        *(each.model for leg in legs for each in leg.attempts),
+    ]
     mask = name_masker(models, [member.name for member in job.members])
     order = shuffled(legs, job.random(key))
-    return {f"{noun} {label}": clipped(mask(leg.text or "")) for label, leg in zip(labels(len(order)), order, strict=True)}
+    return {
+        f"{noun} {label}": clipped(mask(leg.text or ""))
+        for label, leg in zip(labels(len(order)), order, strict=True)
+    }
 
 
 def work_of(leg: Leg, title: str, before: Patch) -> dict[str, str]:
     """A leg's reply for `shown`, with the diff if it changed any file."""
-    diff = {"the changes so far, already in your files": clipped(leg.patch.readable)} if leg.patch != before else {}
+    diff = (
+        {"the changes so far, already in your files": clipped(leg.patch.readable)}
+        if leg.patch != before
+        else {}
+    )
     return {title: clipped(leg.text or "")} | diff
 
 
@@ -36,7 +46,9 @@ async def share_findings(job: Context, work: Sequence[tuple[Member, Leg]]) -> li
     """One round in which each member sees the others' replies and may revise its own."""
     good = [leg for _, leg in work if not leg.failure]
     if len(good) < 2 or not await job.extend_plan("peers", len(good), at_least=len(good)):
-        await job.warn("Findings were not shared: that takes two members that finished, and a child for each.")
+        await job.warn(
+            "Findings were not shared: that takes two members that finished, and a child for each."
+        )
         return [leg for _, leg in work]
 
     async def revise(member: Member, leg: Leg) -> Leg:
@@ -44,7 +56,9 @@ async def share_findings(job: Context, work: Sequence[tuple[Member, Leg]]) -> li
             return leg
         key = f"{leg.id}/with-peers"
         shown = anonymised(job, key, [other for other in good if other is not leg], "findings")
-        instruction = "These are your peers' findings. Use what bears on your own part, and give your full reply again."
+        instruction = (
+            "These are your peers' findings. Use what bears on your own part, and give your full reply again."
+        )
         revised = await job.run(key, member, instruction=instruction, shown=shown, continuing=leg)
         return leg if revised.failure else revised
 

@@ -37,11 +37,14 @@ def position_of(leg: Leg) -> Position | None:
         return None
     result, vote, confidence = str(data["result"]), data.get("vote"), data.get("confidence")
     stance = normalised(str(data.get("stance")))
-    is_share = isinstance(confidence, int | float) and not isinstance(confidence, bool) and 0 <= confidence <= 1
+    is_share = (
+        isinstance(confidence, int | float) and not isinstance(confidence, bool) and 0 <= confidence <= 1
+    )
     return Position.model_validate(
         {
             "leg": leg.id,
-            "vote": (normalised(str(vote)) if isinstance(vote, str | int | float) else "") or normalised(result),
+            "vote": (normalised(str(vote)) if isinstance(vote, str | int | float) else "")
+            or normalised(result),
             "result": result,
             "confidence": confidence if is_share else None,
             "stance": stance if stance in _STANCES else None,
@@ -51,7 +54,9 @@ def position_of(leg: Leg) -> Position | None:
 
 async def first_round(job: Context, key: str) -> list[Leg]:
     """One leg for each member, in order, none seeing another."""
-    return await asyncio.gather(*(job.run(f"{key}/{member.name}", member, contract=CONTRACT) for member in job.members))
+    return await asyncio.gather(
+        *(job.run(f"{key}/{member.name}", member, contract=CONTRACT) for member in job.members)
+    )
 
 
 async def next_round(job: Context, key: str, legs: Sequence[Leg]) -> list[Leg] | None:
@@ -70,7 +75,9 @@ async def next_round(job: Context, key: str, legs: Sequence[Leg]) -> list[Leg] |
         member = job.members[seat]
         own = f"{key}/{member.name}"
         shown = anonymised(job, own, [other for other in voters if other is not leg], "position")
-        later = await job.run(own, member, instruction=instruction, shown=shown, continuing=leg, contract=CONTRACT)
+        later = await job.run(
+            own, member, instruction=instruction, shown=shown, continuing=leg, contract=CONTRACT
+        )
         if later.failure:
             await job.warn(f"{later.id} failed ({later.failure}), so its earlier vote stands.")
         return leg if later.failure else later
@@ -110,6 +117,10 @@ def outcome_of(vote: Vote, legs: Sequence[Leg]) -> Outcome:
     counted = ", ".join(f"{choice[:80]} {votes}" for choice, votes in vote.tally.items())
     counted += f" ({len(vote.positions)} of {len(legs)} members voted)"
     if vote.choice is None:
-        return Outcome.undecided(f"{'A tie' if vote.outcome == 'tie' else 'No consensus'}: {counted}.", vote=vote)
+        return Outcome.undecided(
+            f"{'A tie' if vote.outcome == 'tie' else 'No consensus'}: {counted}.", vote=vote
+        )
     spokesman = most_confident([position for position in vote.positions if position.vote == vote.choice])
-    return Outcome.done(f"The vote: {counted}.", answer=spokesman.result, winner=spokesman.leg, decided_by="vote", vote=vote)
+    return Outcome.done(
+        f"The vote: {counted}.", answer=spokesman.result, winner=spokesman.leg, decided_by="vote", vote=vote
+    )

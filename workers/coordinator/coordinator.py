@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from council.errors import CouncilError, ExitCode
+from council.errors import CouncilError
 from council.records.job import JobSpec, Outcome
 from council.store.connection import LeaseLost
 from council.strategy import Context

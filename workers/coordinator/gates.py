@@ -38,7 +38,9 @@ class Gates:
             finished_before = self._finished
             await asyncio.sleep(LOOK_SECONDS)
             # No leg ran in all that time, so no other branch of the strategy is between two legs.
-            if self._started == finished_before and await patiently(gates.park, self._lease, list(self._open)):
+            if self._started == finished_before and await patiently(
+                gates.park, self._lease, list(self._open)
+            ):
                 raise LeaseLost
         self._open.discard(gate.key)
         return approved

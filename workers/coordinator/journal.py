@@ -105,7 +105,9 @@ class RedisJournal:
         """A strategy that passes over work it had finished before a takeover has gone another way."""
         for key, leg in self._journalled.items():
             if leg.finished and leg.request.kind != "command" and key not in self._stopped:
-                raise CouncilError(f"{_DIVERGED} it did not ask again for {key}, which the journal holds. {_REMEDY}")
+                raise CouncilError(
+                    f"{_DIVERGED} it did not ask again for {key}, which the journal holds. {_REMEDY}"
+                )
 
     def close(self) -> None:
         """End whatever the strategy left waiting for a leg."""

@@ -11,10 +11,11 @@ from council.records.project import Patch
 from council.records.roster import ModelFacts
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
-from workers.agent.loop import Assignment, run_agent
+from workers.agent.loop import Assignment
 from workers.errors import AttemptFailed
 from workers.holding import Holding
 from workers.legs.arbitration import arbitrate
+from workers.legs.membership import work
 from workers.legs.meter import RedisMeter
 from workers.legs.prompt import prompt_for
 from workers.legs.transcript import Recorder
@@ -34,6 +35,9 @@ class Attempt:
         self.meter: RedisMeter | None = None
 
     async def run(self) -> Ending:
+        if merging := self._request.merging:
+            tree = await self._open_to_read(self._request.tree)
+            return Ending(merged=await tree.merge(merging))
         if self._request.kind == "command":
             return await self._command()
         services, minutes = self._services, self._spec.limits.leg_minutes
@@ -65,12 +69,10 @@ class Attempt:
                         self._spec, self._leg, assignment, model, recorder, self._open_to_read
                     )
                     return Ending(verdict=verdict, text=verdict.reason)
-                text = await run_agent(
-                    assignment, model, recorder.conversation(inherited=inherited), workspace
-                )
+                conversation = recorder.conversation(inherited=inherited)
+                return await work(self._request, assignment, model, conversation, workspace)
         except TimeoutError:
             raise AttemptFailed(Failure.TIMEOUT, f"It reached its cap of {minutes:g} minutes.") from None
-        return Ending(text=workspace.without_path(text) if workspace else text)
 
     async def patch(self) -> Patch | None:
         """The member's work as it stands, however the attempt ended."""
@@ -93,7 +95,9 @@ class Attempt:
         assert self._spec.project
         # Nothing is run in it, so nothing need be installed; nor is a judge shown copied secrets.
         project = self._spec.project.model_copy(update={"setup": None, "copies": ()})
-        return await self._resources.enter_async_context(self._services.workspaces.open(project, tree, 0))
+        return await self._services.through_outages(
+            lambda: self._resources.enter_async_context(self._services.workspaces.open(project, tree, 0))
+        )
 
     async def _open_model(self) -> Model:
         name = ModelName.parse(self._leg.model).plain

@@ -26,7 +26,7 @@ def contract_of(request: LegRequest) -> Schema | None:
 def instruction_for(contract: Schema | None) -> str:
     if contract is None:
         return ""
-    return f"Your final reply is one JSON value and nothing else. It fits this JSON Schema: {json.dumps(contract)}"
+    return f"Your final reply is only one JSON value, which fits this JSON Schema: {json.dumps(contract)}"
 
 
 def read(reply: str, contract: Schema) -> JsonValue:

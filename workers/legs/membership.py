@@ -14,7 +14,11 @@ from workers.workspace.workspaces import OpenWorkspace
 
 
 async def work(
-    request: LegRequest, assignment: Assignment, model: Model, conversation: Conversation, workspace: OpenWorkspace | None
+    request: LegRequest,
+    assignment: Assignment,
+    model: Model,
+    conversation: Conversation,
+    workspace: OpenWorkspace | None,
 ) -> Ending:
     def clean(text: str) -> str:
         return workspace.without_path(text) if workspace else text

@@ -16,5 +16,11 @@ def prompt_for(request: LegRequest, job_task: str) -> str:
         for title, text in request.shown.items()
     ]
     task = "" if request.continues else request.task or job_task
-    parts = [task, *shown, _CAUTION if shown else "", request.instruction, instruction_for(contract_of(request))]
+    parts = [
+        task,
+        *shown,
+        _CAUTION if shown else "",
+        request.instruction,
+        instruction_for(contract_of(request)),
+    ]
     return "\n\n".join(filter(None, parts))

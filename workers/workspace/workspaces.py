@@ -11,7 +11,8 @@ from council.config.providers import key_variables
 from council.config.settings import Settings
 from council.embedded.server import socket_dir
 from council.records.failure import Failure
-from council.records.project import Blobs, CommandResult, Patch, Project
+from council.records.leg import Merging
+from council.records.project import Blobs, CommandResult, Merged, Patch, Project
 from workers.errors import AttemptFailed
 from workers.shell.shells import Shell, Shells
 from workers.workspace.worktree import Worktree, Worktrees
@@ -27,6 +28,13 @@ class OpenWorkspace:
 
     async def patch(self) -> Patch:
         return await asyncio.to_thread(self._worktree.patch)
+
+    async def merge(self, merging: Merging) -> Merged:
+        conflicts = {}
+        for name, tree in merging.trees.items():
+            if paths := await asyncio.to_thread(self._worktree.merge, merging.base, tree):
+                conflicts[name] = tuple(paths)
+        return Merged(patch=await self.patch(), conflicts=conflicts)
 
     def without_path(self, text: str) -> str:
         """A worktree's path would tell one member from another, and means nothing once it is gone."""

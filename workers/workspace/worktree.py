@@ -21,6 +21,8 @@ from pathlib import Path
 from council.errors import CouncilError
 from council.records.failure import Failure
 from council.records.project import Blobs, CopiedFile, Patch, Project
+from council.repo.apply import Conflicts, plan_edits
+from council.repo.edits import write_edits
 from council.repo.folders import expire_caches, lock_for, remove_folder, stays_inside, unlocked_folders
 from council.repo.git import Git, GitError
 from council.repo.packs import get_chunks
@@ -40,6 +42,7 @@ class Worktree:
         self.path = folder / "tree"
         self.scratch = folder / "scratch"
         self._folder = folder
+        self._base = base
         self._objects = folder / "objects"
         self._repo = PrivateRepo(folder / "capture", self.path)
         self._excludes = self._repo.path / "info" / "exclude"
@@ -61,6 +64,21 @@ class Worktree:
         with self._capturing, _as_failure("read the patch"):
             self.path.mkdir(exist_ok=True)  # Without a sandbox, a member can remove even this.
             return self._capture.patch()
+
+    def merge(self, start: Patch, end: Patch) -> list[str]:
+        """Carry the change between two trees into the files, or else return the conflicts."""
+        with self._capturing, _as_failure("merge a patch"):
+            trees = [
+                self._repo.patched_tree(self._base, each.text) if each else self._base
+                for each in (start, end)
+            ]
+            try:
+                edits = plan_edits(self.path, self._repo, *trees)
+            except Conflicts as conflicts:
+                return conflicts.paths
+            if edits:
+                write_edits(self.path, edits)
+        return []
 
     def remove(self) -> None:
         with self._capturing:
