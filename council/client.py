@@ -33,7 +33,7 @@ class Client:
         return self._producer.store.jobs.get(self._producer.resolve(job))
 
     def wait(self, job: str, *, timeout: float | None = None) -> Job:
-        """The finished job. On `TimeoutError` it is still running."""
+        """The job once it has ended or is `waiting` at a gate. On `TimeoutError` it is still running."""
         job_id = self._producer.resolve(job)
         if not all(each.finished for each in self._producer.store.jobs.summaries([job_id])):
             for _ in self._producer.follow(job_id, timeout=timeout):
@@ -47,6 +47,14 @@ class Client:
     def cancel(self, job: str) -> bool:
         """Stop its spending and keep its work. False if it had already ended."""
         return self._producer.cancel(self._producer.resolve(job))
+
+    def approve(self, job: str, *, gate: str | None = None) -> None:
+        """Let it go on from its gate. Name the gate if it waits at several."""
+        self._producer.answer(self._producer.resolve(job), approved=True, gate=gate)
+
+    def reject(self, job: str, *, gate: str | None = None) -> None:
+        """Refuse what waits at its gate, so that nothing is built on it."""
+        self._producer.answer(self._producer.resolve(job), approved=False, gate=gate)
 
     def replay(
         self, job: str, *, legs: Sequence[str] = (), model: str | None = None, judge: str | Sequence[str] = ()

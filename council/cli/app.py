@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from council.cli import fleet, jobs, output, setup, start
+from council.cli import catalog, fleet, flows, jobs, output, setup, start
 
 app = typer.Typer(
     rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -28,6 +28,7 @@ def council(
 
 for command in (
     *(start.compete, start.ask, start.run, start.replay),
+    *(flows.flow, flows.approve, flows.reject, catalog.strategies),
     *(jobs.jobs, jobs.show, jobs.watch, jobs.wait, jobs.cancel, jobs.apply, jobs.gc),
     *(fleet.worker, fleet.workers, fleet.main),
     *(setup.init, setup.config, setup.doctor, setup.demo),

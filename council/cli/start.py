@@ -33,12 +33,12 @@ def ask(task: Task = None, **options: Any) -> int:
 @taking(for_code, for_any_job)
 def run(
     strategy: Annotated[
-        str, Argument(metavar="STRATEGY", help="Such as compete or judge.", autocompletion=_strategy_names)
+        str, Argument(metavar="STRATEGY", help="Or a preset's name or file.", autocompletion=_strategy_names)
     ],
     task: Task = None,
     **options: Any,
 ) -> int:
-    """Run any installed strategy."""
+    """Run any installed strategy, or a preset."""
     return submit(strategy, task, **options)
 
 
@@ -79,7 +79,6 @@ def submit(
     from council.cli.following import launch
     from council.producer.drafting import draft_job
     from council.producer.options import JobOptions
-    from council.strategy.definition import find
 
     if apply and detach:
         raise CouncilError(
@@ -88,7 +87,7 @@ def submit(
     producer = output.connect()
     job_options = cast(JobOptions, options | {"params": dict(map(_param, params or []))})
     draft = draft_job(producer, strategy, _read_task(task), job_options)
-    if apply and (draft.spec.project is None or find(strategy).code == "never"):
+    if apply and not draft.writes_code:
         raise CouncilError(f"--apply has nothing to apply: this {strategy} job changes no repository.")
     return launch(producer, draft, detach=detach, as_json=as_json, apply=apply)
 

@@ -1,21 +1,24 @@
 """YAML as text, lists and maps that each know their file and line."""
 
+import json
 import re
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ruamel import yaml
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
 
-from council.config.files import MAX_DEPTH, read_text, refuse_no_break_spaces, split_commas, unknown
+from council.config.files import MAX_DEPTH, Place, read_text, refuse_no_break_spaces, split_commas, unknown
 from council.config.masking import KEY_SHAPE
 from council.errors import CouncilError
 
 MAX_EXPANDED_CHARACTERS = 1_000_000
 MAX_EXPANDED_VALUES = 50_000
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,9 @@ class Node:
     value: "str | list[Node] | dict[str, Node] | None"
     """None if blank. Every scalar is text, so a team may be called `no` or `1.0`."""
     where: str
+    file: Place | None = None
+    literal: object = None
+    """A scalar as JSON would have it: a number, a boolean, or text with its spaces."""
 
     @classmethod
     def of(cls, data: object, where: str) -> "Node":
@@ -31,7 +37,7 @@ class Node:
             return cls({str(key): cls.of(item, where) for key, item in data.items()}, where)
         if isinstance(data, list | tuple):
             return cls([cls.of(item, where) for item in data], where)
-        return cls(None if data is None else str(data).strip() or None, where)
+        return cls(None if data is None else str(data).strip() or None, where, literal=data)
 
     def error(self, message: str) -> CouncilError:
         return CouncilError(f"{self.where}: {message}")
@@ -41,10 +47,31 @@ class Node:
             raise self.error(f"{what} should be text. Put it in quotes if it holds a colon or brackets.")
         return self.value
 
+    @property
+    def is_flag(self) -> bool:
+        return isinstance(self.value, str) and self.value.lower() in _FLAGS
+
+    def flag(self, what: str) -> bool:
+        if not self.is_flag:
+            raise self.error(f"{what} should be true or false.")
+        return _FLAGS[self.text(what).lower()]
+
+    def data(self) -> Any:
+        """As JSON data."""
+        if isinstance(self.value, dict):
+            return {key: node.data() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.data() for node in self.value]
+        try:
+            json.dumps(self.literal, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, TypeError):
+            raise self.error("this is no value that JSON can hold. Write text or a finite number.") from None
+        return self.literal
+
     def items(self) -> "list[Node]":
         """A list's items, a comma string's parts, or a lone map; never a blank."""
         if isinstance(self.value, str):
-            return [Node(part, self.where) for part in split_commas(self.value)]
+            return [replace(self, value=part, literal=part) for part in split_commas(self.value)]
         items = self.value if isinstance(self.value, list) else [self]
         return [item for item in items if item.value is not None]
 
@@ -61,7 +88,7 @@ class Node:
 
 
 def read_yaml(path: Path, root: Path | None) -> Node:
-    return _parse(read_text(path, root), path)
+    return _parse(read_text(path, root), path, root)
 
 
 def read_markdown(path: Path, root: Path | None) -> tuple[Node | None, str]:
@@ -74,10 +101,10 @@ def read_markdown(path: Path, root: Path | None) -> tuple[Node | None, str]:
     if not closing:
         raise CouncilError(f"{path}:1: the front matter never ends. Close it with a line of ---.")
     header = "\n" * opening[0].count("\n") + text[opening.end() : closing.start()]
-    return _parse(header, path), text[closing.end() :].strip()
+    return _parse(header, path, root), text[closing.end() :].strip()
 
 
-def _parse(text: str, path: Path) -> Node:
+def _parse(text: str, path: Path, root: Path | None = None) -> Node:
     refuse_no_break_spaces(text, path)
     if found := KEY_SHAPE.search(text):
         line = text.count("\n", 0, found.start()) + 1
@@ -88,7 +115,7 @@ def _parse(text: str, path: Path) -> Node:
         # Composing builds no objects from tags, and leaves aliases unexpanded until they can be counted.
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
             document = parser.compose(text)
-        return _Expansion(path).expand(document) if document else Node(None, f"{path}:1")
+            return _Expansion(Place(path, root)).expand(document) if document else Node(None, f"{path}:1")
     except (MaxDepthExceededError, RecursionError):
         raise CouncilError(
             f"{path}: is nested more than {MAX_DEPTH} deep, or an alias holds itself."
@@ -112,15 +139,16 @@ def _syntax_error(error: MarkedYAMLError, path: Path) -> str:
 class _Expansion:
     """Copies a document out, aliases and merge keys included, until it grows past the limits."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, file: Place) -> None:
+        self._file = file
+        self._scalars = yaml.YAML(typ="safe", pure=True).constructor
         self._characters = 0
         self._values = 0
 
     def expand(self, node: yaml.Node, depth: int = 0) -> Node:
         if depth > MAX_DEPTH:
             raise RecursionError
-        where = f"{self._path}:{node.start_mark.line + 1}"
+        where = f"{self._file.path}:{node.start_mark.line + 1}"
         self._values += 1
         self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
         if self._values > MAX_EXPANDED_VALUES or self._characters > MAX_EXPANDED_CHARACTERS:
@@ -129,12 +157,12 @@ class _Expansion:
                 f"values or {MAX_EXPANDED_CHARACTERS:,} characters. Shorten it."
             )
         if isinstance(node, yaml.MappingNode):
-            return Node(self._entries(node, depth + 1), where)
+            return Node(self._entries(node, depth + 1), where, self._file)
         if isinstance(node, yaml.SequenceNode):
-            return Node([self.expand(item, depth + 1) for item in node.value], where)
-        # An escape can spell half a character, which no JSON record could carry.
-        node.value.encode()
-        return Node.of(None if node.tag == "tag:yaml.org,2002:null" else node.value, where)
+            return Node([self.expand(item, depth + 1) for item in node.value], where, self._file)
+        # JSON spells an emoji as two escapes, which this joins. One alone is refused: no record carries it.
+        text = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        return Node.of(None if node.tag == "tag:yaml.org,2002:null" else text, where)
 
     def _entries(self, mapping: yaml.MappingNode, depth: int) -> dict[str, Node]:
         merged: dict[str, Node] = {}

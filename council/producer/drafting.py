@@ -9,18 +9,19 @@ from council.config.files import unknown
 from council.config.rosters import Rosters
 from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
-from council.producer.casting import cast
+from council.producer.choosing import choose
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
 from council.producer.seating import anchored
+from council.producer.servers import check_servers
 from council.records.job import JobSpec, Limits
 from council.records.project import Project
 from council.repo.locate import find_root
-from council.strategy.definition import Strategy, find
+from council.strategy.definition import Strategy
 
 MAX_TASK_BYTES = 512 * 1024
-_NOT_SETTINGS = {"repo", "ref", "teams_file", "params", "seed", "dry_run"}
+_NOT_SETTINGS = {"repo", "ref", "flow", "teams_file", "params", "seed", "dry_run"}
 _NEED_A_REPOSITORY = ("ref", "verify", "setup", "allow_network", "env", "copy")
 
 
@@ -28,7 +29,8 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
     for name in options.keys() - JobOptions.__optional_keys__:
         raise CouncilError(unknown("option", name, JobOptions.__optional_keys__))
     _check_task(task)
-    strategy = find(strategy_name)
+    choice = choose(strategy_name, producer.cwd, options)
+    strategy = choice.strategy
     root = _repository(producer.cwd, strategy, options)
     writes_code = root is not None and strategy.code != "never"
     if not writes_code and options.get("verify"):
@@ -44,12 +46,13 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
     if options.get("models") and not options.get("team"):
         settings = settings.model_copy(update={"team": None})  # -m outranks a team from the settings.
     teams_file = options.get("teams_file")
-    rosters = Rosters(config_root, producer.cwd / teams_file if teams_file else None)
-    chosen = cast(strategy, task, options.get("params") or {}, rosters, settings, writes_code=writes_code)
+    rosters = Rosters(config_root, producer.cwd / teams_file if teams_file else None, producer.cwd)
+    chosen = choice.cast(task, options.get("params") or {}, rosters, settings, writes_code=writes_code)
     members, plan = chosen.members, chosen.plan
     unseated = set(map(anchored, settings.members)).difference(member.model for member in members)
     if unseated and options.get("models"):
-        producer.notify(f"warning: team {settings.team} has no seat for {', '.join(sorted(unseated))}.")
+        roster = f"team {settings.team}" if settings.team else "the roster"
+        producer.notify(f"warning: {roster} has no seat for {', '.join(sorted(unseated))}.")
     if plan.children > settings.max_children:
         raise CouncilError(
             f"This job needs {plan.children} children ({plan.members} for members and {plan.arbiters} for "
@@ -64,7 +67,7 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
         created=datetime.now(UTC),
         origins=tuple({origin_of(producer.cwd), origin_of(root or producer.cwd)}),
         pool=producer.pool_for(settings),
-        strategy=strategy_name,
+        strategy=choice.name,
         params=chosen.params.model_dump(mode="json"),
         task=task,
         members=members,
@@ -79,13 +82,14 @@ def draft_job(producer: Producer, strategy_name: str, task: str, options: JobOpt
         dry_run=bool(options.get("dry_run")),
     )
     producer.check_providers(spec.all_models, settings)
+    check_servers(producer, spec, settings)
     producer.warm_up(spec.pool, settings)
     if root:
         setup = settings.setup if writes_code else options.get("setup")
         spec = spec.model_copy(
             update={"project": _project(producer, root, settings, options.get("ref"), setup)}
         )
-    return Draft(spec, settings)
+    return Draft(spec, settings, writes_code)
 
 
 def _check_task(task: str) -> None:

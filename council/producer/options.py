@@ -8,6 +8,7 @@ class JobOptions(TypedDict, total=False):
 
     repo: str | Path | None
     ref: str | None
+    flow: str | Path | None
     team: str | None
     teams_file: str | Path | None
     models: Sequence[str] | None

@@ -1,5 +1,6 @@
 """A connection to a fleet, or to the Redis and workers that this machine brings along."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -31,6 +32,7 @@ class Draft:
 
     spec: JobSpec
     settings: Settings
+    writes_code: bool = False
 
 
 class Producer:
@@ -122,7 +124,12 @@ class Producer:
             raise CouncilError(f"Job {job_id} is not waiting for an answer. See `council show {job_id}`.")
         spec = self.store.jobs.spec(job_id)
         nudge(self._celery, keys.job_queue(spec.pool))
-        if trouble := self._tend(spec, 0):
+        try:
+            # A worker that left while the job waited is overdue at once.
+            trouble = self._tend(spec, math.inf)
+        except CouncilError as error:
+            trouble = f"warning: {error}"  # The answer itself stands.
+        if trouble:
             self.notify(trouble)
         return chosen
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from council.config.settings import load_settings
 from council.errors import CouncilError
+from council.producer.flows import rejudged
 from council.producer.identity import new_job_id, origin_of
 from council.producer.producer import Draft, Producer
 from council.producer.seating import anchored, seat_judges
@@ -39,7 +40,9 @@ def draft_replay(
     again |= {leg.id: None for leg in failed if leg.kind == "command"}
     if judge:
         again |= {leg.id: None for leg in job.legs if leg.kind == "arbiter"}
-    if not failed and not again:
+    # A gate that was rejected, or cancelled unanswered, is put to a person again.
+    asks_again = any(not gate.approved for gate in job.gates)
+    if not (failed or again or asks_again):
         lacking = "it had no ballot to judge again" if judge else "there is nothing to replay"
         raise CouncilError(f"No leg of job {job.id} failed, and {lacking}. Nothing was spent.")
     # With --judge alone the failed members may stay as they are; anything else needs the main model.
@@ -48,7 +51,11 @@ def draft_replay(
             "No main model is set, so nothing was spent. Run `council main MODEL`, or pass --model."
         )
 
-    judges = seat_judges(judge) if judge else spec.judges
+    if judge and spec.strategy == "flow":
+        spec = rejudged(spec, seat_judges(judge))
+    elif judge:
+        spec = spec.model_copy(update={"judges": seat_judges(judge)})
+    judges = spec.judges
     limits = (
         spec.limits
         if budget_tokens is None
@@ -60,7 +67,6 @@ def draft_replay(
             "created": datetime.now(UTC),
             "origins": tuple({*spec.origins, origin_of(producer.cwd)}),
             "pool": producer.pool_for(settings),
-            "judges": judges,
             "main": main if model or spec.main else None,
             "models": spec.models | settings.models,
             "limits": limits,
@@ -72,7 +78,10 @@ def draft_replay(
     )
     # Reused legs need no key, but the ballot may be judged again.
     judging = [each.model for each in judges if each.model and not again.get(each.name)]
-    producer.check_providers([*filter(None, again.values()), *judging], settings)
+    # And the phases of a flow that were blocked have yet to run.
+    unrun = tuple(f"{phase.id}/" for phase in job.phases if phase.status in ("blocked", "cancelled"))
+    waiting = [each.model for each in (*spec.members, *spec.others) if each.name.startswith(unrun)]
+    producer.check_providers(filter(None, [*again.values(), *judging, *waiting]), settings)
     return Draft(replay, settings)
 
 

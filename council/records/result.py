@@ -11,6 +11,7 @@ from council.records.base import Record, Value
 from council.records.failure import Failure
 from council.records.job import Gate, JobStatus, Limits
 from council.records.leg import LegKind
+from council.records.phase import Phase
 from council.records.project import CommandResult, FileChange, Merged, Patch
 from council.records.usage import Usage
 from council.records.vote import Vote
@@ -95,6 +96,7 @@ class Job(JobSummary):
     ranking: tuple[str, ...] = ()
     judging: Judging | None = None
     vote: Vote | None = None
+    phases: tuple[Phase, ...] = ()
     gates: tuple[Gate, ...] = ()
     warnings: tuple[str, ...] = ()
     usage: Usage
@@ -141,3 +143,5 @@ class Worker(Record):
     jobs: int
     """How many it coordinates. These hold no slot."""
     sandbox: bool
+    mcp: tuple[str, ...] = ()
+    """The names of its MCP servers."""

@@ -7,6 +7,7 @@ from typing import Literal
 from council.errors import CouncilError
 from council.records.base import FORMAT
 from council.records.job import JobSpec, Outcome
+from council.records.phase import JOURNAL_PREFIX, UNFINISHED, Phase
 from council.records.result import Event, Job, JobSummary
 from council.records.usage import Usage
 from council.store import keys
@@ -113,6 +114,7 @@ class JobStore:
         return Job(
             **outcome | {"status": status.decode()},
             gates=tuple(gates),
+            phases=self._phases(job_id, ended=bool(ended)),
             id=spec.id,
             created=spec.created,
             strategy=spec.strategy,
@@ -126,6 +128,16 @@ class JobStore:
             replay_of=spec.replay.job if spec.replay else None,
             legs=tuple(leg for leg in work if leg.kind != "command"),
             commands=tuple(leg for leg in work if leg.kind == "command"),
+        )
+
+    def _phases(self, job_id: str, *, ended: bool) -> tuple[Phase, ...]:
+        journal = self._redis.call("HGETALL", f"{keys.job(job_id)}:journal")
+        prefix = f"reading:{JOURNAL_PREFIX}".encode()
+        reports = [Phase.model_validate_json(raw) for name, raw in journal.items() if name.startswith(prefix)]
+        latest = {each.place: each for each in sorted(reports, key=lambda each: (each.place, each.progress))}
+        return tuple(
+            each.model_copy(update={"status": "cancelled"}) if ended and each.status in UNFINISHED else each
+            for each in latest.values()
         )
 
     def events(self, job_id: str, after: str) -> list[Event]:

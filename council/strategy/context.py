@@ -16,6 +16,7 @@ from council.errors import CouncilError, ExitCode
 from council.records.ballot import Candidate, Consistency, Evidence
 from council.records.job import Gate, JobSpec
 from council.records.leg import LegRequest, Merging
+from council.records.phase import JOURNAL_PREFIX, Phase
 from council.records.project import Merged, Patch
 from council.records.result import Leg
 from council.records.roster import Member
@@ -59,11 +60,13 @@ class Context:
         judges: Sequence[Member] | None = None,
         tree: Patch | None = None,
         verify: str | None = None,
+        verifying: bool = True,
         shown: Mapping[str, str] | None = None,
     ) -> "Context":
         """A context in which to run another strategy, whose keys all fall under `key`.
 
         What is not given stays as it is here. `shown` goes to each of its members.
+        Without `verifying` it has no verify command.
         """
         given = {
             "members": members and tuple(members),
@@ -71,11 +74,10 @@ class Context:
             "start": tree,
             "verify": verify,
         }
+        update = {name: value for name, value in given.items() if value is not None}
         return replace(
             self,
-            _spec=self._spec.model_copy(
-                update={name: value for name, value in given.items() if value is not None}
-            ),
+            _spec=self._spec.model_copy(update=update if verifying else {**update, "verify": None}),
             _prefix=f"{self._full(key)}/",
             _background={**self._background, **(shown or {})},
             _own_task=task or self._own_task,
@@ -191,6 +193,11 @@ class Context:
         digest = hashlib.sha256(about.encode()).hexdigest()
         return await self._journal.approval(Gate(key=self._full(key), question=question, about=digest))
 
+    async def report(self, phase: Phase) -> None:
+        """Show how far a phase has come. Running the strategy again never takes it back."""
+        key = f"{JOURNAL_PREFIX}{phase.place}:{phase.progress}"
+        await self._journal.remember(key, phase.model_dump(mode="json"))
+
     async def stop(self, key: str) -> None:
         """Stop a leg, or keep it from starting. It comes back cancelled, with its work so far."""
         await self._journal.stop(self._full(key))
@@ -198,6 +205,11 @@ class Context:
     async def extend_plan(self, key: str, legs: int, *, at_least: int = 1) -> int:
         """Ask for children for up to `legs` more member legs. Returns how many are granted, or 0."""
         return await self._journal.extend_plan(self._full(key), legs, at_least)
+
+    async def shrink_plan(self, key: str, legs: int) -> None:
+        """Free the children and tokens that were kept for planned member legs which will not run."""
+        if legs > 0:
+            await self._journal.extend_plan(self._full(key), -legs, 0)
 
     async def remember(self, key: str, value: J) -> J:
         """The first JSON value ever given for this key: how to use what could differ from run to run."""

@@ -22,7 +22,7 @@ class Gates:
 
     @contextmanager
     def busy(self) -> Iterator[None]:
-        """Around each leg."""
+        """Around whatever else a strategy waits for."""
         self._started += 1
         try:
             yield
@@ -33,14 +33,19 @@ class Gates:
         patiently, gates = self._services.patiently, self._services.store.gates
         if (gate.key, gate.about) in self._approved_before:
             gate = gate.model_copy(update={"approved": True})
-        while (approved := (await patiently(gates.ask, self._lease, gate)).approved) is None:
+        with self.busy():
+            approved = (await patiently(gates.ask, self._lease, gate)).approved
+        while approved is None:
             self._open.add(gate.key)
             finished_before = self._finished
             await asyncio.sleep(LOOK_SECONDS)
-            # No leg ran in all that time, so no other branch of the strategy is between two legs.
+            # Nothing happened in all that time, so no other branch of the strategy is between two legs.
             if self._started == finished_before and await patiently(
                 gates.park, self._lease, list(self._open)
             ):
                 raise LeaseLost
-        self._open.discard(gate.key)
+            approved = (await patiently(gates.ask, self._lease, gate)).approved
+        # This branch goes on now, so one at another gate must not take the job for idle.
+        with self.busy():
+            self._open.discard(gate.key)
         return approved

@@ -1,12 +1,12 @@
 """A strategy's requests, answered from Redis where they are already there."""
 
 import asyncio
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, TypeVar
 from weakref import WeakSet
 
 from pydantic import JsonValue
 
-from council.errors import CouncilError
 from council.records.ballot import Consistency, Evidence
 from council.records.job import Gate, JobSpec
 from council.records.leg import LegRequest
@@ -15,12 +15,12 @@ from council.records.result import Leg
 from council.store import keys
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
+from council.strategy.divergence import Asked
 from workers.coordinator.gates import Gates
 from workers.coordinator.inbox import Inbox
 from workers.services import Services
 
-_DIVERGED = "The strategy did not repeat itself:"
-_REMEDY = "It must choose from results, `job.random` and `job.remember` alone."
+T = TypeVar("T")
 
 
 class RedisJournal:
@@ -31,7 +31,7 @@ class RedisJournal:
         self._journalled = self._store.legs.all(spec.id)
         self._earlier = self._store.legs.all(spec.replay.job) if spec.replay else {}
         self._gates = Gates(services, lease, self._store.gates.all(spec.replay.job) if spec.replay else [])
-        self._asked: set[str] = set()
+        self._asked = Asked()
         self._stopped: set[str] = set()
         self._reused: set[str] = set()
         self._last_models: dict[str, str] = {}
@@ -56,28 +56,22 @@ class RedisJournal:
 
     async def stop(self, leg_id: str) -> None:
         self._stopped.add(leg_id)
-        await self._services.patiently(self._store.legs.stop, self._lease, leg_id)
+        await self._call(self._store.legs.stop, self._lease, leg_id)
 
     async def extend_plan(self, key: str, wanted: int, least: int) -> int:
-        return await self._services.patiently(self._store.legs.extend_plan, self._lease, key, wanted, least)
+        return await self._call(self._store.legs.extend_plan, self._lease, key, wanted, least)
 
     async def remember(self, key: str, value: JsonValue) -> JsonValue:
-        return await self._services.patiently(self._store.legs.remember, self._lease, key, value)
+        return await self._call(self._store.legs.remember, self._lease, key, value)
 
     async def consistency(self) -> dict[str, Consistency]:
-        return await self._services.patiently(self._store.fleet.consistency)
+        return await self._call(self._store.fleet.consistency)
 
     async def _finished(self, request: LegRequest) -> Leg:
         if task := asyncio.current_task():
             self._tasks.add(task)
-        if request.id in self._asked:
-            raise CouncilError(f"The strategy used the key {request.id!r} for two legs.")
-        self._asked.add(request.id)
         digest, journalled = request.digest, self._journalled.pop(request.id, None)
-        if journalled and journalled.digest != digest:
-            raise CouncilError(
-                f"{_DIVERGED} it asked for {request.id} with other inputs than the journal holds. {_REMEDY}"
-            )
+        self._asked.add(request.id, digest, journalled.digest if journalled else None)
         if journalled and journalled.finished:
             return journalled.view()
         if not journalled and self._spec.replay and self._is_reusable(request, digest):
@@ -96,18 +90,14 @@ class RedisJournal:
                 self._slots.release()
 
     async def annotate(self, leg_id: str, evidence: Evidence) -> None:
-        await self._services.patiently(self._store.legs.annotate, self._lease, leg_id, evidence)
+        await self._call(self._store.legs.annotate, self._lease, leg_id, evidence)
 
     async def say(self, kind: Literal["note", "warning"], text: str) -> None:
-        await self._services.patiently(self._store.jobs.say, self._lease, kind, text)
+        await self._call(self._store.jobs.say, self._lease, kind, text)
 
     def check_all_asked_for(self) -> None:
-        """A strategy that passes over work it had finished before a takeover has gone another way."""
-        for key, leg in self._journalled.items():
-            if leg.finished and leg.request.kind != "command" and key not in self._stopped:
-                raise CouncilError(
-                    f"{_DIVERGED} it did not ask again for {key}, which the journal holds. {_REMEDY}"
-                )
+        finished = [leg.request for leg in self._journalled.values() if leg.finished]
+        self._asked.check_covers(finished, self._stopped)
 
     def close(self) -> None:
         """End whatever the strategy left waiting for a leg."""
@@ -146,6 +136,10 @@ class RedisJournal:
                     await idle.wait()
             if leg := await patiently(legs.finished, self._spec.id, request.id):
                 return leg.view()
+
+    async def _call(self, method: Callable[..., T], *arguments: object) -> T:
+        with self._gates.busy():
+            return await self._services.patiently(method, *arguments)
 
     async def _load(self, leg_id: str) -> StoredLeg:
         return await self._services.patiently(self._store.legs.get, self._spec.id, leg_id)

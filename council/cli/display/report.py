@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from council.cli.display.columns import columns
+from council.cli.display.phases import how_to_answer, phase_answers, phase_table
+from council.cli.display.vote import vote_lines
 from council.errors import ExitCode
 from council.records.job import JobSpec
 from council.records.result import Job, JobSummary, Leg, Worker
@@ -31,10 +33,12 @@ def summary(job: Job) -> str:
     lines += [line for leg in job.legs for line in _failures(leg)]
     if job.exit_code is ExitCode.VERIFICATION_FAILED:
         lines += [line for leg in job.legs for line in _evidence(leg)]
-    return "\n".join([*lines, "", *_conclusion(job)])
+    return "\n".join([*lines, *phase_table(job), "", *_conclusion(job)])
 
 
 def next_step(job: Job) -> str | None:
+    if waiting := how_to_answer(job):
+        return waiting
     if job.patch:
         return f"Apply it with `council apply {job.id}`."
     if job.finished and not job.winner and any(leg.answer for leg in job.legs):
@@ -49,6 +53,7 @@ def details(job: Job) -> str:
     for leg in _ranked(job):
         about = [*_failures(leg), *_offer(leg), *_evidence(leg), *_judgments(leg)]
         lines += ["", *about] if about else []
+    lines += [*phase_table(job), *phase_answers(job)]
     lines += ["", *(f"warning: {each}" for each in job.warnings), *_conclusion(job)]
     return "\n".join([*lines, *filter(None, [next_step(job)])])
 
@@ -148,6 +153,7 @@ def _judgments(leg: Leg) -> Iterator[str]:
 
 
 def _conclusion(job: Job) -> Iterator[str]:
+    yield from vote_lines(job)
     if job.winner:
         yield f"Winner: {job.winner} (decided by {job.decided_by}). {job.reason}"
     elif job.reason:

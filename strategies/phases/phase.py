@@ -1,0 +1,125 @@
+"""One phase of a flow: what it starts from, its strategy, and its gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import JsonValue
+
+from council.errors import CouncilError, ExitCode
+from council.records.base import Value
+from council.records.phase import Phase
+from council.records.project import Patch
+from council.records.roster import Member
+from council.strategy import Context, Outcome, Strategy
+from strategies.common.sharing import clipped
+from strategies.judging.masking import name_masker
+
+
+class PhaseSpec(Value):
+    """A phase as frozen at submission."""
+
+    id: str
+    strategy: str
+    params: dict[str, JsonValue]
+    members: tuple[Member, ...]
+    judges: tuple[Member, ...] = ()
+    needs: tuple[str, ...] = ()
+    upstream: tuple[str, ...] = ()
+    """Every phase that it needs, directly or not, each after those that it needs in turn."""
+    gate: bool = False
+    verify: bool = False
+    planned: int = 0
+    """How many member legs the job's plan holds for it."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    phase: Phase
+    outcome: Outcome
+    before: Patch
+
+    @property
+    def after(self) -> Patch:
+        return self.before if self.outcome.patch is None else self.outcome.patch
+
+
+async def run_phase(
+    job: Context, phase: Phase, spec: PhaseSpec, strategy: Strategy[Any], upstream: Sequence[Finished]
+) -> Finished:
+    needed = [each for each in upstream if each.phase.id in spec.needs]
+    if unmet := [f"{each.phase.id} ({each.phase.status})" for each in needed if not each.phase.passed]:
+        return await _blocked(job, phase, spec, f"It needs {', '.join(unmet)}.")
+    tree = job.tree
+    try:
+        tree, conflict = await combined(job, f"{spec.id}/upstream", upstream)
+        if conflict:
+            return await _blocked(job, phase, spec, conflict)
+        await job.report(phase.model_copy(update={"status": "running"}))
+        within = job.within(
+            spec.id,
+            members=spec.members,
+            judges=spec.judges,
+            tree=tree,
+            verifying=spec.verify,
+            shown=dict(_shown(job, each, blind=bool(spec.judges)) for each in needed),
+        )
+        outcome = await strategy.run(within, strategy.parse(spec.params))
+    except CouncilError as error:
+        outcome = Outcome.failed(str(error), error.exit_code)
+    told = ("status", "reason", "answer", "winner", "decided_by", "vote")
+    phase = phase.model_copy(update={name: getattr(outcome, name) for name in told})
+    finished = Finished(phase, outcome, tree)
+    # A person may accept a draft that no critic would, but a tie or a failure leaves nothing to accept.
+    offers = outcome.status == "done" or (outcome.status == "undecided" and outcome.answer)
+    return await _at_gate(job, finished) if spec.gate and offers else finished
+
+
+async def combined(job: Context, key: str, phases: Sequence[Finished]) -> tuple[Patch, str | None]:
+    """One tree with what each phase changed, or why there is none.
+
+    Each is merged from the tree that it started on, so what two phases inherited never conflicts.
+    """
+    tree, laid = job.tree, []
+    for each in phases:
+        if each.after == each.before:
+            continue
+        name = each.phase.id
+        merged = await job.merge(f"{key}-{name}", {name: each.after}, base=each.before, onto=tree)
+        if merged.conflicts:
+            files = ", ".join(merged.conflicts[name])
+            return job.tree, f"The changes of {name} conflict with those of {', '.join(laid)} in {files}."
+        tree = merged.patch
+        laid += [name]
+    return tree, None
+
+
+async def _blocked(job: Context, phase: Phase, spec: PhaseSpec, why: str) -> Finished:
+    await job.shrink_plan(f"{spec.id}/blocked", spec.planned)
+    return Finished(
+        phase.model_copy(update={"status": "blocked", "reason": why}), Outcome.undecided(why), Patch()
+    )
+
+
+def _shown(job: Context, earlier: Finished, *, blind: bool) -> tuple[str, str]:
+    if earlier.after != earlier.before:
+        title = f"the changes up to phase {earlier.phase.id}, already in your files"
+        return title, clipped(earlier.after.readable)
+    answer = earlier.outcome.answer or ""
+    if blind:  # A member could repeat a name from here in its candidate, and so put it on the ballot.
+        everyone = (*job.members, *job.judges)
+        answer = name_masker((each.model or "" for each in everyone), (each.name for each in everyone))(
+            answer
+        )
+    return f"the answer of phase {earlier.phase.id}", clipped(answer)
+
+
+async def _at_gate(job: Context, finished: Finished) -> Finished:
+    phase, outcome = finished.phase, finished.outcome
+    await job.report(phase.model_copy(update={"status": "waiting"}))
+    question = f"Phase {phase.id} is {outcome.status}, and waits for your approval."
+    approved = await job.approval(phase.id, question, about=f"{outcome.answer}\n{finished.after.text}")
+    if not approved:
+        outcome = Outcome.failed("A person rejected it.", ExitCode.REVIEW_FAILED)
+        phase = phase.model_copy(update={"status": "rejected", "reason": outcome.reason})
+    return Finished(phase.model_copy(update={"approved": approved}), outcome, finished.before)
