@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,20 @@ from council.config.files import unknown
 from council.config.rosters import Rosters
 from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
+from council.producer.choosing import choose
 from council.producer.follow_up import Earlier
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
-from council.producer.seating import anchored, seat_judges, seat_members
+from council.producer.seating import anchored
+from council.producer.servers import check_servers
 from council.records.job import JobSpec, Limits
 from council.records.project import Project
 from council.repo.locate import find_root
-from council.strategy.definition import Seats, Strategy, find
+from council.strategy.definition import Strategy
 
 MAX_TASK_BYTES = 512 * 1024
-_NOT_SETTINGS = {"repo", "ref", "start_from", "teams_file", "params", "seed", "dry_run"}
+_NOT_SETTINGS = {"repo", "ref", "flow", "start_from", "teams_file", "params", "seed", "dry_run"}
 _NEED_A_REPOSITORY = ("ref", "verify", "verify_retries", "protect", "setup", "allow_network", "env", "copy")
 
 
@@ -31,7 +34,8 @@ def draft_job(
     for name in options.keys() - JobOptions.__optional_keys__:
         raise CouncilError(unknown("option", name, JobOptions.__optional_keys__))
     _check_task(task)
-    strategy = find(strategy_name)
+    choice = choose(strategy_name, producer.cwd, options)
+    strategy = choice.strategy
     earlier = None
     if (candidate := options.get("start_from")) is not None:
         if strategy.code == "never":
@@ -39,7 +43,6 @@ def draft_job(
         earlier = Earlier.named(producer, candidate)
         task, options = earlier.task(task), earlier.options(options)
         _check_task(task)
-    params = strategy.parse(options.get("params") or {})
     root = _repository(producer.cwd, strategy, options)
     writes_code = root is not None and strategy.code != "never"
     if not writes_code and options.get("verify"):
@@ -55,14 +58,18 @@ def draft_job(
     if options.get("models") and not options.get("team"):
         settings = settings.model_copy(update={"team": None})  # -m outranks a team from the settings.
     teams_file = options.get("teams_file")
-    rosters = Rosters(config_root, producer.cwd / teams_file if teams_file else None)
-    kept = earlier.members(options) if earlier else ()
-    members = kept or seat_members(rosters, settings, "operator" if writes_code else "advisor")
+    rosters = Rosters(config_root, producer.cwd / teams_file if teams_file else None, producer.cwd)
+    casting = (
+        partial(choice.cast, members=kept)
+        if earlier and (kept := earlier.members(options)) and choice.name == strategy_name != "flow"
+        else choice.cast
+    )
+    chosen = casting(task, options.get("params") or {}, rosters, settings, writes_code=writes_code)
+    members, plan = chosen.members, chosen.plan
     unseated = set(map(anchored, settings.members)).difference(member.model for member in members)
     if unseated and options.get("models"):
-        producer.notify(f"warning: team {settings.team} has no seat for {', '.join(sorted(unseated))}.")
-    judges = seat_judges(settings.judge) if strategy.judged else ()
-    plan = strategy.plan(Seats(task, members, judges, settings.verify if writes_code else None), params)
+        roster = f"team {settings.team}" if settings.team else "the roster"
+        producer.notify(f"warning: {roster} has no seat for {', '.join(sorted(unseated))}.")
     if plan.children > settings.max_children:
         raise CouncilError(
             f"This job needs {plan.children} children ({plan.members} for members and {plan.arbiters} for "
@@ -77,11 +84,12 @@ def draft_job(
         created=datetime.now(UTC),
         origins=tuple({origin_of(producer.cwd), origin_of(root or producer.cwd)}),
         pool=producer.pool_for(settings),
-        strategy=strategy_name,
-        params=params.model_dump(mode="json"),
+        strategy=choice.name,
+        params=chosen.params.model_dump(mode="json"),
         task=task,
         members=members,
-        judges=judges,
+        judges=chosen.judges,
+        others=chosen.others,
         main=anchored(settings.main) if settings.main else None,
         models=settings.models,
         limits=Limits.model_validate(settings, from_attributes=True),
@@ -93,6 +101,7 @@ def draft_job(
         dry_run=bool(options.get("dry_run")),
     )
     producer.check_providers(spec.all_models, settings)
+    check_servers(producer, spec, settings)
     producer.warm_up(spec.pool, settings)
     if root and earlier:
         producer.notify(f"Starting from job {earlier.spec.id}, on its snapshot: later edits are not in it.")
@@ -102,7 +111,7 @@ def draft_job(
         spec = spec.model_copy(
             update={"project": project or _project(producer, root, settings, options.get("ref"), setup)}
         )
-    return Draft(spec, settings)
+    return Draft(spec, settings, writes_code)
 
 
 def _check_task(task: str) -> None:

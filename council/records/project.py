@@ -100,6 +100,12 @@ class Report(Value):
         return (*self.passed, *self.skipped, *self.failed)
 
 
+class Merged(Value):
+    patch: Patch
+    conflicts: dict[str, tuple[str, ...]] = {}
+    """The trees that were left out, each with the files in which it conflicted."""
+
+
 class CommandResult(Value):
     exit_code: int
     output: str

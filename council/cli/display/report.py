@@ -5,6 +5,8 @@ from textwrap import indent
 
 from council.cli.display import evidence
 from council.cli.display.columns import columns
+from council.cli.display.phases import how_to_answer, phase_answers, phase_table
+from council.cli.display.vote import vote_lines
 from council.errors import ExitCode
 from council.records.job import JobSpec
 from council.records.result import Job, JobSummary, Leg, Worker
@@ -33,10 +35,12 @@ def summary(job: Job) -> str:
     if job.exit_code is ExitCode.VERIFICATION_FAILED:
         lines += [line for leg in job.legs for line in evidence.verify_output(leg)]
     lines += [line for leg in _ranked(job) for line in evidence.notes(leg)]
-    return "\n".join([*lines, "", *_conclusion(job)])
+    return "\n".join([*lines, *phase_table(job), "", *_conclusion(job)])
 
 
 def next_step(job: Job) -> str | None:
+    if waiting := how_to_answer(job):
+        return waiting
     if job.patch:
         return f"Apply it with `council apply {job.id}`."
     if job.finished and not job.winner and any(leg.answer for leg in job.legs):
@@ -58,6 +62,7 @@ def details(job: Job) -> str:
         ]
         lines += ["", *about] if about else []
     lines += evidence.matrix(_ranked(job))
+    lines += [*phase_table(job), *phase_answers(job)]
     lines += ["", *(f"warning: {each}" for each in job.warnings), *_conclusion(job)]
     return "\n".join([*lines, *filter(None, [next_step(job)])])
 
@@ -153,6 +158,7 @@ def _judgments(leg: Leg) -> Iterator[str]:
 
 def _conclusion(job: Job) -> Iterator[str]:
     yield from evidence.judging(job)
+    yield from vote_lines(job)
     if job.winner:
         title = "Winner" if job.status == "done" else f"{job.status.capitalize()}, with a best candidate"
         yield f"{title}: {job.winner} (decided by {job.decided_by}). {job.reason}"
