@@ -34,6 +34,7 @@ class Heartbeat:
             busy=0,
             jobs=0,
             sandbox=services.workspaces.unsandboxed is None,
+            mcp=tuple(services.settings.mcp),
         )
         self._reported: set[str] = set()
         self._stopped = threading.Event()

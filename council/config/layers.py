@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from council.config.files import MAX_DEPTH, read_text, refuse_no_break_spaces, unknown
 from council.config.masking import KEY_SHAPE, mask_url
-from council.config.schema import Endpoint, Settings, key_of
+from council.config.schema import Endpoint, McpServer, Settings, key_of
 from council.errors import CouncilError
 from council.records.roster import ModelFacts, Price
 
@@ -44,7 +44,7 @@ def from_flags(flags: Mapping[str, object]) -> Layer:
 
 
 def from_variables(environ: Mapping[str, str]) -> Layer:
-    keys = [key_of(field) for field in Settings.model_fields if field not in ("endpoints", "models")]
+    keys = [key_of(field) for field in Settings.model_fields if field not in ("endpoints", "models", "mcp")]
     values = {key: environ.get(f"COUNCIL_{key.upper()}") for key in keys}
     return validate(values, lambda keys: f"COUNCIL_{str(keys[0]).upper()}")
 
@@ -73,7 +73,7 @@ def read_toml(path: Path, root: Path | None = None) -> tuple[dict[str, Any], Loc
     if secret:
         raise CouncilError(
             f"{locate(secret)}: holds what looks like a key. Remove it and export the key as an environment "
-            "variable; for an endpoint, give that variable's name as api_key_env."
+            "variable; for an endpoint or MCP server, give that variable's name as api_key_env or in env."
         )
     return data, locate
 
@@ -106,7 +106,8 @@ def _unknown_key(keys: list[str]) -> str:
         return unknown("key", keys[0], settings)
     if keys[-1] in settings:
         return f"{keys[-1]} falls inside a table of {keys[0]}. Move it above the first [table]."
-    table = Endpoint if keys[0] == "endpoints" else Price if keys[2:-1] == ["price"] else ModelFacts
+    tables: dict[str, type[BaseModel]] = {"endpoints": Endpoint, "mcp": McpServer, "models": ModelFacts}
+    table = Price if keys[2:-1] == ["price"] else tables.get(keys[0], Settings)
     return unknown("key", keys[-1], table.model_fields)
 
 

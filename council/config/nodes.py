@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,8 @@ class Node:
     @classmethod
     def of(cls, data: object, where: str) -> "Node":
         """From data that has no lines of its own."""
+        if isinstance(data, Node):
+            return data
         if isinstance(data, Mapping):
             return cls({str(key): cls.of(item, where) for key, item in data.items()}, where)
         if isinstance(data, list | tuple):
@@ -162,7 +165,14 @@ class _Expansion:
             return Node([self.expand(item, depth + 1) for item in node.value], where, self._file)
         # JSON spells an emoji as two escapes, which this joins. One alone is refused: no record carries it.
         text = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
-        return Node.of(None if node.tag == "tag:yaml.org,2002:null" else text, where)
+        kind = str(node.tag).removeprefix("tag:yaml.org,2002:")
+        if kind == "null":
+            return Node(None, where, self._file)
+        literal = text
+        if kind in ("int", "float", "bool"):
+            with suppress(ValueError, LookupError):  # YAML takes such text as 0x_ for a number.
+                literal = self._scalars.construct_object(node)
+        return Node(text.strip() or None, where, self._file, literal)
 
     def _entries(self, mapping: yaml.MappingNode, depth: int) -> dict[str, Node]:
         merged: dict[str, Node] = {}

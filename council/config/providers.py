@@ -82,6 +82,7 @@ def key_variables(settings: Settings) -> set[str]:
         *_OTHER_SECRETS,
         *(name for provider in _PROVIDERS.values() for name in provider.keys),
         *(endpoint.api_key_env for endpoint in settings.endpoints.values() if endpoint.api_key_env),
+        *(name for server in settings.mcp.values() for name in server.variables),
     }
 
 

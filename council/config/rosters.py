@@ -3,11 +3,14 @@
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from council.config.agent_files import Agents, parse_model, parse_tools
+from council.config.agent_files import Agents
+from council.config.contracts import BUILT_IN, Contracts
 from council.config.files import Place, unknown
 from council.config.nodes import Node, read_yaml
 from council.config.skills import Skills
+from council.config.traits import TRAITS, Traits
 from council.errors import CouncilError
 from council.paths import config_dir
 from council.records.roster import Member
@@ -16,15 +19,13 @@ MAX_MEMBERS = 1000
 MAX_TEAM_CHARACTERS = 20_000_000
 
 _BUILT_IN = Path(__file__).parent
-_MEMBER_KEYS = ("agent", "role", "model", "tools", "skills", "isolation")
-# Both mean a worktree of the member's own, since workers share no disk.
-_ISOLATIONS = ("worktree", "none")
+_MEMBER_KEYS = ("agent", "role", *TRAITS)
 
 
 class Rosters:
     """Reads files only as they are needed, so a fault in one team or agent leaves the rest usable."""
 
-    def __init__(self, project: Path | None, teams_file: Path | None = None) -> None:
+    def __init__(self, project: Path | None, teams_file: Path | None = None, cwd: Path = Path()) -> None:
         def places(name: str, in_project: str) -> list[Place]:
             own = [Place(project / in_project, project)] if project else []
             return [*own, Place(config_dir() / name)]
@@ -34,8 +35,11 @@ class Rosters:
         files = [*places("teams.yaml", "teams.yaml"), Place(_BUILT_IN / "teams.yaml")]
         self._files = [Place(teams_file), *files] if teams_file else files
         self._teams: dict[Place, dict[str, Node]] = {}
-        self._agents = Agents([*places("agents", ".council/agents"), Place(_BUILT_IN / "agents")])
-        self._skills = Skills(places("skills", ".council/skills"))
+        self._contracts = Contracts([*places("contracts", ".council/contracts"), BUILT_IN], cwd)
+        self._traits = Traits(Skills(places("skills", ".council/skills")), self._contracts)
+        self._agents = Agents(
+            [*places("agents", ".council/agents"), Place(_BUILT_IN / "agents")], self._traits
+        )
 
     def team(self, name: str) -> list[Member]:
         name = name.strip()
@@ -47,6 +51,10 @@ class Rosters:
     def member(self, spec: str | Mapping[str, object], where: str) -> Member:
         """From an agent's name or a member map. `where` names the source in errors."""
         return self._member(Node.of(spec, where))
+
+    def contract(self, spec: object, where: str) -> dict[str, Any]:
+        """A JSON Schema, from a contract's name, its path or the contract itself."""
+        return self._contracts.find(Node.of(spec, where))
 
     def team_names(self) -> list[str]:
         return sorted({name for teams in self._teams_by_file() for name in teams})
@@ -75,19 +83,12 @@ class Rosters:
         fields = entry.fields("an agent's name, or a map such as {agent: operator}", _MEMBER_KEYS)
         if "agent" not in fields:
             raise entry.error("a member needs an agent, such as `agent: operator`.")
-        if (isolation := fields.get("isolation")) and isolation.text("isolation") not in _ISOLATIONS:
-            raise isolation.error(unknown("isolation", isolation.text("isolation"), _ISOLATIONS))
-        agent = self._agents.find(fields["agent"])
-        skills = map(self._skills.find, fields["skills"].items() if "skills" in fields else ())
-        return Member(
-            agent=agent.agent,
-            prompt=agent.prompt,
-            tools=parse_tools(fields["tools"], agent.tools) if "tools" in fields else agent.tools,
-            role=fields["role"].text("role") if "role" in fields else None,
-            model=parse_model(fields["model"]) if "model" in fields else agent.model,
-            skills=tuple({skill.name: skill for skill in skills}.values()),
+        role = fields["role"].text("role") if "role" in fields else None
+        return self._traits.apply(
+            fields, self._agents.find(fields["agent"]).model_copy(update={"role": role})
         )
 
 
 def _characters(member: Member) -> int:
-    return len(member.prompt) + sum(len(text) for skill in member.skills for text in skill.files.values())
+    skills = sum(len(text) for skill in member.skills for text in skill.files.values())
+    return len(member.prompt) + skills + len(str(member.contract or ""))

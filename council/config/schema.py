@@ -1,10 +1,19 @@
 """What may be set, and to which values. Messages here never quote a value that could be a key."""
 
 import re
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, AliasChoices, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    model_validator,
+)
 
 from council.config.files import split_commas
 from council.errors import CouncilError
@@ -62,6 +71,12 @@ def _endpoint_name(text: str) -> str:
     return text.lower()
 
 
+def _server_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,31}", text):
+        raise ValueError("should be named with a letter and up to 31 more letters, digits, '-' or '_'")
+    return text
+
+
 def _sound_facts(facts: ModelFacts) -> ModelFacts:
     for name in ("context", "max_output", "max_requests"):
         if (count := getattr(facts, name)) is not None and count < 1:
@@ -107,6 +122,37 @@ class Endpoint(Value):
     api_key_env: VariableName | None = None
 
 
+class McpServer(Value):
+    """A program that speaks MCP on its standard streams, or an address that speaks it over HTTP."""
+
+    command: Command | None = None
+    args: tuple[Command, ...] = ()
+    env: Annotated[tuple[VariableName, ...], BeforeValidator(_listed)] = ()
+    """The program's secrets."""
+    # Not trimmed as an endpoint's is: to some servers /mcp/ and /mcp differ.
+    url: Annotated[str, AfterValidator(lambda url: http_url(url) and _without_password(url))] | None = None
+    api_key_env: VariableName | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if any((self.command, self.args, self.env)) == any((self.url, self.api_key_env)) or not (
+            self.command or self.url
+        ):
+            raise ValueError("should have either a command (with args and env) or a url (with api_key_env)")
+        return self
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return (self.api_key_env,) if self.api_key_env else self.env
+
+    def secrets(self, name: str, environ: Mapping[str, str]) -> dict[str, str]:
+        values = {variable: environ.get(variable, "").strip() for variable in self.variables}
+        for variable, value in values.items():
+            if not value:
+                raise CouncilError(f"The MCP server {name} needs {variable}. Set that variable.")
+        return values
+
+
 class Settings(Value):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
@@ -136,6 +182,7 @@ class Settings(Value):
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
     endpoints: dict[EndpointName, Endpoint] = Field(default_factory=dict)
     models: dict[PlainModel, SoundFacts] = Field(default_factory=dict)
+    mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(default_factory=dict)
 
 
 def key_of(field: str) -> str:

@@ -30,6 +30,7 @@ FILE_NAME = "council.toml"
 
 _NOT_FOR_REPOSITORIES = {
     "endpoints": "decides where your keys and code are sent",
+    "mcp": "runs programs and reaches servers outside the sandbox",
     "redis_url": "decides where your jobs and code are sent",
     "setup": "runs with the network open",
     "allow_network": "opens the sandbox's network",
@@ -138,7 +139,8 @@ def _merge(stack: list[Layer]) -> Settings:
         endpoints |= layer.settings.endpoints
         for name, facts in layer.settings.models.items():
             models.setdefault(name, {}).update(facts.model_dump(exclude_none=True))
-    settings = Settings.model_validate(values | {"endpoints": endpoints, "models": models})
+    servers = {name: server for layer in stack for name, server in layer.settings.mcp.items()}
+    settings = Settings.model_validate(values | {"endpoints": endpoints, "models": models, "mcp": servers})
     if secrets := sorted(key_variables(settings).intersection(settings.env)):
         source = next(layer.source("env") for layer in reversed(stack) if layer.gives("env"))
         raise CouncilError(

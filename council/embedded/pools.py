@@ -23,7 +23,7 @@ INHERITED = re.compile(
     r"|(HF_|LLAMA_ARG_|PIP_|UV_(DEFAULT_)?INDEX|NPM_CONFIG_).*",
     re.IGNORECASE,
 )
-WORKER_SETTINGS = ("sandbox", "silence_seconds")
+WORKER_SETTINGS = ("sandbox", "silence_seconds", "mcp")
 
 
 def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequence[str]) -> str:

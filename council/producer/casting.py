@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic.alias_generators import to_snake
-
 from council.config.rosters import Rosters
 from council.config.settings import Settings
 from council.errors import CouncilError
 from council.producer.seating import anchored, seat_judges, seat_members
 from council.records.job import Plan
 from council.records.roster import Member
-from council.strategy.definition import Params, Seats, Strategy
+from council.strategy.definition import Params, Seats, Strategy, snake_cased
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,13 @@ def cast(
     *,
     writes_code: bool,
 ) -> Cast:
-    values = {to_snake(name): value for name, value in given.items()}
-    named = {name: value for name in strategy.seats if (value := values.pop(name, None))}
+    values = snake_cased(given)
+    named = {name: value for name in strategy.seats if (value := values.pop(name, None)) not in (None, "")}
+    contract = _contract(values, strategy, rosters)
     strategy.parse(values)  # A misspelt parameter is the likelier fault, so it is reported first.
     members = seat_members(rosters, settings, "operator" if writes_code else "advisor")
+    if contract:
+        members = tuple(member.model_copy(update={"contract": contract}) for member in members)
     judges = _judges(named.pop("judge", None), rosters, settings) if strategy.judged else ()
     others = {}
     for name, value in named.items():
@@ -46,6 +47,20 @@ def cast(
     params = strategy.parse(values | others)
     plan = strategy.plan(Seats(task, members, judges, settings.verify if writes_code else None), params)
     return Cast(members, judges, tuple(others.values()), params, plan)
+
+
+def contract_params(strategy: Strategy[Any]) -> set[str]:
+    """The spellings of the parameter that every strategy has, unless it declares its own."""
+    return {"contract", "output_contract"} - strategy.params.model_fields.keys()
+
+
+def _contract(values: dict[str, object], strategy: Strategy[Any], rosters: Rosters) -> dict[str, Any] | None:
+    """Takes it out of `values`."""
+    names = contract_params(strategy)
+    given = [value for name in names if (value := values.pop(name, None)) not in (None, "")]
+    if len(given) > 1:
+        raise CouncilError("--param outputContract is another spelling of contract. Give one.")
+    return rosters.contract(given[0], "--param contract") if given else None
 
 
 def _judges(named: object, rosters: Rosters, settings: Settings) -> tuple[Member, ...]:
@@ -67,14 +82,14 @@ def _seated(
         return agent.model_copy(update={"name": name, "model": anchored(str(value))})
     member = _member(value, name, rosters)
     said = (
-        {key for key, each in value.items() if each not in (None, "")}
+        {key.replace("outputContract", "contract") for key, each in value.items() if each not in (None, "")}
         if isinstance(value, Mapping)
         else set()
     )
     # The roster's own entry for that agent, if it has one; else the seat that the parameter stands for.
     kin = [each for each in (seat, *members) if each and each.agent == member.agent] if seat else []
     source = kin[0] if kin else seat
-    inherited = {"model", "role", "skills", "contract", *(["tools"] if kin else [])} - said
+    inherited = {"model", "role", "skills", "mcp", "contract", *(["tools"] if kin else [])} - said
     update = {
         field: getattr(source, field) for field in inherited if source and (kin or not getattr(member, field))
     }

@@ -13,7 +13,7 @@ from council.config.presets import Preset, locate, read_preset, saved
 from council.config.rosters import Rosters
 from council.config.settings import Settings
 from council.errors import CouncilError
-from council.producer.casting import Cast, cast
+from council.producer.casting import Cast, cast, contract_params
 from council.producer.options import JobOptions
 from council.strategy.definition import Strategy, find, installed
 
@@ -58,6 +58,12 @@ def cast_preset(
     """As `cast`, with each fault of the file's own given its line. `flags` outrank its parameters."""
     flags = {to_snake(name): value for name, value in flags.items()}
     strategy, values = strategy_of(preset)[1], preset.values
+    spellings = contract_params(strategy)
+    values = {name: value for name, value in values.items() if to_snake(name) not in spellings}
+    if not spellings & flags.keys():
+        # As its node, a contract keeps its numbers, and the file that its path starts from.
+        nodes = preset.params.fields("params")
+        flags |= {name: node for name, node in nodes.items() if to_snake(name) in spellings}
     if preset.roster:
         settings = settings.model_copy(update={"team": preset.team})
         with _blaming(preset.roster):

@@ -1,5 +1,7 @@
 """Members and their models, as frozen into a job."""
 
+from typing import Literal
+
 from pydantic import JsonValue
 
 from council.records.base import Value
@@ -23,6 +25,8 @@ class Member(Value):
     model: str | None = None
     """`provider/name[:thinking]`. Always set once the member is in a job."""
     skills: tuple[Skill, ...] = ()
+    mcp: tuple[str, ...] | Literal[True] = ()
+    """MCP servers by name, or all that its worker has. Only the worker knows how to reach them."""
     contract: dict[str, JsonValue] | None = None
     """A JSON Schema for its final reply."""
     name: str = ""

@@ -120,7 +120,7 @@ class _Agent:
             raise AttemptFailed(Failure.AGENT, "the final reply was empty")
         problem = await self.whole_file.write_files(self.conversation) if self.whole_file else None
         if not problem and self.assignment.check:
-            problem = self.assignment.check(reply.text)
+            problem = await asyncio.to_thread(self.assignment.check, reply.text)
         if not problem:
             return True
         if sum(not step.calls and not step.cut_off for step in self.conversation.replies) > 1:

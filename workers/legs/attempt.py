@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack
 
+from council.producer.servers import servers_of
 from council.records.failure import Failure
 from council.records.job import JobSpec
 from council.records.leg import Ending
@@ -11,7 +12,8 @@ from council.records.project import Patch
 from council.records.roster import ModelFacts
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
-from workers.agent.loop import Assignment
+from workers.agent.loop import Assignment, Tool
+from workers.agent.tools.mcp_servers import mcp_tools
 from workers.errors import AttemptFailed
 from workers.holding import Holding
 from workers.legs.arbitration import arbitrate
@@ -52,6 +54,7 @@ class Attempt:
         model = await self._open_model()
         workspace = await self._open_members_workspace() if self._request.kind == "member" else None
         self._worked_in = workspace
+        extra_tools = await self._open_servers(model)
         recorder = Recorder(services, self._holding, self._leg, steps)
         assert self._request.member
         assignment = Assignment(
@@ -61,6 +64,7 @@ class Attempt:
             inherited=len(inherited),
             deadline=recorder.started + minutes * 60,
             seed=seeded(self._spec.seed, f"{self._request.id}/sampling").getrandbits(30),
+            extra_tools=extra_tools,
         )
         try:
             async with asyncio.timeout(minutes * 60 - self._leg.seconds):
@@ -108,6 +112,17 @@ class Attempt:
         )
         self.meter = RedisMeter(self._services, self._holding.lease, name, facts.max_requests)
         return await self._services.models.open(self._leg.model, facts, self.meter)
+
+    async def _open_servers(self, model: Model) -> list[Tool]:
+        services, member = self._services, self._request.member
+        if self._request.kind != "member" or not member or not member.mcp:
+            return []
+        if model.whole_file:
+            await self._warn(f"{self._request.id} has no MCP tools: its model cannot call tools.")
+            return []
+        configured = services.settings.mcp
+        names = servers_of(member, configured, f"worker {services.id}'s")
+        return await mcp_tools({name: configured[name] for name in names}, self._resources, services.mask)
 
     async def _open_members_workspace(self) -> OpenWorkspace | None:
         try:

@@ -1,26 +1,41 @@
 """A JSON Schema that both instructs a member and checks its reply."""
 
 import json
+import re
+import signal
+import subprocess
+import sys
 from typing import Any
 
 from pydantic import JsonValue
 
+from council.records.failure import Failure
 from council.records.leg import LegRequest
 from strategies.common.replies import json_values
+from workers.errors import AttemptFailed
+from workers.legs import validation
 
 Schema = dict[str, Any]
 
+MAX_DEPTH = 100
+"""Of a reply. A record that held one much deeper could not be read back."""
 
-class Breach(ValueError):
-    """The message tells the member what to correct."""
+# Keywords that can make a short schema take hours over a short reply.
+_UNBOUNDED = re.compile(r'"(pattern|patternProperties|unevaluated\w+|\$\w*[rR]ef)":')
 
 
 def contract_of(request: LegRequest) -> Schema | None:
-    """The strategy's and the member's own. Where they ask for different kinds of value, the strategy's."""
-    own = request.member.contract if request.member else None
-    if own and request.contract and own.get("type") == request.contract.get("type"):
-        return own | {"allOf": [*own.get("allOf", []), request.contract]}  # type: ignore[misc]
-    return request.contract or own
+    """All that the reply must fit, as the one schema that the model is shown."""
+    first, *rest = _schemas(request) or [{}]
+    return first | {"allOf": [*first.get("allOf", []), *rest]} if rest else first or None
+
+
+def _schemas(request: LegRequest) -> list[Schema]:
+    """The member's and the strategy's. Where they ask for different kinds of value, the strategy's alone."""
+    own, needed = request.member.contract if request.member else None, request.contract
+    if own and needed and own.get("type", "object") != needed.get("type", "object"):
+        return [needed]
+    return [schema for schema in (own, needed) if schema]
 
 
 def instruction_for(contract: Schema | None) -> str:
@@ -29,36 +44,66 @@ def instruction_for(contract: Schema | None) -> str:
     return f"Your final reply is only one JSON value, which fits this JSON Schema: {json.dumps(contract)}"
 
 
-def read(reply: str, contract: Schema) -> JsonValue:
-    """The one value in a reply that fits."""
-    from jsonschema.exceptions import best_match
-    from jsonschema.validators import validator_for
-    from referencing import Registry
+class Reader:
+    """Takes the one value that fits out of a reply."""
 
-    try:
-        values = [json.loads(reply)]
-    except (ValueError, RecursionError):
-        values = list(json_values(reply, "[" if contract.get("type") == "array" else "{"))
-    if not values:
-        raise Breach("Your reply holds no JSON of the kind asked for.")
-    # With an empty registry, a `$ref` in a repository's schema fetches nothing.
-    validator = validator_for(contract)(contract, registry=Registry())
-    fitting: list[JsonValue] = [value for value in values if validator.is_valid(value)]
-    if not fitting:
-        fault = best_match(validator.iter_errors(values[-1]))
-        raise Breach(f"Your JSON does not fit at {fault.json_path}: {fault.message[:300]}.")
-    if any(value != fitting[0] for value in fitting):
-        raise Breach("Your reply holds several different JSON values.")
-    try:
-        json.dumps(fitting[0], ensure_ascii=False, allow_nan=False).encode()
-    except ValueError:
-        raise Breach("Your JSON holds NaN, Infinity or half of a surrogate pair.") from None
-    return fitting[0]
+    def __init__(self, request: LegRequest) -> None:
+        self._schemas = _schemas(request)
+        own = request.member.contract if request.member else None
+        self._unbounded = own in self._schemas and bool(_UNBOUNDED.search(json.dumps(own)))
+        self.value: JsonValue = None
+        """Of the last reply that drew no complaint."""
+
+    def complaint(self, reply: str) -> str | None:
+        """What the member must correct. Blocks."""
+        problem = self._read(reply)
+        return (
+            problem and f"{problem} Reply again with one JSON value that fits the schema, and nothing else."
+        )
+
+    def _read(self, reply: str) -> str | None:
+        try:
+            values = [json.loads(reply)]
+        except (ValueError, RecursionError):
+            values = list(json_values(reply, "[" if self._schemas[0].get("type") == "array" else "{"))
+        if not values:
+            return "Your reply holds no JSON of the kind asked for."
+        faults = (_faults_apart if self._unbounded else validation.faults)(self._schemas, values)
+        fitting = [value for value, fault in zip(values, faults, strict=True) if not fault]
+        if not fitting:
+            return faults[-1]
+        if any(value != fitting[0] for value in fitting):
+            return "Your reply holds several different JSON values."
+        try:
+            json.dumps(fitting[0], ensure_ascii=False, allow_nan=False).encode()
+        except ValueError:
+            return "Your JSON holds NaN, Infinity or half of a surrogate pair."
+        if _depth(fitting[0]) > MAX_DEPTH:
+            return f"Your JSON is nested more than {MAX_DEPTH} deep."
+        self.value = fitting[0]
+        return None
 
 
-def complaint(reply: str, contract: Schema) -> str | None:
-    try:
-        read(reply, contract)
-    except Breach as breach:
-        return f"{breach} Reply again with one JSON value that fits the schema, and nothing else."
-    return None
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [item for each in level for item in (each.values() if isinstance(each, dict) else each)]
+    return depth
+
+
+def _faults_apart(schemas: list[Schema], values: list[Any]) -> list[str | None]:
+    """In a process of its own: a thread inside a regular expression would hold up the whole worker."""
+    check = subprocess.run(
+        [sys.executable, "-P", validation.__file__],
+        input=json.dumps([schemas, values]).encode(),
+        capture_output=True,
+    )
+    if check.returncode == -signal.SIGPROF:
+        raise AttemptFailed(
+            Failure.CONTRACT,
+            f"The check took over {validation.SECONDS} s. Simplify the contract's patterns or $refs.",
+        )
+    check.check_returncode()
+    faults: list[str | None] = json.loads(check.stdout)
+    return faults

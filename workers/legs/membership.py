@@ -1,7 +1,6 @@
 """A member's attempt: its loop, under whatever contract and pause its leg asks for."""
 
 from dataclasses import replace
-from functools import partial
 
 from council.records.failure import Failure
 from council.records.leg import Ending, LegRequest
@@ -24,7 +23,8 @@ async def work(
         return workspace.without_path(text) if workspace else text
 
     schema = contract.contract_of(request)
-    check = partial(contract.complaint, contract=schema) if schema else None
+    reader = contract.Reader(request)
+    check = reader.complaint if schema else None
     assignment = replace(assignment, check=check, schema=schema, pause_after=request.pause_after)
     try:
         text = await run_agent(assignment, model, conversation, workspace)
@@ -36,4 +36,4 @@ async def work(
     last_reply = next(step for step in reversed(conversation.steps) if step.role == "assistant")
     if last_reply.calls:
         return Ending(text=clean(text), paused=True)
-    return Ending(text=clean(text), data=contract.read(text, schema) if schema else None)
+    return Ending(text=clean(text), data=reader.value)

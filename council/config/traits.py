@@ -1,0 +1,75 @@
+"""The keys that an agent's front matter and a team's member both take."""
+
+from council.config.contracts import Contracts
+from council.config.files import unknown
+from council.config.nodes import Node
+from council.config.skills import Skills
+from council.errors import CouncilError
+from council.records.models import ModelName
+from council.records.roster import TOOLS, Member
+
+TRAITS = ("model", "tools", "skills", "mcp", "isolation", "contract", "outputContract")
+# Both mean a worktree of the member's own, since workers share no disk.
+_ISOLATIONS = ("worktree", "none")
+
+
+class Traits:
+    def __init__(self, skills: Skills, contracts: Contracts) -> None:
+        self._skills, self._contracts = skills, contracts
+
+    def apply(self, fields: dict[str, Node], member: Member) -> Member:
+        """What `fields` gives takes the place of what `member` had."""
+        if (isolation := fields.get("isolation")) and isolation.text("isolation") not in _ISOLATIONS:
+            raise isolation.error(unknown("isolation", isolation.text("isolation"), _ISOLATIONS))
+        if "contract" in fields and "outputContract" in fields:
+            raise fields["outputContract"].error("outputContract is another spelling of contract. Keep one.")
+        given: dict[str, object] = {}
+        if "model" in fields:
+            given["model"] = _model(fields["model"])
+        if "tools" in fields:
+            given["tools"] = _tools(fields["tools"], member.tools)
+        if "skills" in fields:
+            skills = map(self._skills.find, fields["skills"].items())
+            given["skills"] = tuple({skill.name: skill for skill in skills}.values())
+        if "mcp" in fields:
+            given["mcp"] = _servers(fields["mcp"])
+        if contract := fields.get("contract") or fields.get("outputContract"):
+            given["contract"] = self._contracts.find(contract)
+        return member.model_copy(update=given)
+
+
+def _model(node: Node) -> str:
+    text = node.text("model")
+    try:
+        return str(ModelName.parse(text))
+    except CouncilError as error:
+        raise node.error(str(error)) from None
+
+
+def _tools(node: Node, inherited: tuple[str, ...]) -> tuple[str, ...]:
+    """A list or `allow` replaces the inherited tools; `deny` takes from what is left."""
+    rules = (
+        node.fields("allow or deny", ("allow", "deny")) if isinstance(node.value, dict) else {"allow": node}
+    )
+    allowed = _tool_names(rules["allow"]) if "allow" in rules else inherited
+    denied = _tool_names(rules["deny"]) if "deny" in rules else ()
+    return tuple(tool for tool in TOOLS if tool in allowed and tool not in denied)
+
+
+def _tool_names(node: Node) -> tuple[str, ...]:
+    names = []
+    for item in node.items():
+        name = item.text("a tool's name")
+        if name.lower() not in TOOLS:
+            raise item.error(unknown("tool", name, TOOLS))
+        names.append(name.lower())
+    return tuple(names)
+
+
+def _servers(node: Node) -> tuple[str, ...] | bool:
+    if node.is_flag:
+        return node.flag("mcp") or ()
+    items = node.items()
+    if not all(isinstance(item.value, str) for item in items):
+        raise node.error("mcp takes true, or names of servers. Define them in your own council.toml.")
+    return tuple(dict.fromkeys(item.text("a server's name") for item in items))
