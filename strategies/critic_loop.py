@@ -7,8 +7,8 @@ from council.records.roster import Member
 from council.strategy import Context, Outcome, Params, Plan, Seat, Seats, strategy
 from strategies.common import vote
 from strategies.common.endings import stopped_by, with_tree
-from strategies.common.roster import need
-from strategies.common.sharing import clipped, work_of
+from strategies.common.roster import first_two
+from strategies.common.sharing import work_of
 
 REVIEW = (
     "Do not do the task: review this draft of it. Set `stance` to approve only if it needs no further "
@@ -27,16 +27,15 @@ class CriticLoopParams(Params):
 
 
 def plan(seats: Seats, params: CriticLoopParams) -> Plan:
-    if not (params.generator or params.critic):
-        need(seats, 1, "a generator and a critic", most=2)
     return Plan(members=2)
 
 
 @strategy(CriticLoopParams, plan, code="if-repository")
 async def critic_loop(job: Context, params: CriticLoopParams) -> Outcome:
     """One member drafts and another reviews, until the critic approves."""
-    generator, critic = params.generator or job.members[0], params.critic or job.members[:2][-1]
-    reviewed: Leg | None = None
+    first, second = await first_two(job)
+    generator, critic = params.generator or first, params.critic or second
+    reviewed = reviewed_check = failed = draft = None
     feedback: dict[str, str] = {}
     why = f"No draft had passed after {params.rounds} rounds."
     for number in range(1, params.rounds + 1):
@@ -49,43 +48,35 @@ async def critic_loop(job: Context, params: CriticLoopParams) -> Outcome:
             f"{key}/draft", generator, instruction=instruction, shown=feedback, continuing=reviewed
         )
         if draft.failure:
-            return await _stopped(job, draft, reviewed)
-        failing = await _failing_output(job, key, draft)
+            await job.shrink_plan(f"{key}/review", 1)
+            failed = draft
+            break
+        check = await job.command(f"{key}/verify", job.verify, draft.patch) if job.verify else None
+        failing = _failing_output(check)
         shown = work_of(draft, "the draft", job.tree) | failing
         review = await job.run(
             f"{key}/review", critic, instruction=REVIEW, shown=shown, tree=draft.patch, contract=vote.CONTRACT
         )
         # A review in prose approves nothing, but is still advice.
         if review.failure and not review.text:
-            return await _stopped(job, review, reviewed)
+            failed = review
+            break
         position = vote.position_of(review)
         if position and position.stance == "approve" and not failing:
             reason = f"The critic approved draft {number}: {position.result}"
             outcome = Outcome.done(reason, answer=draft.text, winner=draft.id, decided_by="critic")
-            return await with_tree(job, outcome, draft.patch)
-        reviewed, feedback = draft, {"the review": clipped(review.text or "")} | failing
-    assert reviewed
-    return await _unapproved(job, reviewed, why)
-
-
-async def _stopped(job: Context, failed: Leg, reviewed: Leg | None) -> Outcome:
+            return await with_tree(job, outcome, draft.patch, check)
+        reviewed, reviewed_check, feedback = draft, check, {"the review": review.text or ""} | failing
     if reviewed is None:
-        return stopped_by(failed)
-    return await _unapproved(
-        job, reviewed, f"No draft had passed when {failed.id} failed ({failed.failure})."
-    )
+        assert failed
+        return stopped_by(failed, kept=None if failed is draft else draft)
+    if failed:
+        why = f"No draft had passed when {failed.id} failed ({failed.failure})."
+    outcome = Outcome.undecided(f"{why} This is the last reviewed draft.", answer=reviewed.text)
+    return await with_tree(job, outcome, reviewed.patch, reviewed_check)
 
 
-async def _unapproved(job: Context, draft: Leg, why: str) -> Outcome:
-    return await with_tree(
-        job, Outcome.undecided(f"{why} This is the last reviewed draft.", answer=draft.text), draft.patch
-    )
-
-
-async def _failing_output(job: Context, key: str, draft: Leg) -> dict[str, str]:
-    if not job.verify:
+def _failing_output(check: Leg | None) -> dict[str, str]:
+    if check is None or check.result is None or check.result.passed:
         return {}
-    result = (await job.command(f"{key}/verify", job.verify, draft.patch)).result
-    if result is None or result.passed:
-        return {}
-    return {"the verify command, which failed": result.output[-8000:]}
+    return {"the verify command, which failed": check.result.output[-8000:]}

@@ -6,7 +6,7 @@ from pydantic import Field
 from council.records.result import Leg
 from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
 from strategies.common.endings import stopped_by, under_headings, with_tree
-from strategies.common.roster import need
+from strategies.common.roster import first_two
 from strategies.common.sharing import share_findings
 from strategies.judging.choice import nothing_offered
 
@@ -23,16 +23,16 @@ class MapParams(Params):
 
 
 def plan(seats: Seats, params: MapParams) -> Plan:
-    need(seats, 1, "a member that splits and one that works", most=2)
     return Plan(members=2)
 
 
 @strategy(MapParams, plan, code="if-repository")
 async def map_items(job: Context, params: MapParams) -> Outcome:
     """The first member splits the task into items; the second does each, in parallel."""
-    splitter, worker = job.members[0], job.members[-1]
+    splitter, worker = await first_two(job)
     split = await job.run("split", splitter.read_only(), instruction=SPLIT, contract=ITEMS)
     if split.failure:
+        await job.shrink_plan("no-items", 1)
         return stopped_by(split)
     found = cast(list[str], split.data)
     wanted = found[: params.max_items]

@@ -12,11 +12,13 @@ def plan(seats: Seats, params: Params) -> Plan:
 async def pipeline(job: Context, params: Params) -> Outcome:
     """Members work in order, each on the last one's reply and files."""
     last: Leg | None = None
-    for member in job.members:
+    for number, member in enumerate(job.members, 1):
         shown = work_of(last, "the previous step's reply", job.tree) if last else {}
-        last = await job.run(member.name, member, shown=shown, tree=last.patch if last else None)
-        if last.failure:
-            return stopped_by(last)
+        step = await job.run(member.name, member, shown=shown, tree=last.patch if last else None)
+        if step.failure:
+            await job.shrink_plan("later-steps", len(job.members) - number)
+            return stopped_by(step, kept=last)
+        last = step
     assert last
     outcome = Outcome.done("Every step finished.", answer=last.text, winner=last.id, decided_by="last-step")
     return await with_tree(job, outcome, last.patch)

@@ -39,9 +39,9 @@ async def synthesize(job: Context, params: SynthesizeParams) -> Outcome:
     legs = await asyncio.gather(*(job.run(member.name, member) for member in job.members))
     if params.peers:
         legs = await share_findings(job, list(zip(job.members, legs, strict=True)))
-    if not (
-        gathered := [(member, leg) for member, leg in zip(job.members, legs, strict=True) if not leg.failure]
-    ):
+    gathered = [(member, leg) for member, leg in zip(job.members, legs, strict=True) if not leg.failure]
+    if not gathered:
+        await job.shrink_plan("no-synthesis", 1)
         return nothing_offered(legs, "No member found anything")
 
     findings = entries([[leg.as_text()] for _, leg in gathered], legs)

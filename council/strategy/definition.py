@@ -60,14 +60,24 @@ class Strategy(Generic[P]):
         return {name: mark for name in fields for mark in fields[name].metadata if isinstance(mark, Seat)}
 
     def parse(self, given: Mapping[str, object]) -> P:
-        values = {to_snake(name): value for name, value in given.items()}
+        values = snake_cased(given)
         for name in values.keys() - self.params.model_fields.keys():
+            if name == "peers":
+                raise CouncilError("--param peers: this strategy decides who sees whose work. Leave it out.")
             raise CouncilError(f"--param: {unknown('parameter', name, list(self.params.model_fields))}")
         try:
             return self.params.model_validate(values)
         except ValidationError as error:
             first = error.errors()[0]
             raise CouncilError(f"--param {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+
+
+def snake_cased(given: Mapping[str, object]) -> dict[str, object]:
+    values: dict[str, object] = {}
+    for name, value in given.items():
+        if values.setdefault(to_snake(name), value) != value:
+            raise CouncilError(f"--param {name} is given twice, in two spellings that disagree. Keep one.")
+    return values
 
 
 def strategy(

@@ -9,9 +9,12 @@ from council.records.result import Leg
 from council.strategy import Context, Outcome
 
 
-def stopped_by(leg: Leg) -> Outcome:
-    """For a leg that the strategy cannot do without."""
+def stopped_by(leg: Leg, kept: Leg | None = None) -> Outcome:
+    """For a leg that the strategy cannot do without. `kept` is the last whole piece of work before it."""
     reason = f"{leg.id} failed ({leg.failure}): {leg.error}"
+    if kept := kept or (leg if leg.patch else None):
+        command = "apply" if kept.patch else "show"
+        reason += f"\nThe work so far is kept: `council {command} --leg {kept.id}`."
     return Outcome.undecided(reason) if leg.failure is Failure.BUDGET else Outcome.failed(reason)
 
 
@@ -19,19 +22,28 @@ def under_headings(parts: Sequence[tuple[str, str | None]]) -> str:
     return "\n\n".join(f"## {' '.join(heading.split())}\n\n{(text or '').strip()}" for heading, text in parts)
 
 
-async def with_tree(job: Context, outcome: Outcome, tree: Patch) -> Outcome:
-    """If files changed, the answer is the patch, and is done only if it passes the verify command."""
-    if tree == job.tree:
-        return outcome
-    outcome = outcome.model_copy(update={"answer": tree.text, "patch": tree})
-    if not job.verify:
-        return outcome.model_copy(
-            update={"reason": f"{outcome.reason} The patch is untested: no --verify was given."}
+async def with_tree(job: Context, outcome: Outcome, tree: Patch, check: Leg | None = None) -> Outcome:
+    """If files changed, the answer is the patch. It is done only if the verify command passes.
+
+    `check` is that command's run on this tree, if there has been one.
+    """
+    patch = None if tree == job.tree else tree
+    if patch is not None:
+        untested = "" if job.verify else " The patch is untested: no --verify was given."
+        outcome = outcome.model_copy(
+            update={"answer": patch.text, "patch": patch, "reason": outcome.reason + untested}
         )
-    check = await job.command("verify", job.verify, tree)
+    only_readers = all(member == member.read_only() for member in job.members)
+    if not job.verify or (patch is None and only_readers):
+        return outcome
+    if check is None or check.result is None:
+        check = await job.command("verify", job.verify, tree)
     if check.result is None:
-        return Outcome.failed(f"The patch could not be verified: {check.error}", patch=tree)
-    if check.result.passed or outcome.status != "done":
-        return outcome.model_copy(update={"verified": check.result.passed})
-    reason = f"`{job.verify}` {check.result.summary} on the patch:\n{check.result.tail}"
-    return Outcome.failed(reason, ExitCode.VERIFICATION_FAILED, patch=tree, verified=False)
+        return Outcome.failed(f"The work could not be verified: {check.error}", patch=patch)
+    if check.result.passed:
+        return outcome.model_copy(update={"verified": True})
+    subject = "the files, which no member changed" if patch is None else "the patch"
+    failure = f"`{job.verify}` {check.result.summary} on {subject}:\n{check.result.tail}"
+    if outcome.status == "done":
+        return Outcome.failed(failure, ExitCode.VERIFICATION_FAILED, patch=patch, verified=False)
+    return outcome.model_copy(update={"verified": False, "reason": f"{outcome.reason} {failure}"})

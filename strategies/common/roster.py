@@ -1,9 +1,17 @@
+"""Rosters that do not fit a strategy."""
+
 from council.errors import CouncilError
-from council.strategy import Seats
+from council.records.roster import Member
+from council.strategy import Context, Seats
 
 
-def need(seats: Seats, least: int, who: str, most: int | None = None) -> None:
-    """Refuse a roster that a strategy cannot work with, or would partly ignore."""
-    count = len(seats.members)
-    if count < least or (most is not None and count > most):
+def need(seats: Seats, least: int, who: str) -> None:
+    if (count := len(seats.members)) < least:
         raise CouncilError(f"This strategy takes {who}, and the roster has {count}. Change -m or --team.")
+
+
+async def first_two(job: Context) -> tuple[Member, Member]:
+    """A roster of one takes both seats."""
+    if idle := ", ".join(member.name for member in job.members[2:]):
+        await job.warn(f"This strategy has two seats, so it has no work for {idle}.")
+    return job.members[0], job.members[:2][-1]

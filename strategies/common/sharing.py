@@ -18,28 +18,32 @@ def clipped(text: str) -> str:
     return text if hidden <= 0 else f"{text[:SHOWN_CHARS]}\n[clipped: {hidden:,} more characters]"
 
 
-def anonymised(job: Context, key: str, legs: Sequence[Leg], noun: str) -> dict[str, str]:
+def unsigned(job: Context, leg: Leg, *, persona: bool = False) -> str:
+    """A reply without the roster's names. With `persona`, nor that of an agent which has one seat only."""
+    models = [*(member.model or "" for member in job.members), *(each.model for each in leg.attempts)]
+    names = [member.name for member in job.members]
+    if persona and leg.member and [member.agent for member in job.members].count(leg.member) == 1:
+        names.append(leg.member)
+    return clipped(name_masker(models, names)(leg.text or ""))
+
+
+def anonymised(
+    job: Context, key: str, legs: Sequence[Leg], noun: str, *, persona: bool = False
+) -> dict[str, str]:
     """Their replies for `shown`, shuffled, under neutral titles."""
-    models = [
-        *(member.model or "" for member in job.members),
-        *(each.model for leg in legs for each in leg.attempts),
-    ]
-    mask = name_masker(models, [member.name for member in job.members])
     order = shuffled(legs, job.random(key))
     return {
-        f"{noun} {label}": clipped(mask(leg.text or ""))
+        f"{noun} {label}": unsigned(job, leg, persona=persona)
         for label, leg in zip(labels(len(order)), order, strict=True)
     }
 
 
 def work_of(leg: Leg, title: str, before: Patch) -> dict[str, str]:
-    """A leg's reply for `shown`, with the diff if it changed any file."""
-    diff = (
-        {"the changes so far, already in your files": clipped(leg.patch.readable)}
-        if leg.patch != before
-        else {}
-    )
-    return {title: clipped(leg.text or "")} | diff
+    """A leg's whole reply for `shown`, with the diff if it changed any file."""
+    shown = {title: leg.text or ""}
+    if leg.patch != before:
+        shown["the changes so far, already in your files"] = clipped(leg.patch.readable)
+    return shown
 
 
 async def share_findings(job: Context, work: Sequence[tuple[Member, Leg]]) -> list[Leg]:

@@ -60,7 +60,7 @@ async def first_round(job: Context, key: str) -> list[Leg]:
 
 
 async def next_round(job: Context, key: str, legs: Sequence[Leg]) -> list[Leg] | None:
-    """Each voter sees the others' positions and votes again. One that fails to keeps its earlier vote."""
+    """Each voter sees the others' positions and votes again. None if no new vote was cast."""
     voters = [leg for leg in legs if position_of(leg)]
     if len(voters) < 2:
         return None
@@ -74,15 +74,25 @@ async def next_round(job: Context, key: str, legs: Sequence[Leg]) -> list[Leg] |
             return leg
         member = job.members[seat]
         own = f"{key}/{member.name}"
-        shown = anonymised(job, own, [other for other in voters if other is not leg], "position")
+        others = [other for other in voters if other is not leg]
+        shown = anonymised(job, own, others, "position", persona=True)
         later = await job.run(
             own, member, instruction=instruction, shown=shown, continuing=leg, contract=CONTRACT
         )
-        if later.failure:
-            await job.warn(f"{later.id} failed ({later.failure}), so its earlier vote stands.")
-        return leg if later.failure else later
+        # A cap is the job's doing, not the member's, and must not silence a vote that was paid for.
+        if later.failure is Failure.BUDGET:
+            await job.warn(f"{later.id} reached a cap, so its member's earlier vote stands.")
+            return leg
+        return later
 
-    return await asyncio.gather(*(again(seat, leg) for seat, leg in enumerate(legs)))
+    latest = await asyncio.gather(*(again(seat, leg) for seat, leg in enumerate(legs)))
+    if not any(position_of(new) for new, old in zip(latest, legs, strict=True) if new is not old):
+        await job.warn(f"No vote was cast in {key}, so the earlier votes stand.")
+        return None
+    for new, old in zip(latest, legs, strict=True):
+        if new.failure and (earlier := position_of(old)):
+            await job.warn(f"{new.id} failed, and is no vote. Its member had voted {earlier.vote[:80]}.")
+    return latest
 
 
 def count(legs: Sequence[Leg], *, needed: int | None = None) -> Vote:
