@@ -145,6 +145,10 @@ class _Journal:
 
     async def extend_plan(self, key: str, wanted: int, least: int) -> int:
         granted = self._record.granted
+        if wanted < 0:
+            started = sum(each.kind == "member" for each in self._record.requests.values())
+            unstarted = max(0, self._spec.plan.members + sum(granted.values()) - started)
+            return granted.setdefault(key, max(wanted, -unstarted))
         spare = min(wanted, self._spec.limits.max_children - self._spec.plan.children - sum(granted.values()))
         return granted.setdefault(key, spare if spare >= max(1, least) else 0)
 

@@ -80,6 +80,14 @@ def test_legs_can_be_stopped_and_children_run_out():
     assert rehearsed(body, script, max_children=3).outcome.reason == "['cancelled', 2]"
 
 
+def test_a_shrunk_plan_frees_only_what_it_kept():
+    async def body(job, tick):
+        await job.shrink_plan("less", 9)
+        return await job.extend_plan("more", 9)
+
+    assert rehearsed(body, max_children=3).outcome.reason == "3"
+
+
 def test_built_in_strategies_can_be_rehearsed():
     replies = iter([{"result": "Yes.", "vote": "yes"}, "No JSON.", Failure.PROVIDER])
     voted = rehearse(find("magi"), lambda request: next(replies), params={"reflect": False})
