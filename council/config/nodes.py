@@ -133,6 +133,11 @@ def _parse(text: str, path: Path, root: Path | None = None) -> Node:
 def _syntax_error(error: MarkedYAMLError, path: Path) -> str:
     mark = error.problem_mark or error.context_mark
     context = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
+    if path.suffix == ".json":
+        return (
+            f"{path}:{mark.line + 1}: is not valid JSON: {error.problem}{context}. "
+            "Take out any // comment or ``` fence, and check the commas and quotes."
+        )
     return (
         f"{path}:{mark.line + 1}: is not valid YAML: {error.problem}{context}. "
         "Indent with spaces, and put text that holds a colon in quotes."

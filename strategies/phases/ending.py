@@ -15,8 +15,9 @@ async def conclude(job: Context, phases: Sequence[Finished], needed: Collection[
         outcome = _stopped([each for each in phases if not each.phase.passed])
         if conflict and conflict not in outcome.reason:
             await job.warn(conflict)
-        verified = await with_tree(job, outcome, tree)
-        return verified.model_copy(update={"answer": None})
+        if tree == job.tree:
+            return outcome
+        return (await with_tree(job, outcome, tree)).model_copy(update={"answer": None})
     if conflict:
         return Outcome.undecided(f"Every phase passed, but there is no one patch. {conflict}")
 
