@@ -51,7 +51,7 @@ def cast(
 
 def contract_params(strategy: Strategy[Any]) -> set[str]:
     """The spellings of the parameter that every strategy has, unless it declares its own."""
-    return {"contract", "output_contract"} - strategy.params.model_fields.keys()
+    return {"contract", "output_contract"} - set(strategy.params.model_fields)
 
 
 def _contract(values: dict[str, object], strategy: Strategy[Any], rosters: Rosters) -> dict[str, Any] | None:

@@ -142,3 +142,17 @@ def test_a_whole_file_model_goes_on_from_its_own_files(run, council_home, client
     drafts = turns(*(says(f"word.txt\n```\n{word}\n```") for word in ("nearly", "right")))
     job = run(strategy, options=VERIFIED, a=drafts, b=in_order(OBJECTS, APPROVES))
     assert (job.status, job.verified) == ("done", True), job.reason
+
+
+def test_finished_work_outlasts_a_driver_that_fails_on_the_advice(run):
+    job = run("pair", a=turns(says("Rough."), fails(401)), b=says("Improve it."))
+    assert (job.status, job.answer) == ("done", "Rough.")
+    assert "before the advice" in job.warnings[0]
+
+
+def test_replaying_a_failed_review_pays_for_no_draft_again(run, fleet, client):
+    first = run("critic-loop", a=turns(says("First."), says("Second.")), b=in_order(OBJECTS, fails(401)))
+    fleet.models["main"] = APPROVES
+    again = client.wait(client.replay(first.id, model="openai/main"), timeout=60)
+    assert (again.status, again.answer) == ("done", "Second.")
+    assert [leg.id for leg in again.legs if not leg.reused_from] == ["round-2/review"]
