@@ -4,6 +4,7 @@ A strategy may be run again from the top at any time: after a crash, or as a rep
 already done comes back from the journal under its key, so it must choose from results alone.
 """
 
+import asyncio
 import hashlib
 import random
 from collections.abc import Mapping, Sequence
@@ -47,8 +48,8 @@ class Journal(Protocol):
 class Context:
     _journal: Journal
     _spec: JobSpec
-    baseline: tuple[Leg, ...] = ()
-    """Each try of the verify command on `tree`, made before the strategy began."""
+    _baseline: list[Leg] = field(default_factory=list)
+    _trying_base: asyncio.Lock = field(default_factory=asyncio.Lock)
     _prefix: str = ""
     _background: Mapping[str, str] = field(default_factory=dict)
     _own_task: str | None = None
@@ -81,7 +82,8 @@ class Context:
             self,
             _spec=self._spec.model_copy(update=update if verifying else {**update, "verify": None}),
             # What was seen of another tree or command says nothing of this one.
-            baseline=self.baseline if tree in (None, self.tree) and verify in (None, self.verify) else (),
+            _baseline=[*self._baseline] if tree in (None, self.tree) and verify in (None, self.verify) else [],
+            _trying_base=asyncio.Lock(),
             _prefix=f"{self._full(key)}/",
             _background={**self._background, **(shown or {})},
             _own_task=task or self._own_task,
@@ -193,6 +195,13 @@ class Context:
             report=report,
         )
         return await self._journal.leg(request)
+
+    async def baseline(self) -> tuple[Leg, ...]:
+        """Each try of the verify command on `tree`. A job's own are made before its strategy begins."""
+        async with self._trying_base:
+            if self.verify and not self._baseline:
+                self._baseline.append(await self.command("base/verify", self.verify, report=True))
+        return tuple(self._baseline)
 
     async def merge(
         self, key: str, trees: Mapping[str, Patch], *, base: Patch | None = None, onto: Patch | None = None

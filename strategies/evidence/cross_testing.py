@@ -71,18 +71,18 @@ class CrossTester:
         runs = {leg.id: run for leg, run in zip(candidates, tried, strict=True) if run}
         if len(runs) < len(candidates):
             return None
-        if not (tests := self._telling_tests(runs[author.id], list(runs.values()))):
+        if not (tests := await self._telling_tests(runs[author.id], list(runs.values()))):
             await self._job.warn(
                 f"The verify command ran no new test of {author.id}, and its changed ones tell nobody apart."
             )
             return None
         return Suite(author.id, tests, {leg: _behaviour(run, tests) for leg, run in runs.items()})
 
-    def _telling_tests(self, own: Run, runs: Sequence[Run]) -> tuple[str, ...]:
+    async def _telling_tests(self, own: Run, runs: Sequence[Run]) -> tuple[str, ...]:
         """Those that the author added, and those that it changed so that another candidate fails."""
         if own.report is None:
             return (_WHOLE_COMMAND,)
-        base = Run(self._job.baseline).report
+        base = Run(await self._job.baseline()).report
         known = set(base.names if base else ())
         failed = {name for run in runs if run.report for name in run.report.failed}
         return tuple(name for name in own.report.passed if name not in known or name in failed)

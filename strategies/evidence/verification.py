@@ -18,7 +18,7 @@ async def gather_evidence(job: Context, protection: Protection, leg: Leg) -> tup
     """With the run of the patch as it stands, which cross-testing builds on."""
     changed = changes(job.tree, leg.patch)
     protected = [each for each in changed if protection.covers(each.path)]
-    base = Run(job.baseline)
+    base = Run(await job.baseline())
     own = await verify(job, f"{leg.id}/verify", leg.patch) if job.verify else None
     comparison = compare(base, own) if own else None
     disabling = signs.disabling(protected, protection, reported=comparison is not None)

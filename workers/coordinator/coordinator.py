@@ -49,7 +49,7 @@ async def _run(spec: JobSpec, journal: RedisJournal) -> Outcome:
     baseline = await check_base(spec, journal)
     if spec.dry_run:
         return Outcome.done("This was a dry run: no model was asked.")
-    outcome = await strategy.run(Context(journal, spec, baseline), strategy.parse(spec.params))
+    outcome = await strategy.run(Context(journal, spec, list(baseline)), strategy.parse(spec.params))
     journal.check_all_asked_for()
     if not isinstance(outcome, Outcome):
         raise CouncilError(f"The strategy {spec.strategy} returned {type(outcome).__name__}, not an Outcome.")

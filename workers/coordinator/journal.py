@@ -32,6 +32,7 @@ class RedisJournal:
         self._earlier = self._store.legs.all(spec.replay.job) if spec.replay else {}
         self._gates = Gates(services, lease, self._store.gates.all(spec.replay.job) if spec.replay else [])
         self._asked = Asked()
+        self._admitting = asyncio.Lock()
         self._stopped: set[str] = set()
         self._reused: set[str] = set()
         self._last_models: dict[str, str] = {}
@@ -125,9 +126,8 @@ class RedisJournal:
         while True:
             with self._inbox.watching(self._spec.id, request.id) as idle:
                 stopped = request.id in self._stopped
-                state = await patiently(
-                    legs.admit, self._lease, request, digest, queue, model, stopped=stopped
-                )
+                async with self._admitting:  # One at a time, so that legs are listed in the order asked for.
+                    state = await patiently(legs.admit, self._lease, request, digest, queue, model, stopped=stopped)
                 if request.id in self._stopped:  # The order may have come while it was being admitted.
                     await self.stop(request.id)
                 elif state == "queued":
