@@ -9,6 +9,7 @@ from tests.evaluation.conftest import TASK
 from tests.support.fleet import COUNCIL, until
 from tests.support.provider import after, fails, runs, says
 from tests.support.repos import commit, files_in, write
+from workers.shell.layout import lay_out
 
 
 def values(arm):
@@ -55,6 +56,13 @@ def test_a_suite_inside_the_repository_stays_hidden(fleet, council, repo, source
     assert "needle" not in seen
     assert report["trials"][0]["solved"] is False, "the hidden file replaces the member's"
     assert files_in(repo) == before
+
+
+def test_the_sandbox_covers_a_suite_outside_the_tasks_tree(fleet, council, suite, tmp_path):
+    suite.write_text(alone_on("idle") + TASK)
+    job = council("eval", suite, "--json").json["trials"][0]["job"]
+    layout = lay_out(fleet.store.jobs.spec(job).project, tmp_path / "tree", tmp_path / "scratch", (), ())
+    assert suite.parent.resolve() in layout.private
 
 
 def test_every_arm_gets_the_tree_that_the_first_one_got(fleet, council, suite, repo):
