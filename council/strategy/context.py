@@ -82,7 +82,9 @@ class Context:
             self,
             _spec=self._spec.model_copy(update=update if verifying else {**update, "verify": None}),
             # What was seen of another tree or command says nothing of this one.
-            _baseline=[*self._baseline] if tree in (None, self.tree) and verify in (None, self.verify) else [],
+            _baseline=[*self._baseline]
+            if tree in (None, self.tree) and verify in (None, self.verify)
+            else [],
             _trying_base=asyncio.Lock(),
             _prefix=f"{self._full(key)}/",
             _background={**self._background, **(shown or {})},

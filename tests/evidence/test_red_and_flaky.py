@@ -60,7 +60,10 @@ async def test_a_pass_on_retry_counts_and_is_called_flaky():
     async def command(*_, **__):
         return next(tries)
 
-    job = SimpleNamespace(verify="pytest", verify_retries=3, tree=Patch(), baseline=(), command=command)
+    async def baseline():
+        return ()
+
+    job = SimpleNamespace(verify="pytest", verify_retries=3, tree=Patch(), baseline=baseline, command=command)
     evidence, _ = await gather_evidence(job, Protection("pytest", ()), Leg(id="a"))
     assert (evidence.verified, evidence.flaky) == (True, True)
     assert "Flaky: 1 test (m::a)." in evidence.notes

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Literal, TypeVar
 from weakref import WeakSet
 
-from council.strategy.divergence import Asked
 from pydantic import JsonValue
 
 from council.records.ballot import Consistency, Evidence
@@ -16,6 +15,7 @@ from council.records.result import Leg
 from council.store import keys
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
+from council.strategy.divergence import Asked
 from workers.coordinator.gates import Gates
 from workers.coordinator.inbox import Inbox
 from workers.services import Services
@@ -127,7 +127,9 @@ class RedisJournal:
             with self._inbox.watching(self._spec.id, request.id) as idle:
                 stopped = request.id in self._stopped
                 async with self._admitting:  # One at a time, so that legs are listed in the order asked for.
-                    state = await patiently(legs.admit, self._lease, request, digest, queue, model, stopped=stopped)
+                    state = await patiently(
+                        legs.admit, self._lease, request, digest, queue, model, stopped=stopped
+                    )
                 if request.id in self._stopped:  # The order may have come while it was being admitted.
                     await self.stop(request.id)
                 elif state == "queued":
