@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self, Unpack
 
-from council.producer.drafting import draft_job
+from council.producer.drafts.drafting import draft_job
+from council.producer.drafts.replay import draft_replay
 from council.producer.options import JobOptions
 from council.producer.producer import Producer
-from council.producer.replay import draft_replay
 from council.producer.stats import model_stats
 from council.records.result import Event, Job
 from council.records.stats import Stats

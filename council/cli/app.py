@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from council.cli import catalog, evaluate, fleet, flows, jobs, output, patches, setup, start
+from council.cli import output
+from council.cli.commands import catalog, evaluate, fleet, flows, jobs, patches, setup, start
 
 app = typer.Typer(
     rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from council.config.files import Place, list_folder, unknown
-from council.config.nodes import Node, read_markdown
+from council.config.reading.files import Place, list_folder, unknown
+from council.config.reading.nodes import Node, read_markdown
 from council.config.traits import TRAITS, Traits
 from council.errors import CouncilError
 from council.records.roster import Member

@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 from pydantic import TypeAdapter, ValidationError
 
 from council.config import presets
-from council.config.files import Place, unknown
-from council.config.nodes import Node, read_yaml
+from council.config.reading.files import Place, unknown
+from council.config.reading.nodes import Node, read_yaml
 
 MAX_PHASES = 100
 _PHASE_KEYS = ("id", *presets.KEYS, "needs", "gate", "verify", "description")

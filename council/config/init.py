@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from council.config.files import read_text
 from council.config.providers import available_providers, connection
+from council.config.reading.files import read_text
 from council.config.settings import FILE_NAME, Settings
 from council.errors import CouncilError
 from council.paths import config_dir

@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from council.config.files import MAX_DEPTH, read_text, refuse_no_break_spaces, unknown
 from council.config.masking import KEY_SHAPE, mask_url
+from council.config.reading.files import MAX_DEPTH, read_text, refuse_no_break_spaces, unknown
 from council.config.schema import Endpoint, McpServer, Settings, key_of
 from council.errors import CouncilError
 from council.records.roster import ModelFacts, Price

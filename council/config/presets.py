@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import JsonValue
 from pydantic.alias_generators import to_snake
 
-from council.config.files import Place, list_folder
-from council.config.nodes import Node, read_yaml
+from council.config.reading.files import Place, list_folder
+from council.config.reading.nodes import Node, read_yaml
 from council.paths import config_dir
 
 KEYS = ("strategy", "roster", "params")

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from council.config.files import unknown
+from council.config.reading.files import unknown
 from council.config.schema import Settings, http_url
 from council.errors import CouncilError
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from council.config.agent_files import Agents
 from council.config.contracts import BUILT_IN, Contracts
-from council.config.files import Place, unknown
-from council.config.nodes import Node, read_yaml
+from council.config.reading.files import Place, unknown
+from council.config.reading.nodes import Node, read_yaml
 from council.config.skills import Skills
 from council.config.traits import TRAITS, Traits
 from council.errors import CouncilError

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from council.config.files import split_commas
+from council.config.reading.files import split_commas
 from council.errors import CouncilError
 from council.records.base import Value
 from council.records.models import ModelName

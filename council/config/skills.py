@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from council.config.files import Place, confine, list_folder, read_bytes, read_text, unknown
-from council.config.nodes import Node, read_markdown
+from council.config.reading.files import Place, confine, list_folder, read_bytes, read_text, unknown
+from council.config.reading.nodes import Node, read_markdown
 from council.errors import CouncilError
 from council.records.roster import Skill
 

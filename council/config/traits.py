@@ -1,8 +1,8 @@
 """The keys that an agent's front matter and a team's member both take."""
 
 from council.config.contracts import Contracts
-from council.config.files import unknown
-from council.config.nodes import Node
+from council.config.reading.files import unknown
+from council.config.reading.nodes import Node
 from council.config.skills import Skills
 from council.errors import CouncilError
 from council.records.models import ModelName

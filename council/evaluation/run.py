@@ -13,7 +13,7 @@ from council.evaluation.notebook import Notebook, Trial, digest, open_notebook
 from council.evaluation.scoring import UNCHANGED, Scorer
 from council.evaluation.suite import Arm, Suite, Task
 from council.evaluation.trials import OUT_OF_TOKENS, Show, Trials
-from council.producer.drafting import draft_job
+from council.producer.drafts.drafting import draft_job
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
 from council.strategy.definition import find

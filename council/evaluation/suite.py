@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from council.config import layers
-from council.config.nodes import Node, read_yaml
+from council.config.reading.nodes import Node, read_yaml
 from council.errors import CouncilError
 from council.producer.options import JobOptions
 from council.repo.locate import find_root

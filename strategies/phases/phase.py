@@ -80,7 +80,8 @@ async def combined(job: Context, key: str, phases: Sequence[Finished]) -> tuple[
 
     Each is merged from the tree that it started on, so what two phases inherited never conflicts.
     """
-    tree, laid = job.tree, []
+    tree = job.tree
+    laid: list[str] = []
     for each in phases:
         if each.after == each.before:
             continue

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from council.config.files import MAX_FILE_BYTES
+from council.config.reading.files import MAX_FILE_BYTES
 from council.config.settings import Settings, explain_settings, load_settings
 from council.errors import CouncilError
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from council.errors import CouncilError
-from council.producer.seating import anchored
+from council.producer.drafts.seating import anchored
 from workers.models.local import download
 from workers.models.local.errors import UnusableModel
 from workers.models.local.gguf_files import choose_gguf

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack
 
-from council.producer.servers import servers_of
+from council.producer.drafts.servers import servers_of
 from council.records.failure import Failure
 from council.records.job import JobSpec
 from council.records.leg import Ending

@@ -6,10 +6,11 @@ from collections.abc import Collection
 from pathlib import Path
 
 from council.records.project import Project
-from workers.shell import environment, sandbox, toolchains
-from workers.shell.dependencies import Loan
+from workers.shell import environment, sandbox
 from workers.shell.layout import Layout
-from workers.shell.virtualenvs import is_virtualenv, keep_pip_in, relocate
+from workers.shell.supplies import toolchains
+from workers.shell.supplies.dependencies import Loan
+from workers.shell.supplies.virtualenvs import is_virtualenv, keep_pip_in, relocate
 
 _RESOLVER = Path("/etc/resolv.conf")  # Often a link into /run.
 _IN_SETUP = {"UV_VENV_CLEAR": "1", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}

@@ -12,13 +12,13 @@ from council.records.failure import Failure
 from council.records.project import CommandResult, Project
 from workers.errors import AttemptFailed
 from workers.shell.cores import Cores
-from workers.shell.dependencies import borrow
 from workers.shell.diagnosis import could_not_run
-from workers.shell.downloads import Downloads
 from workers.shell.launch import Launcher, search_path
 from workers.shell.layout import Layout, lay_out, make_removable
 from workers.shell.process import run_process
 from workers.shell.sandbox import can_overlay, why_no_sandbox
+from workers.shell.supplies.dependencies import borrow
+from workers.shell.supplies.downloads import Downloads
 
 COMMAND_LIMIT = 120_000
 """Bytes. Linux passes no argument longer than 128 KiB."""

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from council.config.contracts.fields import schema_of_fields
-from council.config.files import Place, list_folder, read_text, unknown
-from council.config.nodes import Node, read_yaml
+from council.config.reading.files import Place, list_folder, read_text, unknown
+from council.config.reading.nodes import Node, read_yaml
 from council.errors import CouncilError
 
 BUILT_IN = Place(Path(__file__).parent)

@@ -11,7 +11,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
-from council.config.nodes import Node
+from council.config.reading.nodes import Node
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _ON_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from council.config.schema import McpServer
 from council.errors import CouncilError
 from council.paths import config_dir
-from council.producer.servers import NO_SDK
+from council.producer.drafts.servers import NO_SDK
 from workers.agent.tools.tool import Tool, ToolError
 from workers.models.interface import ToolSpec
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from importlib.util import find_spec
 
-from council.config.files import unknown
+from council.config.reading.files import unknown
 from council.config.settings import FILE_NAME, Settings
 from council.errors import CouncilError
 from council.producer.producer import Producer

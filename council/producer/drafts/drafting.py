@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from council.config.files import unknown
+from council.config.reading.files import unknown
 from council.config.rosters import Rosters
 from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
-from council.producer.choosing import choose
-from council.producer.follow_up import Earlier
+from council.producer.drafts.choosing import choose
+from council.producer.drafts.follow_up import Earlier
+from council.producer.drafts.seating import anchored
+from council.producer.drafts.servers import check_servers
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
-from council.producer.seating import anchored
-from council.producer.servers import check_servers
 from council.records.job import JobSpec, Limits
 from council.records.project import Project
 from council.repo.locate import find_root

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from council.config.files import unknown
 from council.config.flows import PhaseEntry, read_flow
 from council.config.presets import locate, saved
+from council.config.reading.files import unknown
 from council.config.rosters import Rosters
 from council.config.settings import Settings
 from council.errors import CouncilError
-from council.producer.casting import Cast
-from council.producer.presets import cast_preset, strategy_of
+from council.producer.drafts.casting import Cast
+from council.producer.drafts.presets import cast_preset, strategy_of
 from council.records.job import JobSpec
 from council.records.roster import Member
 from council.strategy.definition import Code, Seats, Strategy, find

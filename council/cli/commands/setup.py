@@ -55,8 +55,8 @@ def demo(models: Models = None, judge: Judges = None, seed: Seed = None, as_json
     """Have real models fix a real bug in a small new repository. It needs no key."""
     import tempfile
 
+    from council.cli.commands.start import submit
     from council.cli.demo_project import KEYLESS_MEMBERS, KEYLESS_MODEL, KEYLESS_SEED, build_demo
-    from council.cli.start import submit
 
     folder = Path(tempfile.mkdtemp(prefix="council-demo-"))
     task, verify = build_demo(folder)

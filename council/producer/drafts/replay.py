@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from council.config.settings import load_settings
 from council.errors import CouncilError
-from council.producer.flows import rejudged
+from council.producer.drafts.flows import rejudged
+from council.producer.drafts.seating import anchored, seat_judges
 from council.producer.identity import new_job_id, origin_of
 from council.producer.producer import Draft, Producer
-from council.producer.seating import anchored, seat_judges
 from council.records.job import Replay
 from council.records.result import Job, Leg
 from council.repo.locate import find_root

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from council.errors import CouncilError
-from council.producer.casting import Cast, cast
-from council.producer.flows import cast_flow, find_flow, flow_strategy
+from council.producer.drafts.casting import Cast, cast
+from council.producer.drafts.flows import cast_flow, find_flow, flow_strategy
+from council.producer.drafts.presets import cast_preset, find_preset, outranked, strategy_of
 from council.producer.options import JobOptions
-from council.producer.presets import cast_preset, find_preset, outranked, strategy_of
 from council.repo.locate import find_root
 from council.strategy.definition import Strategy, find, installed
 

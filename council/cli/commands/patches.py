@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from council.cli import output
-from council.cli.jobs import LegId
+from council.cli.commands.jobs import LegId
 from council.cli.options import AsJson, JobName
 from council.errors import CouncilError
 

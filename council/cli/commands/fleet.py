@@ -47,7 +47,7 @@ def main(
     as_json: AsJson = False,
 ) -> None:
     """Set the model that failed legs are run again on, for running jobs too."""
-    from council.producer.seating import anchored
+    from council.producer.drafts.seating import anchored
 
     if model and clear:
         raise CouncilError("Give a model or --clear, not both.")

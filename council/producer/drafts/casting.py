@@ -7,7 +7,7 @@ from typing import Any
 from council.config.rosters import Rosters
 from council.config.settings import Settings
 from council.errors import CouncilError
-from council.producer.seating import anchored, seat_judges, seat_members
+from council.producer.drafts.seating import anchored, seat_judges, seat_members
 from council.records.job import Plan
 from council.records.roster import Member
 from council.strategy.definition import Params, Seats, Strategy, snake_cased

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from council.cli import output
+from council.cli.commands.start import submit
 from council.cli.options import AsJson, JobName, Task, for_any_job, for_code, taking
-from council.cli.start import submit
 
 GateKey = Annotated[
     str | None, Option("--gate", metavar="KEY", help="The phase's id, if the job waits at several.")

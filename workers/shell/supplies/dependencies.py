@@ -9,7 +9,7 @@ from council.records.project import Project
 from workers.shell import sandbox
 from workers.shell.layout import Layout
 from workers.shell.process import copy
-from workers.shell.virtualenvs import is_virtualenv, make_stand_in, relocate, shadowed_sources
+from workers.shell.supplies.virtualenvs import is_virtualenv, make_stand_in, relocate, shadowed_sources
 
 
 @dataclass

@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from council.config.files import unknown
-from council.config.nodes import Node
 from council.config.presets import Preset, locate, read_preset, saved
+from council.config.reading.files import unknown
+from council.config.reading.nodes import Node
 from council.config.rosters import Rosters
 from council.config.settings import Settings
 from council.errors import CouncilError
-from council.producer.casting import Cast, cast, contract_params
+from council.producer.drafts.casting import Cast, cast, contract_params
 from council.producer.options import JobOptions
 from council.strategy.definition import Strategy, find, installed
 

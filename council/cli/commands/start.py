@@ -55,7 +55,7 @@ def replay(
 ) -> int:
     """Run a job's failed legs again on the main model, reusing the rest."""
     from council.cli.following import launch
-    from council.producer.replay import draft_replay
+    from council.producer.drafts.replay import draft_replay
 
     producer = output.connect()
     job_id = producer.resolve(job)
@@ -77,7 +77,7 @@ def submit(
     **options: Any,
 ) -> int:
     from council.cli.following import launch
-    from council.producer.drafting import draft_job
+    from council.producer.drafts.drafting import draft_job
     from council.producer.options import JobOptions
 
     if apply and detach:
@@ -93,7 +93,7 @@ def submit(
 
 
 def _read_task(given: str | None) -> str:
-    from council.producer.drafting import MAX_TASK_BYTES
+    from council.producer.drafts.drafting import MAX_TASK_BYTES
 
     if given is None and sys.stdin.isatty():
         return ""

@@ -1,0 +1,1 @@
+"""What a command needs from outside its worktree: dependencies, toolchains and downloads."""
