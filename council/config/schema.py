@@ -18,6 +18,7 @@ from pydantic import (
 from council.config.reading.files import split_commas
 from council.errors import CouncilError
 from council.records.base import Value
+from council.records.harness import join_harness, split_harness
 from council.records.models import ModelName
 from council.records.roster import ModelFacts
 
@@ -50,6 +51,11 @@ def _model(text: str) -> str:
         return str(ModelName.parse(text))
     except CouncilError as error:
         raise ValueError(str(error)) from None
+
+
+def _members_model(text: str) -> str:
+    harness, model = split_harness(text)
+    return join_harness(harness, _model(model))
 
 
 def _plain_model(text: str) -> str:
@@ -121,6 +127,7 @@ def _listed(value: object) -> object:
 
 
 Model = Annotated[str, AfterValidator(_model)]
+MembersModel = Annotated[str, AfterValidator(_members_model)]
 PlainModel = Annotated[str, AfterValidator(_plain_model)]
 SoundFacts = Annotated[ModelFacts, AfterValidator(_sound_facts)]
 EndpointName = Annotated[str, AfterValidator(_endpoint_name)]
@@ -173,7 +180,7 @@ class McpServer(Value):
 class Settings(Value):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
-    members: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = ()
+    members: Annotated[tuple[MembersModel, ...], BeforeValidator(_listed)] = ()
     team: str | None = None
     judge: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = ()
     main: Model | None = None

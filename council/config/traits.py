@@ -5,10 +5,11 @@ from council.config.reading.files import unknown
 from council.config.reading.nodes import Node
 from council.config.skills import Skills
 from council.errors import CouncilError
+from council.records.harness import split_harness
 from council.records.models import ModelName
 from council.records.roster import TOOLS, Member
 
-TRAITS = ("model", "tools", "skills", "mcp", "isolation", "contract", "outputContract")
+TRAITS = ("model", "tools", "skills", "mcp", "isolation", "contract", "outputContract", "harness", "metered")
 # Both mean a worktree of the member's own, since workers share no disk.
 _ISOLATIONS = ("worktree", "none")
 
@@ -26,6 +27,7 @@ class Traits:
         given: dict[str, object] = {}
         if "model" in fields:
             given["model"] = _model(fields["model"])
+        given |= _outside_agent(fields)
         if "tools" in fields:
             given["tools"] = _tools(fields["tools"], member.tools)
         if "skills" in fields:
@@ -39,11 +41,24 @@ class Traits:
 
 
 def _model(node: Node) -> str:
-    text = node.text("model")
+    _, text = split_harness(node.text("model"))
     try:
         return str(ModelName.parse(text))
     except CouncilError as error:
         raise node.error(str(error)) from None
+
+
+def _outside_agent(fields: dict[str, Node]) -> dict[str, object]:
+    given: dict[str, object] = {}
+    if "model" in fields and (prefix := split_harness(fields["model"].text("model"))[0]):
+        given["harness"] = prefix
+    if node := fields.get("harness"):
+        name = node.text("harness").lower()
+        if given.setdefault("harness", name) != name:
+            raise node.error(f"harness is {name}, but the model names {given['harness']}. Keep one.")
+    if "metered" in fields:
+        given["metered"] = fields["metered"].flag("metered")
+    return given
 
 
 def _tools(node: Node, inherited: tuple[str, ...]) -> tuple[str, ...]:

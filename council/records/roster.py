@@ -24,6 +24,10 @@ class Member(Value):
     role: str | None = None
     model: str | None = None
     """`provider/name[:thinking]`. Always set once the member is in a job."""
+    harness: str | None = None
+    """The outside agent that works in place of the built-in loop. Only workers know its command."""
+    metered: bool = True
+    """False if that agent pays through a login of its own, out of the budget's sight."""
     skills: tuple[Skill, ...] = ()
     mcp: tuple[str, ...] | Literal[True] = ()
     """MCP servers by name, or all that its worker has. Only the worker knows how to reach them."""

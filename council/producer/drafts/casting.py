@@ -7,7 +7,7 @@ from typing import Any
 from council.config.rosters import Rosters
 from council.config.settings import Settings
 from council.errors import CouncilError
-from council.producer.drafts.seating import anchored, seat_judges, seat_members
+from council.producer.drafts.seating import anchored, seat_judges, seat_members, seated
 from council.records.job import Plan
 from council.records.roster import Member
 from council.strategy.definition import Params, Seats, Strategy, snake_cased
@@ -81,7 +81,7 @@ def _seated(
 ) -> Member:
     if _is_model(value):
         agent = seat or rosters.member(name if name == "scout" else "advisor", f"--param {name}")
-        return agent.model_copy(update={"name": name, "model": anchored(str(value))})
+        return seated(agent.model_copy(update={"harness": None, "metered": True}), name, str(value))
     member = _member(value, name, rosters)
     said = (
         {key.replace("outputContract", "contract") for key, each in value.items() if each not in (None, "")}
@@ -95,6 +95,8 @@ def _seated(
     update = {
         field: getattr(source, field) for field in inherited if source and (kin or not getattr(member, field))
     }
+    if source and "model" in update and not member.harness:
+        update |= {"harness": source.harness, "metered": source.metered}
     member = member.model_copy(update=update)
     model = member.model or members[0].model
     return member.model_copy(update={"name": name, "model": anchored(model or "")})

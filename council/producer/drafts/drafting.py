@@ -17,6 +17,7 @@ from council.producer.drafts.servers import check_servers
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
+from council.records.harness import split_harness
 from council.records.job import JobSpec, Limits
 from council.records.project import Project
 from council.repo.locate import find_root
@@ -66,7 +67,7 @@ def draft_job(
     )
     chosen = casting(task, options.get("params") or {}, rosters, settings, writes_code=writes_code)
     members, plan = chosen.members, chosen.plan
-    unseated = set(map(anchored, settings.members)).difference(member.model for member in members)
+    unseated = {anchored(split_harness(model)[1]) for model in settings.members} - {m.model for m in members}
     if unseated and options.get("models"):
         roster = f"team {settings.team}" if settings.team else "the roster"
         producer.notify(f"warning: {roster} has no seat for {', '.join(sorted(unseated))}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 from council.config.rosters import Rosters
 from council.config.settings import Settings
 from council.errors import CouncilError
+from council.records.harness import split_harness
 from council.records.models import ModelName
 from council.records.roster import Member
 
@@ -31,10 +32,16 @@ def seat_members(rosters: Rosters, settings: Settings, default_agent: str) -> tu
         )
     dealt = cycle(settings.members)
     return tuple(
-        member.model_copy(
-            update={"name": f"{member.agent}-{seat}", "model": anchored(member.model or next(dealt))}
-        )
+        seated(member, f"{member.agent}-{seat}", member.model or next(dealt))
         for seat, member in enumerate(members, 1)
+    )
+
+
+def seated(member: Member, name: str, model: str) -> Member:
+    """`model` may name a harness too, which goes before the member's own."""
+    harness, model = split_harness(model)
+    return member.model_copy(
+        update={"name": name, "model": anchored(model), "harness": harness or member.harness}
     )
 
 
