@@ -26,6 +26,13 @@ Judges = Annotated[list[str] | None, Option("--judge", metavar="MODEL", help="Th
 Budget = Annotated[
     int | None, Option(metavar="N", help="Never spend more; 0 is no limit. Default: 1,000,000.")
 ]
+BudgetUsd = Annotated[
+    str | None, Option(metavar="USD", help="Never spend more dollars; every model needs a price.")
+]
+MaxRetention = Annotated[
+    str | None,
+    Option(metavar="CLASS", help="Use no model less private than this: zero-retention, retained, may-train."),
+]
 Seed = Annotated[
     int | None, Option(metavar="N", help="Seeds the ballot's shuffle and local models' sampling.")
 ]
@@ -43,10 +50,18 @@ def for_any_job(
         Path | None, Option("--teams", metavar="FILE", help="Look for the team here first.")
     ] = None,
     main: Annotated[str | None, Option(metavar="MODEL", help="The main model, for this job alone.")] = None,
+    max_retention: MaxRetention = None,
     params: Annotated[
         list[str] | None, Option("--param", metavar="KEY=VALUE", help="A parameter of the strategy.")
     ] = None,
     budget_tokens: Budget = None,
+    budget_usd: BudgetUsd = None,
+    deadline: Annotated[
+        str | None, Option(metavar="DURATION", help="Stop the job this long after now, such as 20m.")
+    ] = None,
+    difficulty: Annotated[
+        str | None, Option(metavar="LEVEL", help="easy, moderate, difficult or auto: picks tier and steps.")
+    ] = None,
     max_children: Annotated[int | None, Option(metavar="N", help="Attempts in all. Default: 64.")] = None,
     max_concurrency: Annotated[int | None, Option(metavar="N", help="Legs at once. Default: 8.")] = None,
     max_steps: Annotated[int | None, Option(metavar="N", help="Model turns a leg. Default: 40.")] = None,

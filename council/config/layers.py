@@ -44,7 +44,11 @@ def from_flags(flags: Mapping[str, object]) -> Layer:
 
 
 def from_variables(environ: Mapping[str, str]) -> Layer:
-    keys = [key_of(field) for field in Settings.model_fields if field not in ("endpoints", "models", "mcp")]
+    keys = [
+        key_of(field)
+        for field in Settings.model_fields
+        if field not in ("endpoints", "models", "mcp", "tiers")
+    ]
     values = {key: environ.get(f"COUNCIL_{key.upper()}") for key in keys}
     return validate(values, lambda keys: f"COUNCIL_{str(keys[0]).upper()}")
 

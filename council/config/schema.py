@@ -20,7 +20,7 @@ from council.errors import CouncilError
 from council.records.base import Value
 from council.records.harness import join_harness, split_harness
 from council.records.models import ModelName
-from council.records.roster import ModelFacts
+from council.records.roster import Difficulty, ModelFacts, Tier
 
 
 def http_url(text: str) -> str:
@@ -51,6 +51,11 @@ def _model(text: str) -> str:
         return str(ModelName.parse(text))
     except CouncilError as error:
         raise ValueError(str(error)) from None
+
+
+def _members_model(text: str) -> str:
+    harness, model = split_harness(text)
+    return join_harness(harness, _model(model))
 
 
 def _members_model(text: str) -> str:
@@ -122,11 +127,28 @@ def _glob(text: str) -> str:
     return glob
 
 
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return _not_bool(value)
+    number = r"(\d{1,9}(?:\.\d{1,9})?) ?"
+    if not (found := re.fullmatch(rf"(?:{number}d ?)?(?:{number}h ?)?(?:{number}m ?)?(?:{number}s)?", value)):
+        if re.fullmatch(number, value):
+            return value
+        raise ValueError("should be a duration such as 90s, 20m or 1h30m")
+    units = (86_400, 3600, 60, 1)
+    return sum(float(count or 0) * unit for count, unit in zip(found.groups(), units, strict=True))
+
+
+def _dollars(value: object) -> object:
+    return value.removeprefix("$") if isinstance(value, str) else _not_bool(value)
+
+
 def _listed(value: object) -> object:
     return split_commas(value) if isinstance(value, str) else value
 
 
 Model = Annotated[str, AfterValidator(_model)]
+MembersModel = Annotated[str, AfterValidator(_members_model)]
 MembersModel = Annotated[str, AfterValidator(_members_model)]
 PlainModel = Annotated[str, AfterValidator(_plain_model)]
 SoundFacts = Annotated[ModelFacts, AfterValidator(_sound_facts)]
@@ -137,6 +159,8 @@ Command = Annotated[str, AfterValidator(_command)]
 Tokens = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_bool)]
 Count = Annotated[int, Field(ge=1, le=10**6), BeforeValidator(_not_bool)]
 Duration = Annotated[float, Field(gt=0, le=10**6, allow_inf_nan=False), BeforeValidator(_not_bool)]
+Seconds = Annotated[float, Field(gt=0, le=10**7, allow_inf_nan=False), BeforeValidator(_seconds)]
+Dollars = Annotated[float, Field(gt=0, le=10**5, allow_inf_nan=False), BeforeValidator(_dollars)]
 
 
 class Endpoint(Value):
@@ -184,6 +208,8 @@ class Settings(Value):
     team: str | None = None
     judge: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = ()
     main: Model | None = None
+    difficulty: Literal[Difficulty, "auto"] | None = None
+    tiers: dict[Tier, Model] = Field(default_factory=dict)
     verify: Command | None = None
     verify_retries: Annotated[int, Field(ge=0, le=10), BeforeValidator(_not_bool)] = 0
     protect: Annotated[tuple[Annotated[str, AfterValidator(_glob)], ...], BeforeValidator(_listed)] = ()
@@ -191,6 +217,8 @@ class Settings(Value):
 
     budget_tokens: Tokens = 1_000_000
     """0 is no limit."""
+    budget_usd: Dollars | None = None
+    deadline: Seconds | None = None
     max_children: Count = 64
     max_concurrency: Count = 8
     max_steps: Count = 40

@@ -1,5 +1,7 @@
 """The keys that an agent's front matter and a team's member both take."""
 
+from typing import get_args
+
 from council.config.contracts import Contracts
 from council.config.reading.files import unknown
 from council.config.reading.nodes import Node
@@ -7,9 +9,21 @@ from council.config.skills import Skills
 from council.errors import CouncilError
 from council.records.harness import split_harness
 from council.records.models import ModelName
-from council.records.roster import TOOLS, Member
+from council.records.roster import TOOLS, BashRules, Member, Tier
 
-TRAITS = ("model", "tools", "skills", "mcp", "isolation", "contract", "outputContract", "harness", "metered")
+_CAPS = ("tier", "max_steps", "read_only", "bash")
+TRAITS = (
+    *_CAPS,
+    "model",
+    "tools",
+    "skills",
+    "mcp",
+    "isolation",
+    "contract",
+    "outputContract",
+    "harness",
+    "metered",
+)
 # Both mean a worktree of the member's own, since workers share no disk.
 _ISOLATIONS = ("worktree", "none")
 
@@ -28,6 +42,7 @@ class Traits:
         if "model" in fields:
             given["model"] = _model(fields["model"])
         given |= _outside_agent(fields)
+        given |= _outside_agent(fields)
         if "tools" in fields:
             given["tools"] = _tools(fields["tools"], member.tools)
         if "skills" in fields:
@@ -35,9 +50,37 @@ class Traits:
             given["skills"] = tuple({skill.name: skill for skill in skills}.values())
         if "mcp" in fields:
             given["mcp"] = _servers(fields["mcp"])
-        if contract := fields.get("contract") or fields.get("outputContract"):
+        if contract := fields.get("contract") or fields.get("outputContract", "harness", "metered"):
             given["contract"] = self._contracts.find(contract)
-        return member.model_copy(update=given)
+        return _capped(fields, member.model_copy(update=given))
+
+
+def _capped(fields: dict[str, Node], member: Member) -> Member:
+    given: dict[str, object] = {}
+    if tier := fields.get("tier"):
+        given["tier"] = name = tier.text("tier").lower()
+        if name not in get_args(Tier):
+            raise tier.error(unknown("tier", name, get_args(Tier)))
+        if "model" not in fields:
+            given["model"] = None  # Or the agent's own model would outrank the member's tier.
+    if steps := fields.get("max_steps"):
+        text = steps.text("max_steps")
+        if not (text.isdecimal() and len(text) <= 6 and int(text)):
+            raise steps.error("max_steps should be a whole number from 1 to 999999.")
+        given["max_steps"] = int(text)
+    if bash := fields.get("bash"):
+        given["bash"] = _bash_rules(bash, member.bash or BashRules())
+    member = member.model_copy(update=given)
+    return member.read_only() if "read_only" in fields and fields["read_only"].flag("read_only") else member
+
+
+def _bash_rules(node: Node, inherited: BashRules) -> BashRules:
+    """`allow` replaces the inherited list; `deny` adds to it."""
+    rules = {
+        name: tuple(item.text("a command") for item in listed.items())
+        for name, listed in node.fields("a map such as {deny: [git push]}", ("allow", "deny")).items()
+    }
+    return BashRules(allow=rules.get("allow", inherited.allow), deny=inherited.deny + rules.get("deny", ()))
 
 
 def _model(node: Node) -> str:
@@ -46,6 +89,19 @@ def _model(node: Node) -> str:
         return str(ModelName.parse(text))
     except CouncilError as error:
         raise node.error(str(error)) from None
+
+
+def _outside_agent(fields: dict[str, Node]) -> dict[str, object]:
+    given: dict[str, object] = {}
+    if "model" in fields and (prefix := split_harness(fields["model"].text("model"))[0]):
+        given["harness"] = prefix
+    if node := fields.get("harness"):
+        name = node.text("harness").lower()
+        if given.setdefault("harness", name) != name:
+            raise node.error(f"harness is {name}, but the model names {given['harness']}. Keep one.")
+    if "metered" in fields:
+        given["metered"] = fields["metered"].flag("metered")
+    return given
 
 
 def _outside_agent(fields: dict[str, Node]) -> dict[str, object]:

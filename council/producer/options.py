@@ -15,6 +15,7 @@ class JobOptions(TypedDict, total=False):
     models: Sequence[str] | None
     judge: str | Sequence[str] | None
     main: str | None
+    max_retention: str | None
     params: Mapping[str, object] | None
     verify: str | None
     verify_retries: int | None
@@ -24,6 +25,9 @@ class JobOptions(TypedDict, total=False):
     env: Sequence[str] | None
     copy: Sequence[str] | None
     budget_tokens: int | None
+    budget_usd: float | str | None
+    deadline: float | str | None
+    difficulty: str | None
     max_children: int | None
     max_concurrency: int | None
     max_steps: int | None

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +17,9 @@ from council.errors import CouncilError, ExitCode
 from council.producer.identity import origin_of
 from council.records.job import FLEET, Gate, JobSpec, Outcome
 from council.records.models import ModelName
-from council.records.result import Event
+from council.records.result import Event, Worker
 from council.repo.locate import find_root
+from council.routing.policy import Policy
 from council.store import Store, keys
 from council.store.connection import StoreUnavailable
 from council.store.leases import LEASE_SECONDS
@@ -65,9 +66,30 @@ class Producer:
     def pool_for(self, settings: Settings) -> str:
         return pool_name(settings, os.environ, settings.env) if self.embedded else FLEET
 
+    def policy(self, settings: Settings) -> Policy:
+        return Policy(settings.max_retention, settings.models, [each.retention for each in self._workers()])
+
+    def check_chains(self, chains: Iterable[Sequence[str]], settings: Settings) -> None:
+        """Refuse a chain with no model that is permitted and that somebody could ask."""
+        policy = self.policy(settings)
+        for chain in dict.fromkeys(map(tuple, chains)):
+            permitted = policy.require(chain)
+            if all(faults := [self.why_unserved(model, settings) for model in permitted]):
+                raise CouncilError(" ".join(dict.fromkeys(filter(None, faults))))
+
+    def why_unserved(self, model: str, settings: Settings) -> str | None:
+        try:
+            self.check_providers([model], settings)
+        except CouncilError as error:
+            return str(error)
+        return None
+
+    def _workers(self) -> list[Worker]:
+        return [] if self.embedded else self.store.fleet.workers(FLEET)
+
     def check_providers(self, models: Iterable[str], settings: Settings) -> None:
         """Refuse a model that nobody could ask."""
-        workers = [] if self.embedded else self.store.fleet.workers(FLEET)
+        workers = self._workers()
         for model in map(ModelName.parse, models):
             if self.embedded:
                 connection(model.provider, settings, os.environ)
@@ -178,7 +200,10 @@ class Producer:
             return self._revive(spec, overdue=not workers and waited > LEASE_SECONDS)
         if not workers:
             return "No worker is running. Waiting for one: start `council worker` on the same Redis."
-        needed = {ModelName.parse(model).provider for model in spec.all_models}
+        # The legs of a chain go to a model that is served.
+        chains = [spec.main_chain, spec.replay.chain if spec.replay else (), *(s.chain for s in spec.seats)]
+        chained = {model for chain in chains if len(chain) > 1 for model in chain}
+        needed = {ModelName.parse(model).provider for model in spec.all_models if model not in chained}
         if missing := sorted(needed.difference(*(worker.providers for worker in workers))):
             return f"No running worker has a key for {', '.join(missing)}. Its legs wait for one."
         return None

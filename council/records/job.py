@@ -9,6 +9,7 @@ from council.errors import ExitCode
 from council.records.ballot import Judging
 from council.records.base import Record, Value
 from council.records.project import Patch, Project
+from council.records.retention import Retention
 from council.records.roster import Member, ModelFacts
 from council.records.vote import Vote
 
@@ -27,6 +28,11 @@ class Limits(Value):
     max_steps: int
     leg_minutes: float
     verify_minutes: float
+    max_steps_given: bool = False
+    """The user chose `max_steps`, so it is neither scaled nor extended."""
+    budget_usd: float | None = None
+    deadline: float | None = None
+    """Seconds from submission, less any spent parked at a gate."""
 
 
 class Plan(Value):
@@ -36,6 +42,8 @@ class Plan(Value):
     arbiters: int = 0
     arbiter_tokens: int = 0
     """What the arbiters may need in all. No more than a quarter of the budget is held back."""
+    arbiter_usd: float = 0
+    """The most that those tokens could cost, under a budget in dollars."""
 
     @property
     def children(self) -> int:
@@ -49,6 +57,8 @@ class Replay(Value):
 
     Any other is reused unless its inputs have changed.
     """
+    chain: tuple[str, ...] = ()
+    """Every model that the main model's name stood for."""
 
 
 class JobSpec(Record):
@@ -66,6 +76,9 @@ class JobSpec(Record):
     others: tuple[Member, ...] = ()
     """Whoever else the parameters seat, such as a critic or the rosters of a flow's phases."""
     main: str | None = None
+    main_chain: tuple[str, ...] = ()
+    """Every model that the name of `main` stood for."""
+    max_retention: Retention = "unknown"
     models: dict[str, ModelFacts] = {}
     limits: Limits
     plan: Plan
@@ -82,9 +95,18 @@ class JobSpec(Record):
     replay: Replay | None = None
 
     @property
+    def own_main(self) -> tuple[str, ...]:
+        return self.main_chain or ((self.main,) if self.main else ())
+
+    @property
+    def seats(self) -> tuple[Member, ...]:
+        return (*self.members, *self.judges, *self.others)
+
+    @property
     def all_models(self) -> list[str]:
+        """Of a chain, only the first choice."""
         replaying = self.replay.legs.values() if self.replay else ()
-        named = [*(seat.model for seat in (*self.members, *self.judges, *self.others)), self.main, *replaying]
+        named = [*(seat.model for seat in self.seats), self.main, *replaying]
         return list(dict.fromkeys(filter(None, named)))
 
 

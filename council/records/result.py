@@ -13,6 +13,8 @@ from council.records.job import Gate, JobStatus, Limits
 from council.records.leg import LegKind
 from council.records.phase import Phase
 from council.records.project import CommandResult, FileChange, Merged, Patch, Report
+from council.records.retention import Retention
+from council.records.roster import Tier
 from council.records.usage import Usage
 from council.records.vote import Vote
 
@@ -24,6 +26,17 @@ class Attempt(Value):
     usage: Usage = Usage()
     worker: str | None = None
     patch: str | None = None
+    effort: str | None = None
+    """The thinking level that it ran at, if one was asked for: the nearest that the model has."""
+    retention: Retention | None = None
+    """None if it never reached its model."""
+
+
+class Skip(Value):
+    """A model of a chain that a leg passed over, at no cost."""
+
+    model: str
+    reason: str
 
 
 class Leg(Value):
@@ -31,6 +44,7 @@ class Leg(Value):
     kind: LegKind = "member"
     member: str | None = None
     role: str | None = None
+    tier: Tier | None = None
     status: Literal["queued", "running", "done", "failed", "cancelled"] = "done"
     failure: Failure | None = None
     error: str | None = None
@@ -51,6 +65,7 @@ class Leg(Value):
     result: CommandResult | None = None
     report: Report | None = Field(None, exclude=True)
     attempts: tuple[Attempt, ...] = ()
+    skipped: tuple[Skip, ...] = ()
     recovery_skipped: str | None = None
     takeovers: int = 0
     """How often it lost its worker and went on elsewhere."""
@@ -102,8 +117,13 @@ class Job(JobSummary):
     gates: tuple[Gate, ...] = ()
     warnings: tuple[str, ...] = ()
     usage: Usage
+    usage_by_tier: dict[str, Usage] = {}
+    """Empty if no leg has a tier. Otherwise those without one are under `none`."""
     children: int
     limits: Limits
+    max_retention: Retention = "unknown"
+    retention: Retention | None = None
+    """The least private class among the models that it used."""
     seed: int
     replay_of: str | None = None
     follows: str | None = None
@@ -127,7 +147,7 @@ class Event(Record):
     kind: str
     """A job's: note, warning, waiting or ended.
 
-    A leg's: queued, started, step, recovered, lost, handed-over, reused or finished.
+    A leg's: skipped, queued, started, step, recovered, lost, handed-over, reused or finished.
     """
     text: str = ""
     leg: str | None = None
@@ -147,5 +167,7 @@ class Worker(Record):
     jobs: int
     """How many it coordinates. These hold no slot."""
     sandbox: bool
+    retention: dict[str, Retention] = {}
+    """What its own config says of the models that it can reach."""
     mcp: tuple[str, ...] = ()
     """The names of its MCP servers."""

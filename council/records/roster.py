@@ -9,6 +9,17 @@ from council.records.base import Value
 READ_TOOLS = ("read", "grep", "find", "ls")
 TOOLS = (*READ_TOOLS, "edit", "write", "bash")
 
+Difficulty = Literal["easy", "moderate", "difficult"]
+Tier = Literal[Difficulty, "general", "consult"]
+
+
+class BashRules(Value):
+    """Commands by their first words, in which `*` is any text."""
+
+    allow: tuple[str, ...] | None = None
+    """None allows whatever is not denied."""
+    deny: tuple[str, ...] = ()
+
 
 class Skill(Value):
     name: str
@@ -28,11 +39,19 @@ class Member(Value):
     """The outside agent that works in place of the built-in loop. Only workers know its command."""
     metered: bool = True
     """False if that agent pays through a login of its own, out of the budget's sight."""
+    harness: str | None = None
+    """The outside agent that works in place of the built-in loop. Only workers know its command."""
+    metered: bool = True
+    """False if that agent pays through a login of its own, out of the budget's sight."""
     skills: tuple[Skill, ...] = ()
     mcp: tuple[str, ...] | Literal[True] = ()
     """MCP servers by name, or all that its worker has. Only the worker knows how to reach them."""
     contract: dict[str, JsonValue] | None = None
     """A JSON Schema for its final reply."""
+    tier: Tier | None = None
+    max_steps: int | None = None
+    """In place of its tier's cap, or the default one."""
+    bash: BashRules | None = None
     name: str = ""
     """Unique within a job, such as `operator-2`."""
 

@@ -1,10 +1,14 @@
-"""What holds across jobs: who is working, and the main model."""
+"""What holds across jobs: who is working, the main model, and which models have just failed."""
+
+from collections.abc import Sequence
 
 from council.records.ballot import Consistency
 from council.records.base import FORMAT
 from council.records.result import Worker
 from council.store import keys
 from council.store.connection import Connection
+
+UNHEALTHY_SECONDS = 120
 
 
 class FleetStore:
@@ -23,11 +27,22 @@ class FleetStore:
         self._redis.call("DEL", f"council:worker:{worker_id}", f"council:inbox:{worker_id}")
 
     def main(self) -> str | None:
-        model = self._redis.call("GET", keys.MAIN)
-        return model.decode() if model else None
+        return next(iter(self.main_chain()), None)
 
-    def set_main(self, model: str | None) -> None:
-        self._redis.call(*(("SET", keys.MAIN, model) if model else ("DEL", keys.MAIN)))
+    def main_chain(self) -> tuple[str, ...]:
+        return tuple((self._redis.call("GET", keys.MAIN) or b"").decode().splitlines())
+
+    def set_main(self, *chain: str | None) -> None:
+        lines = "\n".join(filter(None, chain))
+        self._redis.call(*(("SET", keys.MAIN, lines) if lines else ("DEL", keys.MAIN)))
+
+    def mark_unhealthy(self, pool: str, model: str, failure: str) -> None:
+        self._redis.call("SET", keys.unhealthy(pool, model), failure, "EX", UNHEALTHY_SECONDS)
+
+    def unhealthy(self, pool: str, models: Sequence[str]) -> dict[str, str]:
+        """Those that have failed lately, each with how."""
+        failures = self._redis.call("MGET", *(keys.unhealthy(pool, model) for model in models))
+        return {model: each.decode() for model, each in zip(models, failures, strict=True) if each}
 
     def consistency(self) -> dict[str, Consistency]:
         """By model: every ballot that it has ever judged here."""

@@ -1,4 +1,5 @@
 from council.records.base import FORMAT
+from council.records.models import ModelName
 
 JOBS = "council:jobs"
 IDS = "council:ids"
@@ -16,6 +17,11 @@ def leg(job_id: str, leg_id: str) -> str:
 
 def transcript(job_id: str, leg_id: str, attempt: int) -> str:
     return f"{job(job_id)}:transcript:{attempt}:{leg_id}"
+
+
+def unhealthy(pool: str, model: str) -> str:
+    # Another pool may have other keys and endpoints, and so reach what this one cannot.
+    return f"council:unhealthy:{pool}:{ModelName.parse(model).plain}"
 
 
 def job_queue(pool: str) -> str:

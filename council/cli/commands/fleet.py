@@ -13,10 +13,10 @@ def worker(
     concurrency: Annotated[int, Option(min=1, max=4096, metavar="N", help="Legs at once.")] = 64,
 ) -> None:
     """Run a worker for the fleet at COUNCIL_REDIS_URL."""
-    from council.config.settings import load_settings
+    from council.config.settings import load_own_settings
     from council.records.job import FLEET
 
-    settings = load_settings()
+    settings = load_own_settings()
     if settings.redis_url is None:
         raise CouncilError(
             "Set COUNCIL_REDIS_URL to the fleet's Redis. Without a fleet, commands bring their own worker."
@@ -47,16 +47,21 @@ def main(
     as_json: AsJson = False,
 ) -> None:
     """Set the model that failed legs are run again on, for running jobs too."""
-    from council.producer.drafts.seating import anchored
+    from council.config.settings import load_settings
+    from council.producer.drafts.seating import chain_of
+    from council.repo.locate import find_root
 
     if model and clear:
         raise CouncilError("Give a model or --clear, not both.")
     producer = output.connect()
+    settings = producer.settings
+    if model and "/" not in model:  # The alias may be the repository's.
+        settings = load_settings(find_root(producer.cwd))
     if model or clear:
-        producer.store.fleet.set_main(anchored(model) if model else None)
-    current = producer.store.fleet.main()
+        producer.store.fleet.set_main(*(chain_of(model, settings) if model else ()))
+    chain = producer.store.fleet.main_chain()
     try:
-        producer.check_providers([current] if current else [], producer.settings)
+        producer.check_chains([chain] if chain else [], settings)
     except CouncilError as error:
         output.say(f"warning: {error}")
     if producer.settings.main:
@@ -64,8 +69,8 @@ def main(
             f"Your settings pin {producer.settings.main} as the main model of the jobs that you submit."
         )
     if as_json:
-        output.as_json({"main": current})
-    elif current:
-        output.result(current)
+        output.as_json({"main": chain[0] if chain else None} | ({"chain": chain} if chain[1:] else {}))
+    elif chain:
+        output.result(", ".join(chain))
     else:
         output.say("No main model is set.")

@@ -8,7 +8,18 @@ from typing import Annotated, Any, cast
 from typer import Argument, Option
 
 from council.cli import output
-from council.cli.options import AsJson, Budget, Detach, JobName, Judges, Task, for_any_job, for_code, taking
+from council.cli.options import (
+    AsJson,
+    Budget,
+    Detach,
+    JobName,
+    Judges,
+    MaxRetention,
+    Task,
+    for_any_job,
+    for_code,
+    taking,
+)
 from council.errors import CouncilError
 
 
@@ -50,6 +61,7 @@ def replay(
     ] = None,
     judge: Judges = None,
     budget_tokens: Budget = None,
+    max_retention: MaxRetention = None,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
@@ -61,7 +73,13 @@ def replay(
     job_id = producer.resolve(job)
     output.say(f"Replaying job {job_id}.")
     draft = draft_replay(
-        producer, job_id, legs=leg or (), model=model, judge=judge or (), budget_tokens=budget_tokens
+        producer,
+        job_id,
+        legs=leg or (),
+        model=model,
+        judge=judge or (),
+        budget_tokens=budget_tokens,
+        max_retention=max_retention,
     )
     return launch(producer, draft, detach=detach, as_json=as_json)
 

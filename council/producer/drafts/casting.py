@@ -7,9 +7,10 @@ from typing import Any
 from council.config.rosters import Rosters
 from council.config.settings import Settings
 from council.errors import CouncilError
-from council.producer.drafts.seating import anchored, seat_judges, seat_members, seated
+from council.producer.drafts.seating import seat_judges, seat_members, seated, with_chain, with_model
 from council.records.job import Plan
 from council.records.roster import Member
+from council.routing.aliases import is_alias
 from council.strategy.definition import Params, Seats, Strategy, snake_cased
 
 
@@ -37,6 +38,7 @@ def cast(
     named = {name: value for name in strategy.seats if (value := values.pop(name, None)) not in (None, "")}
     contract = _contract(values, strategy, rosters)
     strategy.parse(values)  # A misspelt parameter is the likelier fault, so it is reported first.
+    members = tuple(with_chain(member, member.models, settings) for member in members)
     members = members or seat_members(rosters, settings, "operator" if writes_code else "advisor")
     if contract:
         members = tuple(member.model_copy(update={"contract": contract}) for member in members)
@@ -45,7 +47,7 @@ def cast(
     for name, value in named.items():
         index = strategy.seats[name].stands_for
         seat = members[index] if index is not None and index < len(members) else None
-        others[name] = _seated(name, value, seat, members, rosters)
+        others[name] = _seated(name, value, seat, members, rosters, settings)
     params = strategy.parse(values | others)
     plan = strategy.plan(Seats(task, members, judges, settings.verify if writes_code else None), params)
     return Cast(members, judges, tuple(others.values()), params, plan)
@@ -67,19 +69,24 @@ def _contract(values: dict[str, object], strategy: Strategy[Any], rosters: Roste
 
 def _judges(named: object, rosters: Rosters, settings: Settings) -> tuple[Member, ...]:
     """An arbiter is made from its agent alone, never from a competitor's seat."""
-    if named is None or _is_model(named):
-        return seat_judges([str(named)] if named else settings.judge)
+    if named is None or _is_model(named, settings):
+        return seat_judges([str(named)] if named else settings.judge, settings)
     agent = _member(named, "judge", rosters)
     settled = {"agent": agent.agent, "prompt": agent.prompt, "role": agent.role, "skills": agent.skills}
     pinned_here = isinstance(named, Mapping) and named.get("model")
     models = [agent.model] if agent.model and (pinned_here or not settings.judge) else settings.judge
-    return tuple(judge.model_copy(update=settled) for judge in seat_judges(models))
+    return tuple(judge.model_copy(update=settled) for judge in seat_judges(models, settings))
 
 
 def _seated(
-    name: str, value: object, seat: Member | None, members: tuple[Member, ...], rosters: Rosters
+    name: str,
+    value: object,
+    seat: Member | None,
+    members: tuple[Member, ...],
+    rosters: Rosters,
+    settings: Settings,
 ) -> Member:
-    if _is_model(value):
+    if _is_model(value, settings):
         agent = seat or rosters.member(name if name == "scout" else "advisor", f"--param {name}")
         return seated(agent.model_copy(update={"harness": None, "metered": True}), name, str(value))
     member = _member(value, name, rosters)
@@ -97,9 +104,12 @@ def _seated(
     }
     if source and "model" in update and not member.harness:
         update |= {"harness": source.harness, "metered": source.metered}
-    member = member.model_copy(update=update)
-    model = member.model or members[0].model
-    return member.model_copy(update={"name": name, "model": anchored(model or "")})
+    if source and "model" in update and not member.harness:
+        update |= {"harness": source.harness, "metered": source.metered}
+    member = member.model_copy(update=update | {"name": name})
+    if member.model and "model" not in update:
+        return with_model(member, member.model, settings)
+    return with_chain(member, (source if source and member.model else members[0]).models, settings)
 
 
 def _member(value: object, name: str, rosters: Rosters) -> Member:
@@ -110,5 +120,5 @@ def _member(value: object, name: str, rosters: Rosters) -> Member:
     return rosters.member(value, f"--param {name}")
 
 
-def _is_model(value: object) -> bool:
-    return isinstance(value, str) and "/" in value
+def _is_model(value: object, settings: Settings) -> bool:
+    return isinstance(value, str) and ("/" in value or is_alias(value, settings.aliases))

@@ -33,5 +33,5 @@ def choose(name: str, cwd: Path, options: JobOptions) -> Choice:
     if name == "flow":
         phases = find_flow(options.get("flow"), cwd, project)
         return Choice(name, flow_strategy(phases), partial(cast_flow, phases))
-    preset = outranked(find_preset(name, cwd, project), options)
+    preset = outranked(find_preset(name, cwd, project), options, project)
     return Choice(*strategy_of(preset), partial(cast_preset, preset))

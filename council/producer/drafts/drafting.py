@@ -12,7 +12,7 @@ from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
 from council.producer.drafts.choosing import choose
 from council.producer.drafts.follow_up import Earlier
-from council.producer.drafts.seating import anchored
+from council.producer.drafts.seating import chain_of
 from council.producer.drafts.servers import check_servers
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
@@ -20,6 +20,7 @@ from council.producer.producer import Draft, Producer
 from council.records.harness import split_harness
 from council.records.job import JobSpec, Limits
 from council.records.project import Project
+from council.records.retention import strictest
 from council.repo.locate import find_root
 from council.strategy.definition import Strategy
 
@@ -56,6 +57,9 @@ def draft_job(
         if name not in _NOT_SETTINGS
     }
     settings = load_settings(config_root, flags)
+    if earlier and not options.get("max_retention"):
+        ceiling = strictest(settings.max_retention, earlier.spec.max_retention)
+        settings = settings.model_copy(update={"max_retention": ceiling})
     if options.get("models") and not options.get("team"):
         settings = settings.model_copy(update={"team": None})  # -m outranks a team from the settings.
     teams_file = options.get("teams_file")
@@ -80,6 +84,7 @@ def draft_job(
     seed = options.get("seed")
     if not isinstance(seed, int | None):
         raise CouncilError(f"The seed is {seed!r}. Give a whole number.")
+    main = _main_chain(producer, settings)
     spec = JobSpec(
         id=new_job_id(),
         created=datetime.now(UTC),
@@ -91,9 +96,11 @@ def draft_job(
         members=members,
         judges=chosen.judges,
         others=chosen.others,
-        main=anchored(settings.main) if settings.main else None,
+        main=main[0] if main else None,
+        main_chain=main,
+        max_retention=settings.max_retention,
         models=settings.models,
-        limits=Limits.model_validate(settings, from_attributes=True),
+        limits=Limits(**dict(settings), max_steps_given="max_steps" in settings.model_fields_set),
         plan=plan,
         seed=secrets.randbelow(2**31) if seed is None else seed,
         verify=settings.verify if writes_code else None,
@@ -101,7 +108,7 @@ def draft_job(
         protect=settings.protect,
         dry_run=bool(options.get("dry_run")),
     )
-    producer.check_providers(spec.all_models, settings)
+    producer.check_chains((seat.models for seat in spec.seats), settings)
     check_servers(producer, spec, settings)
     producer.warm_up(spec.pool, settings)
     if root and earlier:
@@ -113,6 +120,20 @@ def draft_job(
             update={"project": project or _project(producer, root, settings, options.get("ref"), setup)}
         )
     return Draft(spec, settings, writes_code)
+
+
+def _main_chain(producer: Producer, settings: Settings) -> tuple[str, ...]:
+    """A main model that the ceiling bars is no reason to refuse a job, which may never need it."""
+    if not settings.main:
+        return ()
+    chain = chain_of(settings.main, settings)
+    if producer.policy(settings).permitted(chain):
+        producer.check_chains([chain], settings)
+    else:
+        producer.notify(
+            f"warning: max_retention bars the main model, {settings.main}, so no failed leg will run again."
+        )
+    return chain
 
 
 def _check_task(task: str) -> None:

@@ -11,10 +11,11 @@ from council.config.presets import Preset, locate, read_preset, saved
 from council.config.reading.files import unknown
 from council.config.reading.nodes import Node
 from council.config.rosters import Rosters
-from council.config.settings import Settings
+from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
 from council.producer.drafts.casting import Cast, cast, contract_params
 from council.producer.options import JobOptions
+from council.routing.aliases import is_alias
 from council.strategy.definition import Strategy, find, installed
 
 
@@ -34,13 +35,13 @@ def strategy_of(preset: Preset) -> tuple[str, Strategy[Any]]:
         return name, find(name)
 
 
-def outranked(preset: Preset, options: JobOptions) -> Preset:
+def outranked(preset: Preset, options: JobOptions, project: Path | None) -> Preset:
     """Without what --team and --judge replace. -m is dealt to the roster, and does not replace it."""
     params = preset.params.fields("params as a map, such as {rounds: 2}")
     if options.get("judge") and (judge := params.pop("judge", None)):
         if isinstance(judge.value, dict):
             params["judge"] = Node({k: v for k, v in judge.value.items() if k != "model"}, judge.where)
-        elif "/" not in str(judge.value):
+        elif "/" not in str(judge.value) and not is_alias(str(judge.value), load_settings(project).aliases):
             params["judge"] = judge
     roster = None if options.get("team") else preset.roster
     return Preset(preset.strategy, roster, Node(params, preset.params.where))

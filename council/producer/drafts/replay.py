@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from council.config.settings import load_settings
+from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
 from council.producer.drafts.flows import rejudged
-from council.producer.drafts.seating import anchored, seat_judges
+from council.producer.drafts.seating import chain_of, seat_judges
 from council.producer.identity import new_job_id, origin_of
 from council.producer.producer import Draft, Producer
-from council.records.job import Replay
+from council.records.job import JobSpec, Replay
 from council.records.result import Job, Leg
+from council.records.retention import strictest
 from council.repo.locate import find_root
 from council.strategy.definition import Seats, find
 
@@ -23,6 +24,7 @@ def draft_replay(
     model: str | None = None,
     judge: Sequence[str] = (),
     budget_tokens: int | None = None,
+    max_retention: str | None = None,
 ) -> Draft:
     job, spec = producer.store.jobs.get(job_id), producer.store.jobs.spec(job_id)
     if not job.finished:
@@ -30,10 +32,10 @@ def draft_replay(
     strategy = find(spec.strategy)
     if judge and not spec.judges:
         raise CouncilError(f"--judge: job {job.id} had no judge.")
-    env = spec.project.env if spec.project else ()
-    settings = load_settings(find_root(producer.cwd), {"env": env, "budget_tokens": budget_tokens})
-    main = model or producer.store.fleet.main() or settings.main or spec.main
-    main = anchored(main) if main else None
+    settings = _settings(producer, spec, budget_tokens, max_retention)
+    chain = _main_chain(producer, spec, model, settings)
+    policy = producer.policy(settings)
+    main = next(iter(policy.permitted(chain)), None)
 
     failed = _failed(job, legs)
     again: dict[str, str | None] = {leg.id: main for leg in failed if main and leg.kind != "command"}
@@ -47,14 +49,16 @@ def draft_replay(
         raise CouncilError(f"No leg of job {job.id} failed, and {lacking}. Nothing was spent.")
     # With --judge alone the failed members may stay as they are; anything else needs the main model.
     if any(leg.id not in again for leg in failed) and (legs or not judge or not again):
+        if chain:
+            policy.require(chain)
         raise CouncilError(
             "No main model is set, so nothing was spent. Run `council main MODEL`, or pass --model."
         )
 
     if judge and spec.strategy == "flow":
-        spec = rejudged(spec, seat_judges(judge))
+        spec = rejudged(spec, seat_judges(judge, settings))
     elif judge:
-        spec = spec.model_copy(update={"judges": seat_judges(judge)})
+        spec = spec.model_copy(update={"judges": seat_judges(judge, settings)})
     judges = spec.judges
     limits = (
         spec.limits
@@ -68,21 +72,40 @@ def draft_replay(
             "origins": tuple({*spec.origins, origin_of(producer.cwd)}),
             "pool": producer.pool_for(settings),
             "main": main if model or spec.main else None,
-            "models": spec.models | settings.models,
+            "main_chain": chain if main and (model or spec.main) else (),
+            "max_retention": settings.max_retention,
+            "models": settings.models,
             "limits": limits,
             "plan": strategy.plan(
                 Seats(spec.task, spec.members, judges, spec.verify), strategy.parse(spec.params)
             ),
-            "replay": Replay(job=job.id, legs=again),
+            "replay": Replay(job=job.id, legs=again, chain=chain),
         }
     )
     # Reused legs need no key, but the ballot may be judged again.
-    judging = [each.model for each in judges if each.model and not again.get(each.name)]
+    judging = [each.models for each in judges if not again.get(each.name)]
     # And the phases of a flow that were blocked have yet to run.
     unrun = tuple(f"{phase.id}/" for phase in job.phases if phase.status in ("blocked", "cancelled"))
-    waiting = [each.model for each in (*spec.members, *spec.others) if each.name.startswith(unrun)]
-    producer.check_providers(filter(None, [*again.values(), *judging, *waiting]), settings)
+    waiting = [each.models for each in (*spec.members, *spec.others) if each.name.startswith(unrun)]
+    producer.check_chains([*(chain for each in again.values() if each), *judging, *waiting], settings)
     return Draft(replay, settings)
+
+
+def _settings(producer: Producer, spec: JobSpec, budget_tokens: int | None, ceiling: str | None) -> Settings:
+    """Today's, with the job's registry beneath them. Only the flag can loosen the job's ceiling."""
+    env = spec.project.env if spec.project else ()
+    flags = {"env": env, "budget_tokens": budget_tokens, "max_retention": ceiling}
+    settings = load_settings(find_root(producer.cwd), flags)
+    inherited = {} if ceiling else {"max_retention": strictest(settings.max_retention, spec.max_retention)}
+    return settings.model_copy(update={"models": spec.models | settings.models, **inherited})
+
+
+def _main_chain(producer: Producer, spec: JobSpec, model: str | None, settings: Settings) -> tuple[str, ...]:
+    if not model and (of_fleet := producer.store.fleet.main_chain()):
+        return of_fleet
+    if name := model or settings.main:
+        return chain_of(name, settings)
+    return spec.own_main
 
 
 def _failed(job: Job, chosen: Sequence[str]) -> list[Leg]:

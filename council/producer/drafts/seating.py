@@ -10,6 +10,8 @@ from council.errors import CouncilError
 from council.records.harness import split_harness
 from council.records.models import ModelName
 from council.records.roster import Member
+from council.routing.aliases import expand
+from council.routing.policy import Policy
 
 _ELSEWHERE = "in council.toml, which `council init` writes from the keys it finds"
 _ARBITER = "You are an impartial arbiter. You compare anonymous candidates on their merits alone."
@@ -45,14 +47,28 @@ def seated(member: Member, name: str, model: str) -> Member:
     )
 
 
-def seat_judges(models: Sequence[str]) -> tuple[Member, ...]:
+def seat_judges(models: Sequence[str], settings: Settings) -> tuple[Member, ...]:
     if not models:
         raise CouncilError(f"No judge was given. Pass --judge MODEL, or set `judge` {_ELSEWHERE}.")
     names = ["arbiter", *(f"arbiter-{seat}" for seat in range(2, len(models) + 1))]
     return tuple(
-        Member(agent="arbiter", name=name, prompt=_ARBITER, tools=(), model=anchored(model))
+        with_model(Member(agent="arbiter", name=name, prompt=_ARBITER, tools=()), model, settings)
         for name, model in zip(names, models, strict=True)
     )
+
+
+def with_model(member: Member, name: str, settings: Settings) -> Member:
+    """The member on a model, or on what an alias stands for. Refused if the ceiling permits none of it."""
+    return with_chain(member, chain_of(name, settings), settings)
+
+
+def with_chain(member: Member, chain: tuple[str, ...], settings: Settings) -> Member:
+    first, *_ = Policy(settings.max_retention, settings.models).require(chain)
+    return member.model_copy(update={"model": first, "chain": chain if len(chain) > 1 else ()})
+
+
+def chain_of(name: str, settings: Settings) -> tuple[str, ...]:
+    return tuple(map(anchored, expand(name, settings.aliases)))
 
 
 def anchored(model: str) -> str:

@@ -18,7 +18,8 @@
 --   council:requests:MODEL   set     requests in flight; council:cooldown:MODEL exists after a 429
 --   council:blob:DIGEST      string  a chunk; council:blob-users counts the jobs that need each
 --   council:consistency      hash    for each judge's model, ballots read and how many agreed in both orders
---   council:main             string  the main model
+--   council:main             string  the main model, or its chain with one model a line
+--   council:unhealthy:POOL:MODEL     how it last failed; expires
 --
 -- "Work" is a job's or a leg's hash: both have job, queue, state, token, worker and losses.
 -- The ledger: free tokens; held, for arbiters; members and arbiters, planned but not admitted;

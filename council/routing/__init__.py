@@ -1,0 +1,1 @@
+"""Which model a leg runs on: aliases, chains, retention and effort."""
