@@ -76,7 +76,8 @@ def explain_settings(project: Path | None = None, flags: Mapping[str, object] = 
             sources = [
                 layer.source(field, name) for layer in givers if name in getattr(layer.settings, field)
             ]
-            rows.append(explain(f'{field}."{name}"', entry.model_dump(exclude_none=True), sources))
+            shown = entry.model_dump(exclude_none=True) if hasattr(entry, "model_dump") else entry
+            rows.append(explain(f'{field}."{name}"', shown, sources))
     return rows
 
 
@@ -127,6 +128,9 @@ def _overreach(repository: Settings, user: Settings, overrides: list[Layer]) -> 
     in_force = "budget_tokens" in given and not any(layer.gives("budget_tokens") for layer in overrides)
     if in_force and user.budget_tokens and not 0 < repository.budget_tokens <= user.budget_tokens:
         reasons["budget_tokens"] = f"would raise your budget of {user.budget_tokens:,} tokens"
+    in_force = "budget_usd" in given and not any(layer.gives("budget_usd") for layer in overrides)
+    if in_force and user.budget_usd and (repository.budget_usd or 0) > user.budget_usd:
+        reasons["budget_usd"] = f"would raise your budget of ${user.budget_usd:g}"
     return reasons
 
 
@@ -140,6 +144,7 @@ def _merge(stack: list[Layer]) -> Settings:
         for name, facts in layer.settings.models.items():
             models.setdefault(name, {}).update(facts.model_dump(exclude_none=True))
     servers = {name: server for layer in stack for name, server in layer.settings.mcp.items()}
+    values["tiers"] = {tier: model for layer in stack for tier, model in layer.settings.tiers.items()}
     settings = Settings.model_validate(values | {"endpoints": endpoints, "models": models, "mcp": servers})
     if secrets := sorted(key_variables(settings).intersection(settings.env)):
         source = next(layer.source("env") for layer in reversed(stack) if layer.gives("env"))

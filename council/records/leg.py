@@ -38,6 +38,8 @@ class LegRequest(Record):
     contract: dict[str, JsonValue] | None = None
     """A JSON Schema for the reply, where the strategy needs one."""
     pause_after: int | None = None
+    tried: tuple[str, ...] = ()
+    """Models that have had their turn at this work, and that it must not move to."""
     candidates: tuple[Candidate, ...] = ()
     candidate_chars: int = 0
     merging: Merging | None = None

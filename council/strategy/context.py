@@ -138,13 +138,14 @@ class Context:
         continuing: Leg | None = None,
         contract: Mapping[str, JsonValue] | None = None,
         pause_after: int | None = None,
+        tried: Sequence[str] = (),
     ) -> Leg:
         """Have a member work on the task. A failed leg comes back as a value.
 
         `shown` is text from elsewhere, by title, and is fenced as untrusted. `tree` is where it starts.
         With `continuing`, the member goes on with that leg's conversation and, by default, its tree.
         A reply must fit the JSON Schema `contract`, and its value is then the leg's `data`.
-        After `pause_after` steps the leg comes back `paused`.
+        After `pause_after` steps the leg comes back `paused`. It never moves to a model in `tried`.
         """
         if tree is None:
             tree = continuing.patch if continuing else self.tree
@@ -154,6 +155,7 @@ class Context:
             task=self._own_task,
             contract=dict(contract) if contract else None,
             pause_after=pause_after,
+            tried=tuple(tried),
             member=member,
             instruction=instruction,
             shown={**({} if continuing else self._background), **(shown or {})},

@@ -6,6 +6,7 @@ from typing import Any
 
 from council.config.rosters import Rosters
 from council.config.settings import Settings
+from council.config.tiers import model_for
 from council.errors import CouncilError
 from council.producer.drafts.seating import seat_judges, seat_members, seated, with_chain, with_model
 from council.records.job import Plan
@@ -39,7 +40,7 @@ def cast(
     contract = _contract(values, strategy, rosters)
     strategy.parse(values)  # A misspelt parameter is the likelier fault, so it is reported first.
     members = tuple(with_chain(member, member.models, settings) for member in members)
-    members = members or seat_members(rosters, settings, "operator" if writes_code else "advisor")
+    members = members or seat_members(rosters, settings, "operator" if writes_code else "advisor", task)
     if contract:
         members = tuple(member.model_copy(update={"contract": contract}) for member in members)
     judges = _judges(named.pop("judge", None), rosters, settings) if strategy.judged else ()
@@ -90,15 +91,26 @@ def _seated(
         agent = seat or rosters.member(name if name == "scout" else "advisor", f"--param {name}")
         return seated(agent.model_copy(update={"harness": None, "metered": True}), name, str(value))
     member = _member(value, name, rosters)
+    if member.tier and not member.model:
+        member = member.model_copy(update={"model": model_for(member.tier, settings)})
     said = (
         {key.replace("outputContract", "contract") for key, each in value.items() if each not in (None, "")}
         if isinstance(value, Mapping)
         else set()
     )
+    said |= {"model"} if member.tier and member.model else set()
+    said |= {"tools"} if "read_only" in said else set()
     # The roster's own entry for that agent, if it has one; else the seat that the parameter stands for.
     kin = [each for each in (seat, *members) if each and each.agent == member.agent] if seat else []
     source = kin[0] if kin else seat
-    inherited = {"model", "role", "skills", "mcp", "contract", *(["tools"] if kin else [])} - said
+    inherited = {
+        "model",
+        "role",
+        "skills",
+        "mcp",
+        "contract",
+        *(["tools", "bash", "max_steps"] if kin else []),
+    } - said
     update = {
         field: getattr(source, field) for field in inherited if source and (kin or not getattr(member, field))
     }

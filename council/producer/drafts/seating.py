@@ -6,6 +6,7 @@ from pathlib import Path
 
 from council.config.rosters import Rosters
 from council.config.settings import Settings
+from council.config.tiers import tiered, unset_tier
 from council.errors import CouncilError
 from council.records.harness import split_harness
 from council.records.models import ModelName
@@ -17,16 +18,19 @@ _ELSEWHERE = "in council.toml, which `council init` writes from the keys it find
 _ARBITER = "You are an impartial arbiter. You compare anonymous candidates on their merits alone."
 
 
-def seat_members(rosters: Rosters, settings: Settings, default_agent: str) -> tuple[Member, ...]:
+def seat_members(rosters: Rosters, settings: Settings, default_agent: str, task: str) -> tuple[Member, ...]:
     if settings.team:
         members = rosters.team(settings.team)
-    elif settings.members:
-        members = [rosters.member(default_agent, "-m").model_copy(update={"model": None})] * len(
-            settings.members
+    elif settings.members or settings.tiers:
+        members = [rosters.member(default_agent, "-m").model_copy(update={"model": None})] * (
+            len(settings.members) or 1
         )
     else:
         raise CouncilError(f"No members were given. Pass -m MODEL for each, or list `members` {_ELSEWHERE}.")
+    members = [tiered(member, task, settings) for member in members]
     unpinned = [member for member in members if member.model is None]
+    if unpinned and not settings.members and unpinned[0].tier:
+        raise unset_tier(unpinned[0].tier)
     if unpinned and not settings.members:
         raise CouncilError(
             f"In team {settings.team}, {unpinned[0].agent} has no model. Pass -m MODEL, give the member a "
