@@ -47,7 +47,7 @@ def from_variables(environ: Mapping[str, str]) -> Layer:
     keys = [
         key_of(field)
         for field in Settings.model_fields
-        if field not in ("endpoints", "models", "mcp", "tiers")
+        if field not in ("endpoints", "aliases", "models", "mcp", "tiers")
     ]
     values = {key: environ.get(f"COUNCIL_{key.upper()}") for key in keys}
     return validate(values, lambda keys: f"COUNCIL_{str(keys[0]).upper()}")

@@ -19,8 +19,10 @@ from council.config.reading.files import split_commas
 from council.errors import CouncilError
 from council.records.base import Value
 from council.records.harness import join_harness, split_harness
-from council.records.models import ModelName
+from council.records.models import THINKING_LEVELS, ModelName
+from council.records.retention import Retention
 from council.records.roster import Difficulty, ModelFacts, Tier
+from council.routing.aliases import ALIAS, model_or_alias
 
 
 def http_url(text: str) -> str:
@@ -48,7 +50,7 @@ def _redis_url(url: SecretStr) -> SecretStr:
 
 def _model(text: str) -> str:
     try:
-        return str(ModelName.parse(text))
+        return model_or_alias(text)
     except CouncilError as error:
         raise ValueError(str(error)) from None
 
@@ -58,16 +60,20 @@ def _members_model(text: str) -> str:
     return join_harness(harness, _model(model))
 
 
-def _members_model(text: str) -> str:
-    harness, model = split_harness(text)
-    return join_harness(harness, _model(model))
-
-
 def _plain_model(text: str) -> str:
-    model = ModelName.parse(_model(text))
+    try:
+        model = ModelName.parse(text)
+    except CouncilError as error:
+        raise ValueError(str(error)) from None
     if model.thinking:
         raise ValueError(f"facts hold for every thinking level; write {model.plain!r}")
     return model.plain
+
+
+def _alias_name(text: str) -> str:
+    if not re.fullmatch(ALIAS, text):
+        raise ValueError("should be named with a letter and up to 63 more letters, digits, '.', '-' or '_'")
+    return text
 
 
 def _variable_name(text: str) -> str:
@@ -92,6 +98,10 @@ def _sound_facts(facts: ModelFacts) -> ModelFacts:
     for name in ("context", "max_output", "max_requests"):
         if (count := getattr(facts, name)) is not None and count < 1:
             raise ValueError(f"{name} should be at least 1")
+    if not set(facts.efforts or ()) <= set(THINKING_LEVELS):
+        raise ValueError(f"efforts should be some of {', '.join(THINKING_LEVELS)}")
+    if facts.tools is False and facts.whole_file is False:
+        raise ValueError("a model without tools can only work on whole files; leave out whole_file")
     rates = facts.price.model_dump(exclude_none=True).values() if facts.price else ()
     if not all(0 <= rate < float("inf") for rate in rates):
         raise ValueError("a price should be 0 or more dollars for a million tokens")
@@ -149,7 +159,7 @@ def _listed(value: object) -> object:
 
 Model = Annotated[str, AfterValidator(_model)]
 MembersModel = Annotated[str, AfterValidator(_members_model)]
-MembersModel = Annotated[str, AfterValidator(_members_model)]
+Chain = Annotated[tuple[Model, ...], Field(min_length=1), BeforeValidator(_listed)]
 PlainModel = Annotated[str, AfterValidator(_plain_model)]
 SoundFacts = Annotated[ModelFacts, AfterValidator(_sound_facts)]
 EndpointName = Annotated[str, AfterValidator(_endpoint_name)]
@@ -208,6 +218,7 @@ class Settings(Value):
     team: str | None = None
     judge: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = ()
     main: Model | None = None
+    max_retention: Retention = "unknown"
     difficulty: Literal[Difficulty, "auto"] | None = None
     tiers: dict[Tier, Model] = Field(default_factory=dict)
     verify: Command | None = None
@@ -235,6 +246,7 @@ class Settings(Value):
 
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
     endpoints: dict[EndpointName, Endpoint] = Field(default_factory=dict)
+    aliases: dict[Annotated[str, AfterValidator(_alias_name)], Chain] = Field(default_factory=dict)
     models: dict[PlainModel, SoundFacts] = Field(default_factory=dict)
     mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(default_factory=dict)
 

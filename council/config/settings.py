@@ -143,6 +143,7 @@ def _merge(stack: list[Layer]) -> Settings:
         endpoints |= layer.settings.endpoints
         for name, facts in layer.settings.models.items():
             models.setdefault(name, {}).update(facts.model_dump(exclude_none=True))
+    values["aliases"] = {name: chain for layer in stack for name, chain in layer.settings.aliases.items()}
     servers = {name: server for layer in stack for name, server in layer.settings.mcp.items()}
     values["tiers"] = {tier: model for layer in stack for tier, model in layer.settings.tiers.items()}
     settings = Settings.model_validate(values | {"endpoints": endpoints, "models": models, "mcp": servers})

@@ -8,8 +8,8 @@ from council.config.reading.nodes import Node
 from council.config.skills import Skills
 from council.errors import CouncilError
 from council.records.harness import split_harness
-from council.records.models import ModelName
 from council.records.roster import TOOLS, BashRules, Member, Tier
+from council.routing.aliases import model_or_alias
 
 _CAPS = ("tier", "max_steps", "read_only", "bash")
 TRAITS = (
@@ -42,7 +42,6 @@ class Traits:
         if "model" in fields:
             given["model"] = _model(fields["model"])
         given |= _outside_agent(fields)
-        given |= _outside_agent(fields)
         if "tools" in fields:
             given["tools"] = _tools(fields["tools"], member.tools)
         if "skills" in fields:
@@ -50,7 +49,7 @@ class Traits:
             given["skills"] = tuple({skill.name: skill for skill in skills}.values())
         if "mcp" in fields:
             given["mcp"] = _servers(fields["mcp"])
-        if contract := fields.get("contract") or fields.get("outputContract", "harness", "metered"):
+        if contract := fields.get("contract") or fields.get("outputContract"):
             given["contract"] = self._contracts.find(contract)
         return _capped(fields, member.model_copy(update=given))
 
@@ -86,22 +85,9 @@ def _bash_rules(node: Node, inherited: BashRules) -> BashRules:
 def _model(node: Node) -> str:
     _, text = split_harness(node.text("model"))
     try:
-        return str(ModelName.parse(text))
+        return model_or_alias(text)
     except CouncilError as error:
         raise node.error(str(error)) from None
-
-
-def _outside_agent(fields: dict[str, Node]) -> dict[str, object]:
-    given: dict[str, object] = {}
-    if "model" in fields and (prefix := split_harness(fields["model"].text("model"))[0]):
-        given["harness"] = prefix
-    if node := fields.get("harness"):
-        name = node.text("harness").lower()
-        if given.setdefault("harness", name) != name:
-            raise node.error(f"harness is {name}, but the model names {given['harness']}. Keep one.")
-    if "metered" in fields:
-        given["metered"] = fields["metered"].flag("metered")
-    return given
 
 
 def _outside_agent(fields: dict[str, Node]) -> dict[str, object]:

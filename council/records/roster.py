@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from council.records.base import Value
+from council.records.retention import Retention
 
 READ_TOOLS = ("read", "grep", "find", "ls")
 TOOLS = (*READ_TOOLS, "edit", "write", "bash")
@@ -35,10 +36,8 @@ class Member(Value):
     role: str | None = None
     model: str | None = None
     """`provider/name[:thinking]`. Always set once the member is in a job."""
-    harness: str | None = None
-    """The outside agent that works in place of the built-in loop. Only workers know its command."""
-    metered: bool = True
-    """False if that agent pays through a login of its own, out of the budget's sight."""
+    chain: tuple[str, ...] = ()
+    """If it was given several models: all of them, in order. `model` is the first that is permitted."""
     harness: str | None = None
     """The outside agent that works in place of the built-in loop. Only workers know its command."""
     metered: bool = True
@@ -54,6 +53,11 @@ class Member(Value):
     bash: BashRules | None = None
     name: str = ""
     """Unique within a job, such as `operator-2`."""
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """Those that its legs may start on."""
+        return self.chain or ((self.model,) if self.model else ())
 
     def read_only(self) -> "Member":
         return self.model_copy(update={"tools": tuple(tool for tool in self.tools if tool in READ_TOOLS)})
@@ -77,3 +81,8 @@ class ModelFacts(Value):
     max_requests: int | None = None
     """Concurrent requests, across the fleet."""
     price: Price | None = None
+    efforts: tuple[str, ...] | None = None
+    """The thinking levels that it has."""
+    tools: bool | None = None
+    vision: bool | None = None
+    retention: Retention | None = None

@@ -9,6 +9,7 @@ from council.config.settings import Settings
 from council.config.tiers import model_for
 from council.errors import CouncilError
 from council.producer.drafts.seating import seat_judges, seat_members, seated, with_chain, with_model
+from council.records.harness import split_harness
 from council.records.job import Plan
 from council.records.roster import Member
 from council.routing.aliases import is_alias
@@ -89,7 +90,7 @@ def _seated(
 ) -> Member:
     if _is_model(value, settings):
         agent = seat or rosters.member(name if name == "scout" else "advisor", f"--param {name}")
-        return seated(agent.model_copy(update={"harness": None, "metered": True}), name, str(value))
+        return seated(agent.model_copy(update={"harness": None, "metered": True}), name, str(value), settings)
     member = _member(value, name, rosters)
     if member.tier and not member.model:
         member = member.model_copy(update={"model": model_for(member.tier, settings)})
@@ -116,8 +117,6 @@ def _seated(
     }
     if source and "model" in update and not member.harness:
         update |= {"harness": source.harness, "metered": source.metered}
-    if source and "model" in update and not member.harness:
-        update |= {"harness": source.harness, "metered": source.metered}
     member = member.model_copy(update=update | {"name": name})
     if member.model and "model" not in update:
         return with_model(member, member.model, settings)
@@ -133,4 +132,4 @@ def _member(value: object, name: str, rosters: Rosters) -> Member:
 
 
 def _is_model(value: object, settings: Settings) -> bool:
-    return isinstance(value, str) and ("/" in value or is_alias(value, settings.aliases))
+    return isinstance(value, str) and ("/" in value or is_alias(split_harness(value)[1], settings.aliases))

@@ -71,7 +71,8 @@ def draft_job(
     )
     chosen = casting(task, options.get("params") or {}, rosters, settings, writes_code=writes_code)
     members, plan = chosen.members, chosen.plan
-    unseated = {anchored(split_harness(model)[1]) for model in settings.members} - {m.model for m in members}
+    seated = {member.models for member in members}
+    unseated = {name for name in settings.members if chain_of(split_harness(name)[1], settings) not in seated}
     if unseated and options.get("models"):
         roster = f"team {settings.team}" if settings.team else "the roster"
         producer.notify(f"warning: {roster} has no seat for {', '.join(sorted(unseated))}.")

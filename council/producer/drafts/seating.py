@@ -38,17 +38,16 @@ def seat_members(rosters: Rosters, settings: Settings, default_agent: str, task:
         )
     dealt = cycle(settings.members)
     return tuple(
-        seated(member, f"{member.agent}-{seat}", member.model or next(dealt))
+        seated(member, f"{member.agent}-{seat}", member.model or next(dealt), settings)
         for seat, member in enumerate(members, 1)
     )
 
 
-def seated(member: Member, name: str, model: str) -> Member:
+def seated(member: Member, name: str, model: str, settings: Settings) -> Member:
     """`model` may name a harness too, which goes before the member's own."""
     harness, model = split_harness(model)
-    return member.model_copy(
-        update={"name": name, "model": anchored(model), "harness": harness or member.harness}
-    )
+    named = member.model_copy(update={"name": name, "harness": harness or member.harness})
+    return with_model(named, model, settings)
 
 
 def seat_judges(models: Sequence[str], settings: Settings) -> tuple[Member, ...]:
