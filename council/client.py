@@ -59,12 +59,23 @@ class Client:
         self._producer.answer(self._producer.resolve(job), approved=False, gate=gate)
 
     def replay(
-        self, job: str, *, legs: Sequence[str] = (), model: str | None = None, judge: str | Sequence[str] = ()
+        self,
+        job: str,
+        *,
+        legs: Sequence[str] = (),
+        model: str | None = None,
+        judge: str | Sequence[str] = (),
+        max_retention: str | None = None,
     ) -> str:
         """Start a new job that runs this one's failed legs again. Returns its id."""
         judges = [judge] if isinstance(judge, str) else judge
         draft = draft_replay(
-            self._producer, self._producer.resolve(job), legs=legs, model=model, judge=judges
+            self._producer,
+            self._producer.resolve(job),
+            legs=legs,
+            model=model,
+            judge=judges,
+            max_retention=max_retention,
         )
         return self._producer.start(draft)
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import platformdirs
 
+OVERLAY_NAME = "council.local.toml"
+"""Settings beside a council.toml that stay on this machine."""
+
 
 def config_dir() -> Path:
     """The user's `council.toml`, `teams.yaml`, `agents/` and `skills/`."""

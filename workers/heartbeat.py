@@ -10,7 +10,7 @@ from council.errors import CouncilError
 from council.records.failure import Failure
 from council.records.result import Worker
 from council.store.connection import LeaseLost
-from workers.errors import AttemptFailed
+from workers.errors import LATE, AttemptFailed
 from workers.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ class Heartbeat:
             busy=0,
             jobs=0,
             sandbox=services.workspaces.unsandboxed is None,
+            retention=services.retention,
             mcp=tuple(services.settings.mcp),
         )
         self._reported: set[str] = set()
@@ -79,6 +80,8 @@ class Heartbeat:
         for holding, state in zip(holdings, states, strict=True):
             if state == "lost":
                 holding.interrupt(LeaseLost())
+            elif state == "late":
+                holding.interrupt(AttemptFailed(Failure.TIMEOUT, LATE))
             elif state == "stop":
                 holding.interrupt(AttemptFailed(Failure.ABORT, "It was stopped."))
 

@@ -18,6 +18,7 @@ from council.config.masking import mask_secrets
 from council.config.providers import available_providers
 from council.config.settings import Settings
 from council.records.job import FLEET
+from council.records.models import ModelName
 from council.store import Store
 from council.store.connection import StoreUnavailable
 from workers.models.catalog import Models
@@ -34,6 +35,11 @@ class Services:
         self.pool = pool
         self.settings = settings
         self.providers = available_providers(settings, os.environ)
+        self.retention = {
+            model: facts.retention
+            for model, facts in settings.models.items()
+            if facts.retention and ModelName.parse(model).provider in self.providers
+        }
         self.store = Store(redis_url)
         self.celery = celery_app(redis_url)
         self.models = Models(settings, os.environ)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from council.cli import output
-from council.cli.commands import catalog, evaluate, fleet, flows, jobs, patches, setup, start
+from council.cli.commands import catalog, evaluate, fleet, flows, jobs, models, patches, setup, start
 
 app = typer.Typer(
     rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -34,7 +34,7 @@ for command in (
     *(patches.apply, patches.checkout),
     evaluate.eval,
     *(fleet.worker, fleet.workers, fleet.main),
-    *(setup.init, setup.config, setup.doctor, setup.demo),
+    *(setup.init, setup.config, models.models, setup.doctor, setup.demo),
 ):
     # Left to itself, the list of commands cuts each sentence short.
     app.command(short_help=(command.__doc__ or "").partition(". ")[0].rstrip(".") + ".")(command)

@@ -14,7 +14,9 @@ from council.config.rosters import Rosters
 from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
 from council.producer.producer import Producer
+from council.records.harness import split_harness
 from council.repo.locate import find_root
+from council.routing.aliases import expand
 
 
 class Finding(NamedTuple):
@@ -34,14 +36,17 @@ def check_up(cwd: Path) -> Iterator[Finding]:
         return
     yield _sandbox(settings)
     producer = output.connect(cwd)
-    models = [*settings.members, *(member.model for member in team), *settings.judge, settings.main]
+    names = [*settings.members, *(member.model for member in team), *settings.judge, settings.main]
+    models = [
+        model for name in filter(None, names) for model in expand(split_harness(name)[1], settings.aliases)
+    ]
     try:
         yield from _redis(producer)
         yield _workers(producer)
-        models.append(producer.store.fleet.main())
+        models += producer.store.fleet.main_chain()
     except CouncilError as error:
         yield Finding("problem", "redis", str(error))
-    if configured := list(dict.fromkeys(filter(None, models))):
+    if configured := list(dict.fromkeys(models)):
         yield from asyncio.run(_models(configured, settings, producer.embedded))
     else:
         yield Finding(

@@ -13,8 +13,11 @@ from council.config.layers import Layer
 from council.config.masking import mask_secrets, mask_url
 from council.config.providers import key_variables
 from council.config.schema import Endpoint, Settings, key_of
+from council.config.trust import is_tracked, loosened_privacy
 from council.errors import CouncilError
-from council.paths import config_dir
+from council.paths import OVERLAY_NAME, config_dir
+from council.records.harness import split_harness
+from council.routing.aliases import expand
 
 __all__ = [
     "FILE_NAME",
@@ -48,12 +51,16 @@ class Explained(NamedTuple):
 
 def load_settings(project: Path | None = None, flags: Mapping[str, object] = {}) -> Settings:
     """The settings for the repository whose root is `project`. A None or empty flag is not given."""
-    return _merge(_read_layers(project, flags))
+    stack = _read_layers(project, flags)
+    settings = _merge(stack)
+    _check_names(settings, stack)
+    return settings
 
 
 def load_own_settings(project: Path | None = None) -> Settings:
     """Without the repository's file, so that a fault there cannot keep anyone from reaching their jobs."""
-    return _merge([*_user_layers(project), layers.from_variables(os.environ)])
+    general, for_project = _user_layers(project)
+    return _merge([*general, *for_project, layers.from_variables(os.environ)])
 
 
 def explain_settings(project: Path | None = None, flags: Mapping[str, object] = {}) -> list[Explained]:
@@ -83,24 +90,46 @@ def explain_settings(project: Path | None = None, flags: Mapping[str, object] = 
 
 def _read_layers(project: Path | None, flags: Mapping[str, object]) -> list[Layer]:
     """From the weakest to the strongest."""
-    user, *user_for_project = _user_layers(project)
+    user, user_for_project = _user_layers(project)
     overrides = [*user_for_project, layers.from_variables(os.environ), layers.from_flags(flags)]
     if project is None or project.resolve() == config_dir().resolve():
-        return [user, *overrides]
+        return [*user, *overrides]
     repository = layers.validate(*layers.read_toml(project / FILE_NAME, root=project))
-    if refused := _overreach(repository.settings, user.settings, overrides):
+    overlay = layers.validate(*layers.read_toml(project / OVERLAY_NAME, root=project))
+    if overlay.settings.model_fields_set and is_tracked(project / OVERLAY_NAME):
+        brought, own = [repository, overlay], []
+    else:
+        brought, own = [repository], [overlay]
+        _refuse(overlay, _reaching_out(overlay.settings), project)
+    for layer in brought:
+        refused = _overreach(layer.settings, _merge(user), [*own, *overrides])
+        _refuse(
+            layer,
+            refused | loosened_privacy(layer.settings, _merge([*user, *own, *user_for_project])),
+            project,
+        )
+    return [*user, *brought, *own, *overrides]
+
+
+def _refuse(repository: Layer, refused: dict[str, str], project: Path) -> None:
+    if refused:
         field, reason = next(iter(refused.items()))
         table = f"[projects.{json.dumps(str(project.resolve()), ensure_ascii=False)}]"
         raise CouncilError(
             f"{repository.source(field)}: {key_of(field)} {reason}, which is not for a repository to choose. "
             f"If you want it, move it to {config_dir() / FILE_NAME}; under {table} it holds only here."
         )
-    return [user, repository, *overrides]
 
 
-def _user_layers(project: Path | None) -> list[Layer]:
-    """The user's file, then its `[projects."path"]` tables for this repository."""
-    data, locate = layers.read_toml(config_dir() / FILE_NAME)
+def _user_layers(project: Path | None) -> tuple[list[Layer], list[Layer]]:
+    """The user's file and its overlay, and then their tables for this repository."""
+    files = [_user_file(config_dir() / name, project) for name in (FILE_NAME, OVERLAY_NAME)]
+    return [file[0] for file in files], [table for file in files for table in file[1:]]
+
+
+def _user_file(file: Path, project: Path | None) -> list[Layer]:
+    """The file, then its `[projects."path"]` tables for this repository."""
+    data, locate = layers.read_toml(file)
     projects = data.pop("projects", {})
 
     def project_layer(path: str) -> Layer:
@@ -116,9 +145,14 @@ def _user_layers(project: Path | None) -> list[Layer]:
     return [layers.validate(data, locate), *map(project_layer, matching)]
 
 
+def _reaching_out(in_checkout: Settings) -> dict[str, str]:
+    """What no file in a checkout may set, tracked or not."""
+    return {field: reason for field, reason in _NOT_FOR_REPOSITORIES.items() if getattr(in_checkout, field)}
+
+
 def _overreach(repository: Settings, user: Settings, overrides: list[Layer]) -> dict[str, str]:
     """What the repository's file asks for that only the user may grant, with the reasons."""
-    reasons = {field: reason for field, reason in _NOT_FOR_REPOSITORIES.items() if getattr(repository, field)}
+    reasons = _reaching_out(repository)
     given = repository.model_fields_set
     strength = ["off", "auto", "required"].index
     if "sandbox" in given and strength(repository.sandbox) < max(strength("auto"), strength(user.sandbox)):
@@ -132,6 +166,25 @@ def _overreach(repository: Settings, user: Settings, overrides: list[Layer]) -> 
     if in_force and user.budget_usd and (repository.budget_usd or 0) > user.budget_usd:
         reasons["budget_usd"] = f"would raise your budget of ${user.budget_usd:g}"
     return reasons
+
+
+def _check_names(settings: Settings, stack: list[Layer]) -> None:
+    """An alias may be defined in one file and used in another, so this waits until all are read."""
+    uses = [("aliases", [name], name) for name in settings.aliases]
+    uses += [("tiers", [tier], name) for tier, name in settings.tiers.items()]
+    uses += [("members", [], split_harness(name)[1]) for name in settings.members]
+    uses += [("judge", [], name) for name in settings.judge]
+    uses += [("main", [], settings.main)] if settings.main else []
+    for field, entry, name in uses:
+        try:
+            expand(name, settings.aliases)
+        except CouncilError as error:
+            layer = next(
+                each
+                for each in reversed(stack)
+                if each.gives(field) and all(key in getattr(each.settings, field) for key in entry)
+            )
+            raise CouncilError(f"{layer.source(field, *entry)}: {field}: {error}") from None
 
 
 def _merge(stack: list[Layer]) -> Settings:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from council.errors import CouncilError
-from council.paths import cache_dir, state_dir
+from council.paths import OVERLAY_NAME, cache_dir, state_dir
 from council.records.project import Blobs, Project, Snapshot
 from council.repo.checkout import Exporter, Listing, list_checkout, list_commit, some, uncommitted
 from council.repo.folders import expire_caches, remove_folder, using_cache
@@ -51,12 +51,15 @@ def take_snapshot(
 def _take(
     root: Path, blobs: Blobs, ref: str | None, copy: Sequence[str], leave_out: Sequence[str], scratch: Path
 ) -> Taken:
-    copies = [path for path in find_copies(root, copy) if not _is_among(path, leave_out)]
+    copies = [
+        path for path in find_copies(root, copy) if not _is_among(path, leave_out) and not _is_overlay(path)
+    ]
     listing = list_commit(root, ref) if ref else list_checkout(root)
     dependencies = find_dependencies(root)
     _drop_folders(listing, [*dependencies, *_own_folders(root)])
-    if leave_out:
-        _drop_paths(listing, leave_out)
+    overlays = filter(_is_overlay, [*listing.on_disk, *(file.path for file in listing.stored)])
+    if unwanted := [*leave_out, *overlays]:
+        _drop_paths(listing, unwanted)
     sources = _gather(root, listing, scratch)
     absent = [file.path for file in listing.stored if not any(file.path in each for each in sources.values())]
     if ref and absent:
@@ -71,7 +74,9 @@ def _take(
         dependencies=dependencies,
     )
     notices = {
-        "Uncommitted changes are included (--ref HEAD leaves them out)": [] if ref else uncommitted(root),
+        "Uncommitted changes are included (--ref HEAD leaves them out)": []
+        if ref
+        else [path for path in uncommitted(root) if not _is_overlay(path)],
         "Untracked files are included (--ref HEAD leaves them out)": listing.untracked,
         "Submodules are included as plain folders, so a patch cannot move their commits": listing.submodules,
         "Left out, as nested repositories or submodules that are not checked out": listing.left_out,
@@ -100,6 +105,10 @@ def _drop_paths(listing: Listing, paths: Sequence[str]) -> None:
     listing.on_disk = {path: size for path, size in listing.on_disk.items() if not _is_among(path, paths)}
     listing.stored = [file for file in listing.stored if not _is_among(file.path, paths)]
     listing.untracked = [path for path in listing.untracked if path in listing.on_disk]
+
+
+def _is_overlay(path: str) -> bool:
+    return path.rpartition("/")[2].lower() == OVERLAY_NAME
 
 
 def _is_among(path: str, paths: Sequence[str]) -> bool:

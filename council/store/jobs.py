@@ -1,15 +1,17 @@
 """Jobs: storing, finding, reading, ending and deleting them."""
 
 import json
+import math
 from datetime import timedelta
 from typing import Literal
 
 from council.errors import CouncilError
 from council.records.base import FORMAT
-from council.records.job import JobSpec, Outcome
+from council.records.job import JobSpec, Limits, Outcome
 from council.records.phase import JOURNAL_PREFIX, UNFINISHED, Phase
-from council.records.result import Event, Job, JobSummary
-from council.records.usage import Usage
+from council.records.result import Event, Job, JobSummary, Leg
+from council.records.retention import least_private
+from council.records.usage import Usage, nanodollars
 from council.store import keys
 from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
 from council.store.gates import GateStore
@@ -24,8 +26,7 @@ class JobStore:
         self._gates = gates
 
     def submit(self, spec: JobSpec) -> None:
-        budget, plan = spec.limits.budget_tokens, spec.plan
-        held = min(plan.arbiter_tokens, budget // 4)
+        limits, plan = spec.limits, spec.plan
         fields = {
             "id": spec.id,
             "format": spec.format,
@@ -37,10 +38,9 @@ class JobStore:
             "replay_of": spec.replay.job if spec.replay else None,
             "judged": 1 if spec.judges else None,
             "verifies": 1 if spec.verify else None,
-            "budget": budget,
-            "held": held,
-            "free": budget - held,
-            "share": (budget - held) // max(1, plan.members),
+            **_ledger("", limits.budget_tokens, plan.arbiter_tokens, plan.members),
+            **_ledger("usd_", _nanodollar_budget(limits), nanodollars(plan.arbiter_usd), plan.members),
+            "deadline": math.ceil(limits.deadline * 1000) if limits.deadline else None,
             "members": plan.members,
             "arbiters": plan.arbiters,
             "children": spec.limits.max_children,
@@ -56,6 +56,11 @@ class JobStore:
         winners = json.dumps([outcome.winner, *outcome.twins] if outcome.winner else [])
         arguments = (token, outcome.model_dump_json(), outcome.status, winners)
         return bool(self._redis.script("end_job", [keys.job(job_id)], *arguments))
+
+    def seconds_left(self, job_id: str) -> float | None:
+        """Until its deadline, by Redis's clock; None if it has none."""
+        left = self._redis.script("time_left", [keys.job(job_id)])
+        return None if left is None else left / 1000
 
     def say(self, lease: Lease, kind: Literal["note", "warning"], text: str) -> None:
         self._redis.script("say", [lease.key], lease.token, kind, text)
@@ -122,8 +127,11 @@ class JobStore:
             tokens=usage.spent,
             warnings=tuple(each.decode() for each in warnings),
             usage=usage,
+            usage_by_tier=_by_tier(work),
             children=spec.limits.max_children - int(children_left),
             limits=spec.limits,
+            max_retention=spec.max_retention,
+            retention=least_private(attempt.retention for leg in work for attempt in leg.attempts),
             seed=spec.seed,
             replay_of=spec.replay.job if spec.replay else None,
             follows=spec.follows,
@@ -154,6 +162,26 @@ class JobStore:
             for _, entries in streams or []
             for entry, fields in entries
         ]
+
+
+def _ledger(unit: str, budget: int, for_arbiters: int, members: int) -> dict[str, int]:
+    held = min(for_arbiters, budget // 4)
+    free = budget - held
+    fields = {"budget": budget, "held": held, "free": free, "share": free // max(1, members)}
+    return {unit + name: amount for name, amount in fields.items()}
+
+
+def _nanodollar_budget(limits: Limits) -> int:
+    """0 is no limit, so no budget may round to it."""
+    return max(1, nanodollars(limits.budget_usd)) if limits.budget_usd else 0
+
+
+def _by_tier(work: list[Leg]) -> dict[str, Usage]:
+    totals: dict[str, Usage] = {}
+    for leg in work:
+        if leg.attempts and not leg.reused_from:
+            totals[leg.tier or "none"] = totals.get(leg.tier or "none", Usage()) + leg.usage
+    return totals if totals.keys() - {"none"} else {}
 
 
 def _spec(job_id: str, version: bytes | None, raw: bytes | None) -> JobSpec:

@@ -1,6 +1,7 @@
 """The journal of legs: what coordinators ask for, and what workers make of it."""
 
 import json
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import JsonValue
@@ -8,7 +9,9 @@ from pydantic import JsonValue
 from council.errors import CouncilError
 from council.records.ballot import Evidence
 from council.records.leg import Ending, LegRequest
+from council.records.models import ModelName
 from council.records.project import Patch
+from council.records.result import Skip
 from council.records.transcript import Step
 from council.store import keys
 from council.store.connection import Connection
@@ -43,12 +46,16 @@ class LegStore:
         steps = self._redis.call("LRANGE", keys.transcript(job_id, leg_id, attempt), 0, -1)
         return [Step.model_validate_json(step) for step in steps]
 
-    def inherited(self, job_id: str, request: LegRequest) -> list[Step]:
-        """The conversation that a leg continues, from its very start."""
+    def inherited(self, job_id: str, request: LegRequest, model: str) -> list[Step]:
+        """The conversation that a leg on `model` continues, from its very start."""
         steps: list[Step] = []
         while request.continues:
             earlier = self.get(job_id, request.continues)
-            steps = self.transcript(job_id, request.continues, earlier.attempt) + steps
+            own = self.transcript(job_id, request.continues, earlier.attempt)
+            if ModelName.parse(earlier.model).plain != ModelName.parse(model).plain:
+                # Another tokenizer's counts bound nothing.
+                own = [step.model_copy(update={"input_tokens": None, "output_tokens": None}) for step in own]
+            steps = own + steps
             request = earlier.request
         return steps
 
@@ -63,6 +70,7 @@ class LegStore:
         model: str | None,
         *,
         stopped: bool = False,
+        skipped: Sequence[Skip] = (),
     ) -> str:
         """Returns the leg's state: queued, running or finished."""
         arguments = (
@@ -74,6 +82,7 @@ class LegStore:
             model or "",
             int(stopped),
             request.member.name if request.member else "",
+            json.dumps([skip.model_dump() for skip in skipped]),
         )
         state = self._redis.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
         return str(state, "ascii")
@@ -113,6 +122,9 @@ class LegStore:
             "append", targets, leg.token, index, step.model_dump_json(), _json(patch), seconds, *shown
         )
 
+    def describe(self, leg: Lease, field: Literal["retention", "effort"], value: str) -> None:
+        self._redis.script("describe", [leg.key], leg.token, field, value)
+
     def finish(self, leg: Lease, ending: Ending, patch: Patch | None) -> None:
         summary = ending.failure or (f"exit {ending.result.exit_code}" if ending.result else "done")
         read = ending.verdict.consistency if ending.verdict else None
@@ -122,10 +134,19 @@ class LegStore:
         )
 
     def recover(
-        self, leg: Lease, ending: Ending, patch: Patch | None, *, model: str, queue: str, tokens_needed: int
-    ) -> Literal["queued", "children", "tokens", "stop"]:
+        self,
+        leg: Lease,
+        ending: Ending,
+        patch: Patch | None,
+        *,
+        model: str,
+        queue: str,
+        tokens_needed: int,
+        nanodollars_needed: int = 0,
+    ) -> Literal["queued", "children", "tokens", "dollars", "time", "stop"]:
         arguments = (ending.model_dump_json(), _json(patch), model, queue, tokens_needed, str(ending.failure))
-        return self._redis.script("recover", [leg.key], leg.token, *arguments).decode()  # type: ignore[no-any-return]
+        answer = self._redis.script("recover", [leg.key], leg.token, *arguments, nanodollars_needed)
+        return answer.decode()  # type: ignore[no-any-return]
 
 
 def _json(patch: Patch | None) -> str:

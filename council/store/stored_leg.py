@@ -1,14 +1,16 @@
 """A leg's hash, read as records."""
 
+import json
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Literal
+from typing import Literal, cast
 
 from council.records.ballot import Evidence
 from council.records.failure import Failure
 from council.records.leg import Ending, LegRequest
 from council.records.project import Patch
 from council.records.result import Attempt, Leg
+from council.records.retention import Retention
 from council.records.usage import Usage
 
 
@@ -19,7 +21,9 @@ class StoredLeg:
         self.finished = self._fields["state"] == "finished"
         self.attempt = self._number("attempt")
         self.model = self._fields["model"]
+        self.retention = self._retention(self.attempt)
         self.allowance = self._number("allowance")
+        self.nanodollar_allowance = self._number("usd_allowance")
         self.seconds = float(self._fields.get("seconds", 0))
 
     @cached_property
@@ -42,6 +46,7 @@ class StoredLeg:
             kind=request.kind,
             member=request.member.agent if request.member else None,
             role=request.member.role if request.member else None,
+            tier=request.member.tier if request.member else None,
             status=self._status(ending),
             failure=ending.failure,
             error=ending.error,
@@ -58,6 +63,7 @@ class StoredLeg:
             result=ending.result,
             report=ending.report,
             attempts=() if is_command else tuple(map(self._attempt, range(1, self.attempt + 1))),
+            skipped=json.loads(self._fields.get("skipped", "[]")),
             recovery_skipped=ending.recovery_skipped,
             takeovers=self._number("losses"),
             reused_from=self._fields.get("reused_from"),
@@ -94,7 +100,12 @@ class StoredLeg:
             ),
             worker=self._fields.get(f"worker:{attempt}"),
             patch=patch.text if patch else None,
+            effort=self._fields.get(f"effort:{attempt}"),
+            retention=self._retention(attempt),
         )
+
+    def _retention(self, attempt: int) -> Retention | None:
+        return cast(Retention | None, self._fields.get(f"retention:{attempt}"))
 
     def _patch(self, attempt: int) -> Patch | None:
         raw = self._fields.get(f"patch:{attempt}")

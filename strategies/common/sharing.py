@@ -20,7 +20,10 @@ def clipped(text: str) -> str:
 
 def unsigned(job: Context, leg: Leg, *, persona: bool = False) -> str:
     """A reply without the roster's names. With `persona`, nor that of an agent which has one seat only."""
-    models = [*(member.model or "" for member in job.members), *(each.model for each in leg.attempts)]
+    models = [
+        *(model for member in job.members for model in member.models),
+        *(each.model for each in leg.attempts),
+    ]
     names = [member.name for member in job.members]
     if persona and leg.member and [member.agent for member in job.members].count(leg.member) == 1:
         names.append(leg.member)

@@ -80,7 +80,7 @@ async def choose(
         reason = f"All {len(candidates)} candidates were the same, so no judge was asked."
         return _ranked(won(groups[0][0], "agreement", reason), groups, {})
 
-    ballot = entries(groups, legs)
+    ballot = entries(groups, legs, job.members)
     if params.peer_review:
         stands_for = {leg.id: group[0].id for group in groups for leg in group}
         reviewers = [

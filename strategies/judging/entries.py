@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from council.records.ballot import Candidate
 from council.records.result import Leg
+from council.records.roster import Member
 from strategies.judging.masking import name_masker
 
 
@@ -17,9 +18,12 @@ def alike(candidates: Sequence[Leg]) -> list[list[Leg]]:
     return [sorted(group, key=lambda leg: leg.failure is not None) for group in groups.values()]
 
 
-def entries(groups: Sequence[Sequence[Leg]], everyone: Sequence[Leg]) -> list[Candidate]:
+def entries(
+    groups: Sequence[Sequence[Leg]], everyone: Sequence[Leg], members: Sequence[Member]
+) -> list[Candidate]:
+    models = [model for member in members for model in member.models]
     mask = name_masker(
-        (each.model for leg in everyone for each in leg.attempts), (leg.id for leg in everyone)
+        [*models, *(each.model for leg in everyone for each in leg.attempts)], (leg.id for leg in everyone)
     )
     return [
         Candidate(leg=leg.id, patch=leg.patch, facts=_facts(leg, len(twins)))

@@ -109,9 +109,8 @@ def _shown(job: Context, earlier: Finished, *, blind: bool) -> tuple[str, str]:
     answer = earlier.outcome.answer or ""
     if blind:  # A member could repeat a name from here in its candidate, and so put it on the ballot.
         everyone = (*job.members, *job.judges)
-        answer = name_masker((each.model or "" for each in everyone), (each.name for each in everyone))(
-            answer
-        )
+        models = (model for each in everyone for model in each.models)
+        answer = name_masker(models, (each.name for each in everyone))(answer)
     return f"the answer of phase {earlier.phase.id}", clipped(answer)
 
 

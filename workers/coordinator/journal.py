@@ -12,12 +12,15 @@ from council.records.job import Gate, JobSpec
 from council.records.leg import LegRequest
 from council.records.models import ModelName
 from council.records.result import Leg
+from council.routing.chains import Pick
+from council.routing.policy import Policy
 from council.store import keys
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
 from council.strategy.divergence import Asked
 from workers.coordinator.gates import Gates
 from workers.coordinator.inbox import Inbox
+from workers.routing import choose
 from workers.services import Services
 
 T = TypeVar("T")
@@ -112,14 +115,29 @@ class RedisJournal:
         earlier = self._earlier.get(request.id)
         return earlier is not None and earlier.digest == digest and request.id not in self._spec.replay.legs
 
+    def _chain(self, request: LegRequest) -> tuple[str, ...]:
+        replay = self._spec.replay
+        if replay and (instead := replay.legs.get(request.id)):
+            return replay.chain or (instead,)
+        # A conversation stays on the model that it was last on, which may be the main one.
+        if last := self._last_models.get(request.continues or ""):
+            return (last,)
+        return request.member.models if request.member else ()
+
+    async def _choose(self, request: LegRequest) -> Pick:
+        chain = self._chain(request)
+        if len(chain) < 2:
+            return Pick(chain[0] if chain else None)
+        tried = {ModelName.parse(model).plain: "it has had its turn" for model in request.tried}
+        metered = not request.member or request.member.metered
+        async with self._admitting:  # In turn, like admission itself.
+            chosen = await choose(self._services, self._spec, chain, ruled_out=tried, needs_key=metered)
+        # With none left, the leg waits for a worker that has the key, or is refused by one.
+        permitted = Policy(self._spec.max_retention, self._spec.models).permitted(chain)
+        return chosen if chosen.model else Pick((permitted or chain)[0])
+
     async def _run(self, request: LegRequest, digest: str) -> Leg:
-        instead = self._spec.replay.legs.get(request.id) if self._spec.replay else None
-        # A conversation that moved to the main model stays there.
-        model = (
-            instead
-            or self._last_models.get(request.continues or "")
-            or (request.member.model if request.member else None)
-        )
+        model, skipped = await self._choose(request)
         queue = keys.leg_queue(self._spec.pool, ModelName.parse(model).provider if model else None)
         patiently, legs = self._services.patiently, self._store.legs
         # More than once only if Redis came back without its last writes.
@@ -128,7 +146,14 @@ class RedisJournal:
                 stopped = request.id in self._stopped
                 async with self._admitting:  # One at a time, so that legs are listed in the order asked for.
                     state = await patiently(
-                        legs.admit, self._lease, request, digest, queue, model, stopped=stopped
+                        legs.admit,
+                        self._lease,
+                        request,
+                        digest,
+                        queue,
+                        model,
+                        stopped=stopped,
+                        skipped=skipped,
                     )
                 if request.id in self._stopped:  # The order may have come while it was being admitted.
                     await self.stop(request.id)

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import AsyncExitStack
 
+from council.config.tiers import step_cap
 from council.producer.drafts.servers import servers_of
 from council.records.failure import Failure
 from council.records.job import JobSpec
@@ -20,6 +21,7 @@ from workers.legs.arbitration import arbitrate
 from workers.legs.command import run_command
 from workers.legs.membership import work
 from workers.legs.meter import RedisMeter
+from workers.legs.pricing import quoter_for
 from workers.legs.prompt import prompt_for
 from workers.legs.transcript import Recorder
 from workers.models.interface import Model
@@ -50,7 +52,9 @@ class Attempt:
             services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt
         )
         inherited = (
-            await services.patiently(services.store.legs.inherited, self._spec.id, self._request)
+            await services.patiently(
+                services.store.legs.inherited, self._spec.id, self._request, self._leg.model
+            )
             if self._request.continues
             else []
         )
@@ -58,12 +62,15 @@ class Attempt:
         workspace = await self._open_members_workspace() if self._request.kind == "member" else None
         self._worked_in = workspace
         extra_tools = await self._open_servers(model)
-        recorder = Recorder(services, self._holding, self._leg, steps)
+        recorder = Recorder(services, self._holding, self._leg, steps, self.meter)
         assert self._request.member
+        cap = step_cap(self._request.member, self._spec.limits)
         assignment = Assignment(
             member=self._request.member,
             prompt=prompt_for(self._request, self._spec.task),
-            max_steps=self._spec.limits.max_steps,
+            task=self._request.task or self._spec.task,
+            max_steps=cap.steps,
+            extension=cap.extension,
             inherited=len(inherited),
             deadline=recorder.started + minutes * 60,
             seed=seeded(self._spec.seed, f"{self._request.id}/sampling").getrandbits(30),
@@ -100,8 +107,13 @@ class Attempt:
         facts = ModelFacts(
             **{key: value for source in sources for key, value in source or () if value is not None}
         )
-        self.meter = RedisMeter(self._services, self._holding.lease, name, facts.max_requests)
-        return await self._services.models.open(self._leg.model, facts, self.meter)
+        quoter = await quoter_for(self._leg.model, self._spec, self._services.settings)
+        self.meter = RedisMeter(self._services, self._holding.lease, name, facts.max_requests, quoter)
+        model = await self._services.models.open(self._leg.model, facts, self.meter)
+        if model.effort:
+            describe = self._services.store.legs.describe
+            await self._services.patiently(describe, self._holding.lease, "effort", model.effort)
+        return model
 
     async def _open_servers(self, model: Model) -> list[Tool]:
         services, member = self._services, self._request.member

@@ -1,16 +1,20 @@
 """One attempt from its claim to its commit."""
 
+import asyncio
 import errno
 import logging
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 
 from council.errors import CouncilError
 from council.records.failure import Failure
 from council.records.job import JobSpec
 from council.records.leg import Ending
 from council.records.project import Patch
-from council.store.connection import LeaseLost
+from council.records.retention import least_private
+from council.routing.policy import Policy
+from council.store.connection import LeaseLost, StoreUnavailable
+from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
 from workers.errors import AttemptFailed
 from workers.holding import HandOver, Holding
@@ -35,13 +39,36 @@ async def run_leg(services: Services, holding: Holding) -> None:
     spec, leg = await services.patiently(
         lambda: (services.spec(lease.job), legs.get(lease.job, lease.leg or ""))
     )
-    ending, patch, first_request = await _attempt(services, holding, spec, leg)
+    if objection := await _objection(services, lease, spec, leg):
+        ending, patch, first_request = Ending(failure=Failure.PROVIDER, error=objection), None, None
+    else:
+        ending, patch, first_request = await _attempt(services, holding, spec, leg)
+        if ending.failure and ending.failure.recoverable:
+            await _mark_unhealthy(services, spec, leg, ending.failure)
     if ending.failure and ending.failure.recoverable and leg.attempt == 1:
         skipped = await recover(services, lease, spec, leg, ending, patch, first_request)
         if skipped is None:
             return None
         ending = ending.model_copy(update={"recovery_skipped": skipped})
     return await services.patiently(legs.finish, lease, ending, patch)
+
+
+async def _objection(services: Services, lease: Lease, spec: JobSpec, leg: StoredLeg) -> str | None:
+    """The last word on the job's ceiling is this worker's. If it has none, the class is recorded."""
+    if leg.request.kind == "command":
+        return None
+    policy = Policy(spec.max_retention, spec.models, [services.retention])
+    if objection := policy.objection(leg.model):
+        return f"Nothing was sent to {leg.model} from worker {services.id}: {objection}."
+    # The attempt may have begun on a worker that says worse of its model.
+    retention = least_private([leg.retention, policy.retention(leg.model)])
+    await services.patiently(services.store.legs.describe, lease, "retention", str(retention))
+    return None
+
+
+async def _mark_unhealthy(services: Services, spec: JobSpec, leg: StoredLeg, failure: Failure) -> None:
+    with suppress(StoreUnavailable):  # It is only advice, and must not hold up paid work in a full Redis.
+        await asyncio.to_thread(services.store.fleet.mark_unhealthy, spec.pool, leg.model, str(failure))
 
 
 async def _attempt(

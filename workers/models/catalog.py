@@ -20,11 +20,13 @@ from council.records.models import ModelName
 from council.records.roster import ModelFacts, Price
 from council.records.usage import Usage
 from workers.errors import AttemptFailed
-from workers.models.exchange import Send, presentable
+from workers.models.exchange import Request, RequestFailed, presentable
 from workers.models.interface import Meter, Model
 from workers.models.metered import MeteredModel
 
 if TYPE_CHECKING:
+    from pydantic_ai.models import Model as SdkModel
+
     from workers.models.endpoint import Endpoint
     from workers.models.local.servers import LocalServer, LocalServers
 
@@ -40,7 +42,7 @@ class _Route:
     """All that the attempts on one model share."""
 
     endpoint: "Endpoint"
-    send: Send
+    model: "SdkModel"
     context: int | None
     cost: Callable[[Price | None, Usage], float | None]
 
@@ -57,22 +59,23 @@ class Models:
 
     async def open(self, model: str, facts: ModelFacts, meter: Meter) -> Model:
         """The model as one attempt uses it, or `AttemptFailed` if this worker cannot reach it."""
-        try:
-            name = ModelName.parse(model)
-            reach = self._connection(name)
-            server = await self._serve(name) if reach.kind == "local" else None
-        except CouncilError as error:
-            raise AttemptFailed(Failure.PROVIDER, presentable(f"{model}: {error}", self._keys)) from None
+        name, reach, server = await self._reach(model)
+        if facts.tools is False or (facts.tools and facts.whole_file is None):
+            facts = facts.model_copy(update={"whole_file": not facts.tools})
         if server:
-            reach, facts = Connection("local", server.url, SecretStr(server.key)), _as_served(facts, server)
+            facts = _as_served(facts, server)
         route = self._routes.get((name, reach)) or await asyncio.to_thread(self._route, name, reach)
+        effort = name.thinking and route.endpoint.effort(route.model, name.thinking, facts.efforts)
+        # A model that never thinks may refuse even to be told not to.
+        thinking = None if facts.efforts == ("off",) else effort
         return MeteredModel(
             name=name.plain,
             context=facts.context or route.context or DEFAULT_CONTEXT,
             whole_file=bool(facts.whole_file),
-            default_output=THINKING_OUTPUT.get(name.thinking or "off", DEFAULT_OUTPUT),
+            default_output=THINKING_OUTPUT.get(effort or "off", DEFAULT_OUTPUT),
             max_output=facts.max_output,
-            send=route.send,
+            send=partial(route.endpoint.send, route.model, thinking),
+            effort=effort,
             cost=partial(route.cost, facts.price),
             meter=meter,
             keys=self._keys | {reach.key.get_secret_value()} if reach.key else self._keys,
@@ -102,11 +105,30 @@ class Models:
         problem = await route.endpoint.check(name)
         return problem and presentable(problem, self._keys)
 
+    async def who_answers(self, model: str, request: Request) -> str | None:
+        """Sends one request that no budget covers, and returns the model's name as its reply gives it."""
+        name, reach, _ = await self._reach(model)
+        route = await asyncio.to_thread(self._route, name, reach)
+        try:
+            response = await route.endpoint.send(route.model, None, request)
+        except RequestFailed as failed:
+            raise AttemptFailed(failed.failure, presentable(failed.message, self._keys)) from None
+        return response.answered_as and presentable(response.answered_as, self._keys)
+
     async def close(self) -> None:
         for endpoint in list(self._endpoints.values()):
             await endpoint.close()
         if self._local:
             await self._local.close()
+
+    async def _reach(self, model: str) -> tuple[ModelName, Connection, "LocalServer | None"]:
+        try:
+            name = ModelName.parse(model)
+            reach = self._connection(name)
+            server = await self._serve(name) if reach.kind == "local" else None
+        except CouncilError as error:
+            raise AttemptFailed(Failure.PROVIDER, presentable(f"{model}: {error}", self._keys)) from None
+        return name, Connection("local", server.url, SecretStr(server.key)) if server else reach, server
 
     def _connection(self, name: ModelName) -> Connection:
         return connection(name.provider, self._settings, self._environ)
@@ -124,7 +146,7 @@ class Models:
     def _route(self, name: ModelName, reach: Connection) -> _Route:
         """Blocks, for seconds if an SDK has yet to be imported."""
         with self._loading, _collector_paused():
-            from workers.models import prices
+            from council.routing import prices
             from workers.models.endpoint import Endpoint
 
             if reach not in self._endpoints:
@@ -135,7 +157,7 @@ class Models:
                 listing = prices.find_listing(name, reach.base_url if named else None)
                 self._routes[name, reach] = _Route(
                     endpoint,
-                    send=partial(endpoint.send, endpoint.model(name), name.thinking),
+                    model=endpoint.model(name),
                     context=listing.model.context_window if listing else None,
                     cost=lambda price, usage: prices.cost(usage, price or listing),
                 )

@@ -1,6 +1,7 @@
 """One provider's address and key, with the HTTP client that all its requests share."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import cast
 
 import httpx2
@@ -14,7 +15,9 @@ from council.config.providers import Connection
 from council.records.failure import Failure
 from council.records.models import ModelName
 from council.records.usage import Usage
+from council.routing.effort import nearest
 from workers.models import protocols
+from workers.models.efforts import OPENAI_KINDS, levels_of
 from workers.models.exchange import Request, RequestFailed, Response
 from workers.models.failures import classify, meaning
 from workers.models.messages import to_messages, to_step
@@ -43,6 +46,13 @@ class Endpoint:
     def model(self, name: ModelName) -> ai.Model:
         return self._build(name.name)
 
+    def effort(self, model: ai.Model, wanted: str, listed: Sequence[str] | None) -> str:
+        """`listed` are the levels that the registry gives the model."""
+        level = nearest(wanted, listed) if listed else wanted
+        if listed and self._kind in OPENAI_KINDS:
+            return level
+        return nearest(level, levels_of(self._kind, model.profile))
+
     async def send(self, model: ai.Model, thinking: str | None, request: Request) -> Response:
         messages = to_messages(request.steps)
         settings = self._settings(request, thinking)
@@ -69,7 +79,7 @@ class Endpoint:
         if reply.finish_reason == "error":
             message = f"the provider ended the reply with an error ({stated_reason})"
             raise RequestFailed(Failure.PROVIDER, message, usage, transient=True)
-        return Response(step, usage)
+        return Response(step, usage, reply.model_name)
 
     async def check(self, name: ModelName) -> str | None:
         """What is wrong, found by asking which models there are."""
@@ -100,6 +110,8 @@ class Endpoint:
         no_room_to_think = self._kind == "anthropic" and request.output_cap <= ANTHROPIC_LEAST_THINKING
         if thinking:
             settings["thinking"] = False if thinking == "off" or no_room_to_think else thinking
+        if thinking not in (None, "off") and self._kind in OPENAI_KINDS:
+            settings["openai_reasoning_effort"] = thinking  # Or the library would map it once more.
         # A cache write costs extra, and pays only if the conversation goes on.
         if request.tools and self._kind in ("anthropic", "openai", "openrouter"):
             settings["cache"] = True

@@ -30,6 +30,7 @@ class Response:
     step: Step
     usage: Usage | None
     """None if the provider reported none."""
+    answered_as: str | None = None
 
 
 @dataclass(eq=False)

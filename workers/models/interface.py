@@ -54,6 +54,10 @@ class Model(Protocol):
     def small(self) -> bool:
         """A local whole-file model that loses the thread easily."""
 
+    @property
+    def effort(self) -> str | None:
+        """The thinking level that it runs at, if one was asked for."""
+
     def input_bound(self, steps: Sequence[Step], tools: Sequence[ToolSpec] = ()) -> int:
         """No fewer than the input tokens that `reply` would be charged for these."""
 

@@ -41,6 +41,7 @@ class MeteredModel:
     """Held for each request, before anything is reserved for it."""
     small: bool
     """It is kept short and close to its likeliest words."""
+    effort: str | None = None
     _counted_tools: tuple[ToolSpec, ...] = field(default=(), init=False)
 
     def input_bound(self, steps: Sequence[Step], tools: Sequence[ToolSpec] = ()) -> int:

@@ -3,6 +3,7 @@
 import os
 import re
 
+from council.paths import OVERLAY_NAME
 from council.records.project import Project
 from council.repo.private import PrivateRepo
 
@@ -17,6 +18,8 @@ def exclude_rules(repo: PrivateRepo, project: Project) -> bytes:
     """The snapshot's own ignore rules, so that a member's edits to them hide nothing, and then ours."""
     borrowed = [*project.dependencies, *(file.path for file in project.copies)]
     rules = [*_snapshot_rules(repo), *_LITTER.split(), *(f"/{_literal(path)}" for path in borrowed)]
+    # Once applied, a member's overlay would pass for the user's own. Some file systems ignore case.
+    rules.append("".join(f"[{each}{each.upper()}]" for each in OVERLAY_NAME))
     return os.fsencode("\n".join(rules) + "\n")
 
 

@@ -8,6 +8,7 @@ from council.cli import output
 from council.records.result import Event
 
 _PHRASES = {
+    "skipped": "skipped {text}",
     "started": "started",
     "recovered": "failed ({text}); running again on the main model, {model}",
     "lost": "lost its worker; another will go on from its last step",
@@ -16,7 +17,7 @@ _PHRASES = {
     "step": "step {step}: {text}",
     "finished": "{text}",
 }
-_WORTH_A_LINE = ("note", "warning", "recovered", "lost")
+_WORTH_A_LINE = ("note", "warning", "skipped", "recovered", "lost")
 
 
 def show_progress(events: Iterable[Event]) -> None:

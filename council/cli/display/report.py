@@ -7,9 +7,11 @@ from council.cli.display import evidence
 from council.cli.display.columns import columns
 from council.cli.display.phases import how_to_answer, phase_answers, phase_table
 from council.cli.display.vote import vote_lines
+from council.config.tiers import step_cap
 from council.errors import ExitCode
 from council.records.job import JobSpec
-from council.records.result import Job, JobSummary, Leg, Worker
+from council.records.models import ModelName
+from council.records.result import Attempt, Job, JobSummary, Leg, Worker
 from council.records.transcript import Step
 from council.records.usage import Usage
 
@@ -17,14 +19,17 @@ from council.records.usage import Usage
 def roster(spec: JobSpec) -> str:
     limits = spec.limits
     budget = f"{limits.budget_tokens:,} tokens" if limits.budget_tokens else "no token limit"
+    budget += f", ${limits.budget_usd:g}" if limits.budget_usd else ""
+    budget += f", {limits.deadline:g} s in all" if limits.deadline else ""
+    most = sorted({step_cap(member, limits).steps for member in spec.members})
     caps = (
         f"{budget}, {limits.max_children} children, {limits.max_concurrency} at once, "
-        f"{limits.max_steps} steps and {limits.leg_minutes:g} minutes a leg"
+        f"{' or '.join(map(str, most))} steps and {limits.leg_minutes:g} minutes a leg"
     )
     head = f"Job {spec.id}: {spec.strategy}, {len(spec.members)} members, seed {spec.seed}. Caps: {caps}."
     if not spec.dry_run:
         return head
-    seats = [(each.name, each.model or "", each.role or "") for each in (*spec.members, *spec.judges)]
+    seats = [(each.name, ", ".join(each.models), each.role or "") for each in (*spec.members, *spec.judges)]
     seats += [("main", spec.main, "")] if spec.main else []
     return f"{head}\n{indent(columns(seats), '  ')}"
 
@@ -121,7 +126,7 @@ def _leg_table(job: Job) -> str:
         (
             "*" if leg.id == job.winner else "",
             leg.id,
-            " -> ".join(attempt.model for attempt in leg.attempts),
+            " -> ".join(map(_as_run, leg.attempts)),
             (leg.failure or leg.status) + (", reused" if leg.reused_from else ""),
             {True: "passed", False: "failed", None: "-"}[leg.verified],
             f"{leg.usage.spent:,}",
@@ -132,7 +137,15 @@ def _leg_table(job: Job) -> str:
     return columns([("", "leg", "model", "status", "verify", "tokens", "cost"), *rows])
 
 
+def _as_run(attempt: Attempt) -> str:
+    name = ModelName.parse(attempt.model)
+    moved = attempt.effort not in (None, name.thinking)
+    return f"{name.plain}:{attempt.effort} (for {name.thinking})" if moved else attempt.model
+
+
 def _failures(leg: Leg) -> Iterator[str]:
+    for skip in leg.skipped:
+        yield f"{leg.id} skipped {skip.model}: {skip.reason}."
     for attempt in leg.attempts:
         if attempt.failure and attempt.failure != "abort":
             yield f"{leg.id} on {attempt.model} failed ({attempt.failure}): {attempt.error}"
@@ -164,11 +177,20 @@ def _conclusion(job: Job) -> Iterator[str]:
         yield f"{title}: {job.winner} (decided by {job.decided_by}). {job.reason}"
     elif job.reason:
         yield f"{job.status.capitalize()}: {job.reason}"
+    classes = {attempt.retention for leg in job.legs for attempt in leg.attempts}
+    if classes - {None, "unknown"}:
+        yield f"Least private retention used: {job.retention}."
     usage = job.usage
     cached = f", and {usage.cache_read:,} read from cache" if usage.cache_read else ""
     estimate = " Some requests reported no usage and were charged as reserved." if usage.estimated else ""
     spent = f"{usage.spent:,} tokens in {usage.requests} requests{cached}"
     yield f"Spent {spent}. Cost: {_cost(usage)}.{estimate}"
+    if tiers := job.usage_by_tier.items():
+        yield (
+            "By tier: "
+            + "; ".join(f"{tier} {each.spent:,} tokens, {_cost(each)}" for tier, each in tiers)
+            + "."
+        )
 
 
 def _cost(usage: Usage) -> str:
