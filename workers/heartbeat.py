@@ -36,6 +36,7 @@ class Heartbeat:
             sandbox=services.workspaces.unsandboxed is None,
             retention=services.retention,
             mcp=tuple(services.settings.mcp),
+            harnesses=services.harnesses,
         )
         self._reported: set[str] = set()
         self._stopped = threading.Event()

@@ -29,6 +29,8 @@ class Runtime:
         self.leg_queues = [
             keys.leg_queue(services.pool, provider) for provider in [None, *services.providers]
         ]
+        for harness, providers in services.harnesses.items():
+            self.leg_queues += [keys.leg_queue(services.pool, provider, harness) for provider in providers]
         self.draining = False
         self._held: dict[Holding, Future[None]] = {}
         self._claiming = threading.Lock()

@@ -14,6 +14,7 @@ from typing import ParamSpec, TypeVar
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
 from council.broker import celery_app, nudge
+from council.config.harnesses.catalog import available_harnesses
 from council.config.masking import mask_secrets
 from council.config.providers import available_providers
 from council.config.settings import Settings
@@ -40,6 +41,7 @@ class Services:
             for model, facts in settings.models.items()
             if facts.retention and ModelName.parse(model).provider in self.providers
         }
+        self.harnesses = available_harnesses(settings, os.environ)
         self.store = Store(redis_url)
         self.celery = celery_app(redis_url)
         self.models = Models(settings, os.environ)

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from council.config.harnesses.schema import Harness, HarnessName
 from council.config.reading.files import split_commas
 from council.errors import CouncilError
 from council.records.base import Value
@@ -249,6 +250,7 @@ class Settings(Value):
     aliases: dict[Annotated[str, AfterValidator(_alias_name)], Chain] = Field(default_factory=dict)
     models: dict[PlainModel, SoundFacts] = Field(default_factory=dict)
     mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(default_factory=dict)
+    harnesses: dict[HarnessName, Harness] = Field(default_factory=dict)
 
 
 def key_of(field: str) -> str:

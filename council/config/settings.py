@@ -34,6 +34,7 @@ FILE_NAME = "council.toml"
 _NOT_FOR_REPOSITORIES = {
     "endpoints": "decides where your keys and code are sent",
     "mcp": "runs programs and reaches servers outside the sandbox",
+    "harnesses": "runs programs of its choosing and lends them your logins",
     "redis_url": "decides where your jobs and code are sent",
     "setup": "runs with the network open",
     "allow_network": "opens the sandbox's network",
@@ -197,6 +198,7 @@ def _merge(stack: list[Layer]) -> Settings:
         for name, facts in layer.settings.models.items():
             models.setdefault(name, {}).update(facts.model_dump(exclude_none=True))
     values["aliases"] = {name: chain for layer in stack for name, chain in layer.settings.aliases.items()}
+    values["harnesses"] = {name: each for layer in stack for name, each in layer.settings.harnesses.items()}
     servers = {name: server for layer in stack for name, server in layer.settings.mcp.items()}
     values["tiers"] = {tier: model for layer in stack for tier, model in layer.settings.tiers.items()}
     settings = Settings.model_validate(values | {"endpoints": endpoints, "models": models, "mcp": servers})

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from council.config.harnesses.catalog import available_harnesses
 from council.config.providers import connection_variables
 from council.config.settings import Settings
 from council.embedded.processes import deciding, private_folder
@@ -23,7 +24,7 @@ INHERITED = re.compile(
     r"|(HF_|LLAMA_ARG_|PIP_|UV_(DEFAULT_)?INDEX|NPM_CONFIG_).*",
     re.IGNORECASE,
 )
-WORKER_SETTINGS = ("sandbox", "silence_seconds", "mcp")
+WORKER_SETTINGS = ("sandbox", "silence_seconds", "mcp", "harnesses")
 
 
 def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequence[str]) -> str:
@@ -40,6 +41,7 @@ def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequenc
         name: value for name, value in environ.items() if name in env_names or INHERITED.fullmatch(name)
     }
     rest = [inherited, {name: described[name] for name in WORKER_SETTINGS}, sys.executable, _installed_code()]
+    rest.append(available_harnesses(settings, environ))  # A worker looks for them only as it starts.
     salt = _salt()
     return "-".join(
         hmac.new(salt, json.dumps(part, sort_keys=True).encode(), "sha256").hexdigest()[:10]

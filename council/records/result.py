@@ -43,6 +43,7 @@ class Leg(Value):
     id: str
     kind: LegKind = "member"
     member: str | None = None
+    harness: str | None = None
     role: str | None = None
     tier: Tier | None = None
     status: Literal["queued", "running", "done", "failed", "cancelled"] = "done"
@@ -171,3 +172,5 @@ class Worker(Record):
     """What its own config says of the models that it can reach."""
     mcp: tuple[str, ...] = ()
     """The names of its MCP servers."""
+    harnesses: dict[str, tuple[str, ...]] = {}
+    """The outside agents that it can run, each with the providers that it can run it on."""

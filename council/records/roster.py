@@ -5,6 +5,8 @@ from typing import Literal
 from pydantic import JsonValue
 
 from council.records.base import Value
+from council.records.harness import UNMETERED
+from council.records.models import ModelName
 from council.records.retention import Retention
 
 READ_TOOLS = ("read", "grep", "find", "ls")
@@ -58,6 +60,14 @@ class Member(Value):
     def models(self) -> tuple[str, ...]:
         """Those that its legs may start on."""
         return self.chain or ((self.model,) if self.model else ())
+
+    @property
+    def writes(self) -> bool:
+        return not set(self.tools) <= set(READ_TOOLS)
+
+    def provider_on(self, model: str) -> str:
+        """What a worker must have, besides the harness, to run it on this model."""
+        return ModelName.parse(model).provider if self.metered else UNMETERED
 
     def read_only(self) -> "Member":
         return self.model_copy(update={"tools": tuple(tool for tool in self.tools if tool in READ_TOOLS)})

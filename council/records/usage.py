@@ -1,4 +1,30 @@
+import math
+from typing import NamedTuple
+
+from pydantic import field_serializer, field_validator
+
 from council.records.base import Value
+
+NANODOLLARS = 10**9
+"""In a dollar. The ledger counts in whole ones, so that its sums are exact."""
+
+
+def nanodollars(dollars: float) -> int:
+    """Rounded up, but not for the last bits of a float."""
+    return math.ceil(round(dollars * NANODOLLARS, 3))
+
+
+class Quote(NamedTuple):
+    """The most that a request can cost, in nanodollars."""
+
+    whole_input: int
+    output_token: int
+
+    def with_output(self, tokens: int) -> int:
+        return self.whole_input + tokens * self.output_token
+
+
+_COUNTS = ("input", "output", "cache_read", "cache_write", "requests")
 
 
 class Usage(Value):
@@ -12,6 +38,17 @@ class Usage(Value):
     """None when any request's price is unknown."""
     estimated: bool = False
     """Some request's usage never arrived, and it was charged as reserved."""
+    unknown: bool = False
+    """An unmetered member's usage is missing from the counts. If that is all of it, they are null in JSON."""
+
+    @field_serializer(*_COUNTS, when_used="json")
+    def _null_if_unknown(self, count: int) -> int | None:
+        return None if self.unknown and not self.requests else count
+
+    @field_validator(*_COUNTS, mode="before")
+    @classmethod
+    def _nothing_counted(cls, count: object) -> object:
+        return 0 if count is None else count
 
     @property
     def spent(self) -> int:
@@ -29,4 +66,5 @@ class Usage(Value):
             if self.cost_usd is None or other.cost_usd is None
             else self.cost_usd + other.cost_usd,
             estimated=self.estimated or other.estimated,
+            unknown=self.unknown or other.unknown,
         )

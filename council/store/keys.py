@@ -29,6 +29,11 @@ def job_queue(pool: str) -> str:
     return f"council.v{FORMAT}.{pool}.jobs"
 
 
-def leg_queue(pool: str, provider: str | None) -> str:
-    """A worker reads the queues of the providers it has keys for. Commands need none."""
+def leg_queue(pool: str, provider: str | None, harness: str | None = None) -> str:
+    """A worker reads the queues of the providers it has keys for, and of its harnesses on those.
+
+    Commands need neither.
+    """
+    if harness:
+        return f"council.v{FORMAT}.{pool}.harnesses.{harness}.{provider}"
     return f"council.v{FORMAT}.{pool}." + (f"legs.{provider}" if provider else "commands")

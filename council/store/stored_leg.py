@@ -45,6 +45,7 @@ class StoredLeg:
             id=request.id,
             kind=request.kind,
             member=request.member.agent if request.member else None,
+            harness=request.member.harness if request.member else None,
             role=request.member.role if request.member else None,
             tier=request.member.tier if request.member else None,
             status=self._status(ending),
@@ -89,13 +90,15 @@ class StoredLeg:
         cost = (
             None if f"unpriced:{attempt}" in self._fields else float(self._fields.get(f"cost:{attempt}", 0))
         )
+        unknown = bool(self.request.member and not self.request.member.metered)
         return Attempt(
             model=self._fields[f"model:{attempt}"],
             failure=ending.failure,
             error=ending.error,
             usage=Usage(
                 **{name: self._number(f"{name}:{attempt}") for name in counts},
-                cost_usd=cost,
+                cost_usd=None if unknown else cost,
+                unknown=unknown,
                 estimated=f"estimated:{attempt}" in self._fields,
             ),
             worker=self._fields.get(f"worker:{attempt}"),

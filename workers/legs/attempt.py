@@ -16,6 +16,7 @@ from council.strategy.context import seeded
 from workers.agent.loop import Assignment, Tool
 from workers.agent.tools.mcp_servers import mcp_tools
 from workers.errors import AttemptFailed
+from workers.harnesses.member import OutsideAgent
 from workers.holding import Holding
 from workers.legs.arbitration import arbitrate
 from workers.legs.command import run_command
@@ -58,12 +59,14 @@ class Attempt:
             if self._request.continues
             else []
         )
-        model = await self._open_model()
-        workspace = await self._open_members_workspace() if self._request.kind == "member" else None
-        self._worked_in = workspace
-        extra_tools = await self._open_servers(model)
-        recorder = Recorder(services, self._holding, self._leg, steps, self.meter)
         assert self._request.member
+        member = self._request.member
+        model = await self._open_model() if member.metered else None
+        workspace = await self._open_members_workspace() if self._request.kind == "member" else None
+        # An outside agent cannot be denied its tools, so a reader's changes are dropped instead.
+        self._worked_in = workspace if member.writes or not member.harness else None
+        extra_tools = await self._open_servers(model) if model else []
+        recorder = Recorder(services, self._holding, self._leg, steps, self.meter)
         cap = step_cap(self._request.member, self._spec.limits)
         assignment = Assignment(
             member=self._request.member,
@@ -78,12 +81,24 @@ class Attempt:
         )
         try:
             async with asyncio.timeout(minutes * 60 - self._leg.seconds):
+                conversation = recorder.conversation(inherited=inherited)
+                if member.harness:
+                    assert workspace
+                    return await OutsideAgent(
+                        self._request,
+                        assignment,
+                        self._leg.model,
+                        model,
+                        conversation,
+                        workspace,
+                        services.settings,
+                    ).work()
+                assert model
                 if self._request.kind == "arbiter":
                     verdict = await arbitrate(
                         self._spec, self._leg, assignment, model, recorder, self._open_to_read
                     )
                     return Ending(verdict=verdict, text=verdict.reason)
-                conversation = recorder.conversation(inherited=inherited)
                 return await work(self._request, assignment, model, conversation, workspace)
         except TimeoutError:
             raise AttemptFailed(Failure.TIMEOUT, f"It reached its cap of {minutes:g} minutes.") from None

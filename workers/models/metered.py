@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential_jitter
 
@@ -15,6 +15,9 @@ from workers.errors import AttemptFailed
 from workers.models import tokens
 from workers.models.exchange import Request, RequestFailed, Send, presentable
 from workers.models.interface import OUTPUT_FLOOR, Meter, ToolSpec
+
+Sent = TypeVar("Sent")
+Got = TypeVar("Got")
 
 TRIES = 4
 RETRY_SECONDS = 10
@@ -62,7 +65,7 @@ class MeteredModel:
             cap = min(cap, _room_to_repeat(steps))
         temperature = SMALL_MODEL_TEMPERATURE if self.small else None
         request = Request(steps, tools, cap, schema if self.whole_file else None, seed, temperature)
-        retries = _Retries(self.meter)
+        retries = Retries(self.meter)
         try:
             step = await retries.run(self._in_turn, request)
         except RequestFailed as failed:
@@ -96,7 +99,7 @@ class MeteredModel:
                 usage = Usage(input=reservation.input, output=reservation.output, requests=1, estimated=True)
             if usage.requests:
                 usage = usage.model_copy(update={"cost_usd": self.cost(usage)})
-            await _despite_cancellation(self.meter.settle(reservation, usage))
+            await despite_cancellation(self.meter.settle(reservation, usage))
         starved = response.step.cut_off and reservation.output < request.output_cap
         return response.step.model_copy(update={"starved": starved})
 
@@ -107,7 +110,7 @@ def _room_to_repeat(steps: Sequence[Step]) -> int:
     return SMALL_MODEL_OUTPUT + longest // tokens.TYPICAL_BYTES_PER_TOKEN
 
 
-class _Retries:
+class Retries:
     """The retries of one reply. Their clock starts at the first failure, which may end a long stream."""
 
     def __init__(self, meter: Meter) -> None:
@@ -116,7 +119,7 @@ class _Retries:
         self._deadline: float | None = None
         self._latest: RequestFailed
 
-    async def run(self, send: Callable[[Request], Awaitable[Step]], request: Request) -> Step:
+    async def run(self, send: Callable[[Sent], Awaitable[Got]], request: Sent) -> Got:
         retrying = AsyncRetrying(
             retry=retry_if_exception(self._transient),
             wait=self._delay,
@@ -150,7 +153,7 @@ class _Retries:
         await asyncio.sleep(seconds)
 
 
-async def _despite_cancellation(work: Awaitable[None]) -> None:
+async def despite_cancellation(work: Awaitable[None]) -> None:
     """Unlike a bare shield this waits, so that a cancelled leg reports its usage after it is settled."""
     task = asyncio.ensure_future(work)
     cancelled = None

@@ -2,12 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from council.records.project import Project
 from workers.shell import environment, sandbox
 from workers.shell.layout import Layout
+from workers.shell.program import Program
 from workers.shell.supplies import toolchains
 from workers.shell.supplies.dependencies import Loan
 from workers.shell.supplies.virtualenvs import is_virtualenv, keep_pip_in, relocate
@@ -31,6 +32,7 @@ class Launcher:
         index_files = environment.index_files() if project.setup or project.allow_network else {}
         environment.furnish(layout.home, index_files)
         linked = toolchains.link_into(layout.home, packages=not project.setup)
+        self._furnished: set[str] = set()
         self._tools: set[Path] = set()
         self._network_files: list[Path] = []
         if layout.sandboxed:
@@ -44,15 +46,34 @@ class Launcher:
     def prepare(self, command: str, *, setup: bool) -> tuple[list[str], dict[str, str]]:
         network = setup or self._project.allow_network
         argv = [shutil.which("bash") or "/bin/bash", "-o", "pipefail", "-c", "--", command]
-        if self._layout.sandboxed:
-            argv = sandbox.wrap(
-                argv,
-                covered=self._covered(),
-                mounts=self._mounts(network),
-                directory=self._layout.shell_path,
-                network=network,
-            )
-        return argv, self._variables(network, setup)
+        return self._wrapped(argv, network), self._variables(network, setup)
+
+    def prepare_program(self, program: Program) -> tuple[list[str], dict[str, str]]:
+        layout, network = self._layout, program.network or self._project.allow_network
+        for name, content in program.home_files.items():
+            # Only once: afterwards the home may hold a link that leads anywhere.
+            path = layout.home / name
+            if name not in self._furnished and path.resolve().is_relative_to(layout.home):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+            self._furnished.add(name)
+        if layout.sandboxed:
+            for path in program.needs:
+                self._tools |= toolchains.needed_to_run(path, layout.private)
+        lent = sandbox.read_only(layout.lent, layout.shell_lent)
+        variables = self._variables(network, setup=False) | dict(program.variables)
+        return self._wrapped(program.argv, network, lent), variables
+
+    def _wrapped(self, argv: Sequence[str], network: bool, *more: sandbox.Mount) -> list[str]:
+        if not self._layout.sandboxed:
+            return list(argv)
+        return sandbox.wrap(
+            argv,
+            covered=self._covered(),
+            mounts=[*self._mounts(network), *more],
+            directory=self._layout.shell_path,
+            network=network,
+        )
 
     def _covered(self) -> list[Path]:
         """Those in a folder that is covered anyway are left out, or their names would show."""

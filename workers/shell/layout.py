@@ -35,6 +35,15 @@ class Layout:
         return self.scratch / "tmp"
 
     @property
+    def lent(self) -> Path:
+        """What the worker hands to a program, which can only read it."""
+        return self.scratch / "lent"
+
+    @property
+    def shell_lent(self) -> Path:
+        return sandbox.LENT if self.sandboxed else self.lent
+
+    @property
     def shell_home(self) -> Path:
         return sandbox.HOME if self.sandboxed else self.home
 
@@ -63,7 +72,7 @@ def lay_out(
 ) -> Layout:
     """`hidden` is None without a sandbox."""
     worktree, scratch = worktree.resolve(), scratch.resolve()
-    for name in ("home", "tmp"):
+    for name in ("home", "tmp", "lent"):
         (scratch / name).mkdir(parents=True)
     checkout = Path(project.checkout).resolve() if os.path.exists(Path(project.checkout, ".git")) else None  # noqa: PTH110
     if hidden is None:

@@ -13,6 +13,7 @@ HOME = Path("/run/home")
 WORKTREE = Path("/run/worktree")
 """Where the worktree is seen if it cannot take the checkout's place."""
 BORROWED = Path("/run/borrowed")
+LENT = Path("/run/lent")
 TMP = Path("/tmp")
 
 _ISOLATION = (

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 import os
-from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +16,7 @@ from workers.shell.diagnosis import could_not_run
 from workers.shell.launch import Launcher, search_path
 from workers.shell.layout import Layout, lay_out, make_removable
 from workers.shell.process import run_process
+from workers.shell.program import Program
 from workers.shell.sandbox import can_overlay, why_no_sandbox
 from workers.shell.supplies.dependencies import borrow
 from workers.shell.supplies.downloads import Downloads
@@ -119,6 +120,24 @@ class Shell:
         """Where commands see the worktree."""
         return self._layout.shell_path
 
+    @property
+    def layout(self) -> Layout:
+        return self._layout
+
+    @property
+    def isolated(self) -> bool:
+        """Whether commands have a loopback of their own, and no other network."""
+        return self._layout.sandboxed and not self._project.allow_network
+
+    async def run_program(
+        self, program: Program, timeout: float, on_start: Callable[[], None]
+    ) -> CommandResult:
+        async with self._turn:
+            with _disk_errors():
+                return await self._launch(
+                    lambda launcher: launcher.prepare_program(program), timeout, on_start
+                )
+
     async def run(self, command: str, timeout: float) -> CommandResult:
         async with self._turn:
             with _disk_errors():
@@ -139,6 +158,15 @@ class Shell:
         command = command.encode(errors="replace").decode()  # A model can send half a surrogate pair.
         if refusal := _refusal(command, self._layout):
             return CommandResult(exit_code=126, output=refusal, could_not_run=True)
+        result = await self._launch(lambda launcher: launcher.prepare(command, setup=setup), timeout)
+        return result.model_copy(update={"could_not_run": could_not_run(command, result)})
+
+    async def _launch(
+        self,
+        prepare: Callable[[Launcher], tuple[list[str], dict[str, str]]],
+        timeout: float,
+        on_start: Callable[[], None] = lambda: None,
+    ) -> CommandResult:
         # Put off until now, so that a leg that runs no command pays nothing for dependencies.
         if not self._launcher:
             loan = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
@@ -146,8 +174,9 @@ class Shell:
                 Launcher, self._project, self._layout, loan, self._secret_names
             )
         async with self._cores.claim() as claim:
-            argv, variables = await asyncio.to_thread(self._launcher.prepare, command, setup=setup)
-            result = await run_process(
+            argv, variables = await asyncio.to_thread(prepare, self._launcher)
+            on_start()
+            return await run_process(
                 argv,
                 environment=variables,
                 # bubblewrap itself is not sandboxed, so it starts away from what members write.
@@ -155,7 +184,6 @@ class Shell:
                 timeout=timeout,
                 on_start=claim.watch,
             )
-        return result.model_copy(update={"could_not_run": could_not_run(command, result)})
 
 
 def _refusal(command: str, layout: Layout) -> str | None:

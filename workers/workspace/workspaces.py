@@ -20,16 +20,19 @@ from workers.workspace.worktree import Worktree, Worktrees
 
 class OpenWorkspace:
     def __init__(self, worktree: Worktree, shell: Shell) -> None:
-        self._worktree, self._shell = worktree, shell
+        self._worktree, self.shell = worktree, shell
         self.path, self.shell_path = worktree.path, shell.shell_path
         self.tmp = worktree.scratch / "tmp"
         """Where this process finds what commands put in $TMPDIR."""
 
     async def run(self, command: str, timeout: float) -> CommandResult:
-        return await self._shell.run(command, timeout)
+        return await self.shell.run(command, timeout)
 
     async def patch(self) -> Patch:
         return await asyncio.to_thread(self._worktree.patch)
+
+    async def ignore(self, patterns: Sequence[str]) -> None:
+        await asyncio.to_thread(self._worktree.ignore, patterns)
 
     async def merge(self, merging: Merging) -> Merged:
         conflicts = {}

@@ -60,6 +60,11 @@ class Worktree:
         with self._capturing, _as_failure("read the worktree"):
             self._capture.leave_out_changes()
 
+    def ignore(self, patterns: Sequence[str]) -> None:
+        """Keep new files that match out of every patch."""
+        with self._capturing, _as_failure("read the worktree"), self._excludes.open("ab") as rules:
+            rules.write("".join(f"{pattern}\n" for pattern in patterns).encode())
+
     def patch(self) -> Patch:
         """Every change since the snapshot."""
         with self._capturing, _as_failure("read the patch"):

@@ -129,7 +129,7 @@ def _leg_table(job: Job) -> str:
             " -> ".join(map(_as_run, leg.attempts)),
             (leg.failure or leg.status) + (", reused" if leg.reused_from else ""),
             {True: "passed", False: "failed", None: "-"}[leg.verified],
-            f"{leg.usage.spent:,}",
+            "unknown" if leg.usage.unknown else f"{leg.usage.spent:,}",
             _cost(leg.usage),
         )
         for leg in _ranked(job)
@@ -184,6 +184,9 @@ def _conclusion(job: Job) -> Iterator[str]:
     cached = f", and {usage.cache_read:,} read from cache" if usage.cache_read else ""
     estimate = " Some requests reported no usage and were charged as reserved." if usage.estimated else ""
     spent = f"{usage.spent:,} tokens in {usage.requests} requests{cached}"
+    if usage.unknown:
+        spent = f"{spent}, and an unknown amount" if usage.requests else "an unknown amount"
+        spent += " through unmetered members"
     yield f"Spent {spent}. Cost: {_cost(usage)}.{estimate}"
     if tiers := job.usage_by_tier.items():
         yield (

@@ -10,8 +10,10 @@ from council.config.reading.files import unknown
 from council.config.rosters import Rosters
 from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
+from council.producer.drafts.caps import check_bash_rules, priced
 from council.producer.drafts.choosing import choose
 from council.producer.drafts.follow_up import Earlier
+from council.producer.drafts.harnesses import check_harnesses
 from council.producer.drafts.seating import chain_of
 from council.producer.drafts.servers import check_servers
 from council.producer.identity import new_job_id, origin_of
@@ -109,8 +111,11 @@ def draft_job(
         protect=settings.protect,
         dry_run=bool(options.get("dry_run")),
     )
-    producer.check_chains((seat.models for seat in spec.seats), settings)
+    producer.check_chains((seat.models for seat in spec.seats if seat.metered), settings)
+    check_harnesses(producer, spec, settings, has_repository=root is not None)
     check_servers(producer, spec, settings)
+    check_bash_rules(spec.seats)
+    spec = priced(spec, settings)
     producer.warm_up(spec.pool, settings)
     if root and earlier:
         producer.notify(f"Starting from job {earlier.spec.id}, on its snapshot: later edits are not in it.")

@@ -48,6 +48,16 @@ def needed_by(search_path: Iterable[Path], private: Sequence[Path]) -> set[Path]
     return needed
 
 
+def needed_to_run(program: Path, private: Sequence[Path]) -> set[Path]:
+    """The program, and its installation if it has one. A lone script's neighbours may be anything."""
+    forms = {program, program.resolve()}
+    return forms | needed_by([form.parent for form in forms if _is_installed(form)], private)
+
+
+def _is_installed(program: Path) -> bool:
+    return program.parent.name == "bin" or "node_modules" in program.parts
+
+
 def uncovered(paths: Iterable[Path], private: Sequence[Path]) -> list[Path]:
     """The fewest mounts that bring `paths` back. A private folder itself is never one of them."""
     spellings = {form for path in paths if os.path.exists(path) for form in (path, path.resolve())}  # noqa: PTH110

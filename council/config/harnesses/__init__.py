@@ -1,0 +1,1 @@
+"""Outside agents: how each is started, and which models it can work with."""

@@ -1,0 +1,102 @@
+"""The harnesses that one machine has, and the providers that each can work with there."""
+
+import shutil
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from council.config.harnesses.schema import Api, Harness, Preset
+from council.config.providers import Kind, available_providers, connection
+from council.config.reading.files import unknown
+from council.config.schema import Settings
+from council.errors import CouncilError
+from council.records.harness import UNMETERED
+
+SPOKEN: dict[Kind, tuple[Api, ...]] = {
+    "anthropic": ("messages",),
+    "openai": ("chat", "responses"),
+    "chat": ("chat", "responses"),
+    "openrouter": ("chat", "responses", "messages"),
+    "ollama": ("chat", "responses", "messages"),
+}
+"""Requests are passed through, never translated."""
+API_NAMES = {"chat": "Chat Completions", "responses": "Responses", "messages": "Anthropic Messages"}
+ARGUMENT_BYTES = 120_000
+"""Linux passes no argument longer than 128 KiB."""
+
+
+@cache
+def presets() -> dict[str, Preset]:
+    tables = tomllib.loads(Path(__file__).with_name("presets.toml").read_text())
+    return {name: Preset.model_validate(table) for name, table in tables.items()}
+
+
+def find_harness(name: str, settings: Settings) -> Harness:
+    own, preset = settings.harnesses.get(name), presets().get(name)
+    if own and own.command:
+        return own
+    if preset:
+        added = {"login": own.login, "ignore": preset.ignore + own.ignore} if own else {}
+        return preset.model_copy(update=added)
+    if own:
+        raise CouncilError(f'[harnesses.{name}] needs a command, such as ["{name}", "{{task}}"].')
+    raise CouncilError(
+        f"{unknown('harness', name, [*presets(), *settings.harnesses])} "
+        "Others go under [harnesses.NAME] in your council.toml."
+    )
+
+
+def program_of(name: str, harness: Harness) -> Path:
+    program = Path(harness.command[0])
+    if found := shutil.which(program.expanduser()):
+        return Path(found).absolute()
+    remedy = f"Install it: {harness.install}" if isinstance(harness, Preset) else "Check its command."
+    raise CouncilError(f"The harness {name} runs {program}, which was not found or cannot be run. {remedy}")
+
+
+def check_pairing(name: str, provider: str, settings: Settings, environ: Mapping[str, str]) -> None:
+    harness = find_harness(name, settings)
+    if provider == UNMETERED:
+        return _check_login(name, harness)
+    spoken = SPOKEN.get(connection(provider, settings, environ).kind, ())
+    if not spoken:
+        raise CouncilError(f"No harness can use {provider} models. Give {name} another provider's model.")
+    if harness.api and harness.api not in spoken:
+        raise CouncilError(
+            f"The harness {name} speaks {API_NAMES[harness.api]}, and {provider} does not. "
+            "Give it another provider's model, or use another harness."
+        )
+    return None
+
+
+def available_harnesses(settings: Settings, environ: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    """Those whose program is here, each with its providers."""
+
+    def works(name: str, provider: str) -> bool:
+        try:
+            program_of(name, find_harness(name, settings))
+            check_pairing(name, provider, settings, environ)
+        except CouncilError:
+            return False
+        return True
+
+    providers = [*available_providers(settings, environ), UNMETERED]
+    pairs = {
+        name: tuple(provider for provider in providers if works(name, provider))
+        for name in (*presets(), *settings.harnesses)
+    }
+    return {name: paired for name, paired in pairs.items() if paired}
+
+
+def _check_login(name: str, harness: Harness) -> None:
+    if not isinstance(harness, Preset):
+        return
+    if not harness.unmetered:
+        raise CouncilError(f"The preset {name} is always metered. Drop `metered: false`.")
+    # A repository's teams.yaml can say `metered: false`, but only the user can lend a login.
+    if harness.login is None:
+        raise CouncilError(
+            f"An unmetered {name} needs your login. List its files as `login` under [harnesses.{name}] "
+            "in your council.toml; that also opens the network to it."
+        )

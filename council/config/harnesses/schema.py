@@ -1,0 +1,77 @@
+"""A `[harnesses.NAME]` table, and the few more things that a preset may say."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from council.records.base import Value
+from council.records.harness import HARNESS_NAME
+
+Api = Literal["chat", "responses", "messages"]
+TASK = "{task}"
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(HARNESS_NAME, text):
+        raise ValueError("should be named with a letter and up to 31 more letters, digits, '-' or '_'")
+    return text.lower()
+
+
+def _word(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("should hold no NUL")
+    return text
+
+
+def _in_home(text: str) -> str:
+    path = PurePosixPath(text.removeprefix("~/"))
+    if path.is_absolute() or ".." in path.parts or not path.parts:
+        raise ValueError("should be a file within your home folder, such as .codex/auth.json")
+    return str(path)
+
+
+HarnessName = Annotated[str, AfterValidator(_name)]
+_Word = Annotated[str, AfterValidator(_word)]
+_Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Harness(Value):
+    command: tuple[_Word, ...] = ()
+    """Left out in a table that only adds `login` or `ignore` to a preset."""
+    task: Literal["argument", "file"] = "argument"
+    """What `{task}` stands for. A command without it reads the task from stdin."""
+    api: Api | None = None
+    """None is any that the member's provider speaks."""
+    url_env: _Variable | None = None
+    key_env: _Variable | None = None
+    ignore: tuple[_Word, ...] = ()
+    """Its own files in the worktree, as .gitignore would name them."""
+    login: tuple[Annotated[_Word, AfterValidator(_in_home)], ...] | None = None
+    """The files that an unmetered member is lent. Setting it opens the network to that member."""
+
+    @model_validator(mode="after")
+    def _task_stays_data(self) -> Self:
+        program, *arguments = self.command or ("",)
+        if TASK in program:
+            raise ValueError("should start its command with a program, not with {task}")
+        is_shell = re.fullmatch(r"(ba|da|z|k|fi)?sh", PurePosixPath(program).name)
+        for option, script in zip(arguments, arguments[1:], strict=False):  # noqa: RUF007
+            if is_shell and re.fullmatch(r"-[a-z]*c", option) and TASK in script and self.task == "argument":
+                raise ValueError(
+                    'would have a shell run the task as code. Write "$1" in the script, '
+                    'and end the command with "sh", "{task}"'
+                )
+        return self
+
+
+class Preset(Harness):
+    """`{url}`, `{token}`, `{model}`, `{context}` and `{home}` are filled in throughout."""
+
+    install: str
+    env: dict[str, str] = {}
+    files: dict[str, str] = {}
+    """Written to its private home."""
+    unmetered: tuple[str, ...] = ()
+    """The command that uses its own login. `env` and `files` are then left out."""

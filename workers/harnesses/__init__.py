@@ -1,0 +1,1 @@
+"""Running an outside agent as a member."""

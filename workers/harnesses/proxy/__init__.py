@@ -1,0 +1,1 @@
+"""One leg's metering proxy: the only way from an outside agent to a model."""

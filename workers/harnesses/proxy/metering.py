@@ -1,0 +1,170 @@
+"""Reserves, sends and settles an outside agent's requests, and knows when the agent must be ended."""
+
+import asyncio
+import json
+import re
+import secrets
+from collections.abc import Callable
+
+from council.config.harnesses.catalog import API_NAMES, SPOKEN
+from council.config.harnesses.schema import Api
+from council.config.providers import Connection
+from council.records.failure import Failure
+from council.records.models import ModelName
+from council.records.usage import Usage
+from workers.errors import AttemptFailed
+from workers.harnesses.proxy import requests
+from workers.harnesses.proxy.replies import Reading
+from workers.harnesses.proxy.requests import Body, InputBounds, Refused
+from workers.harnesses.proxy.server import Call
+from workers.harnesses.proxy.upstream import ROUTES, Rejected, Upstream
+from workers.models.exchange import RequestFailed, presentable
+from workers.models.metered import MeteredModel, Retries, despite_cancellation
+
+MOST_OUTPUT = 32_768
+"""Agents ask for up to 128,000 tokens a reply, which would tie up the budget of every other leg."""
+MOST_SETBACKS = 3
+"""In a row. Some agents would retry for ever."""
+_APIS = {prefix + route: api for api, route in ROUTES.items() for prefix in ("", "/v1")}
+
+
+class Proxy:
+    def __init__(
+        self,
+        name: ModelName,
+        model: MeteredModel,
+        reach: Connection,
+        *,
+        steps_left: int,
+        silence_seconds: float,
+        on_change: Callable[[], None],
+    ) -> None:
+        self.token = f"leg-{secrets.token_hex(16)}"
+        self.replies: list[str] = []
+        """The text of each, in order."""
+        self.verdict: Exception | None = None
+        """Why the agent must be ended."""
+        self.setback: AttemptFailed | None = None
+        """What went wrong with its latest request, if it was left to try again."""
+        self._name, self._model, self._kind = name, model, reach.kind
+        self._upstream = Upstream(reach, model.keys, silence_seconds)
+        self._steps_left, self._on_change = steps_left, on_change
+        self._bounds = InputBounds()
+        self._setbacks = 0
+        self._connections: set[asyncio.Task[None]] = set()
+        self._in_flight: set[asyncio.Task[None]] = set()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._in_flight)
+
+    def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.create_task(self._serve(Call(reader, writer)))
+        self._connections.add(task)
+        task.add_done_callback(self._connections.discard)
+        task.add_done_callback(lambda _: writer.close())
+
+    async def wait_for_bills(self, seconds: float) -> None:
+        """A request that is given up on is charged as reserved, which is far more than it cost."""
+        if self._in_flight:
+            await asyncio.wait(self._in_flight, timeout=seconds)
+
+    async def close(self) -> None:
+        self.verdict = self.verdict or AttemptFailed(Failure.ABORT, "The leg is over.")
+        for task in self._connections:
+            task.cancel()
+        await asyncio.gather(*self._connections, return_exceptions=True)
+        await self._upstream.close()
+
+    async def _serve(self, call: Call) -> None:
+        if not await call.read_head():
+            return
+        shown = call.headers.get("x-api-key") or call.headers.get("authorization", "").rpartition(" ")[2]
+        content = await call.read_body()
+        if not secrets.compare_digest(shown.encode(), self.token.encode()):
+            return call.refuse(401, "That is not this leg's token.")
+        if call.method != "POST" or not (api := _APIS.get(call.path)):
+            return call.refuse(404, f"Only POST to {', '.join(ROUTES.values())} is served.")
+        task = asyncio.current_task()
+        assert task
+        self._in_flight.add(task)
+        self._on_change()
+        try:
+            await self._answer(api, content, call)
+        except Exception as error:  # The leg's own task raises it, whether it is a cap or a lost lease.
+            self.verdict = self.verdict or error
+            call.refuse(402, "This leg may make no more requests.")
+        finally:
+            self._in_flight.remove(task)
+            self._on_change()
+        return None
+
+    async def _answer(self, api: Api, content: bytes | None, call: Call) -> None:
+        if self.verdict:
+            raise self.verdict
+        try:
+            body = await asyncio.to_thread(self._read, api, content)
+            if self._steps_left <= 0:
+                raise AttemptFailed(Failure.BUDGET, "reached its cap of steps")
+            self._steps_left -= 1
+            await Retries(self._model.meter).run(lambda body: self._metered(api, body, call), body)
+        except Refused as refused:
+            self._set_back(AttemptFailed(Failure.AGENT, f"Its request was refused. {refused}"))
+            call.refuse(400, str(refused))
+        except RequestFailed as failed:
+            said = presentable(f"{self._name.plain}: {failed.message}", self._model.keys)
+            if failed.failure is Failure.TIMEOUT or not (call.answered or isinstance(failed, Rejected)):
+                raise AttemptFailed(failed.failure, said) from None
+            self._set_back(AttemptFailed(failed.failure, said))
+            if isinstance(failed, Rejected):
+                call.reply(failed.status, failed.body)
+        else:
+            call.end()
+
+    def _read(self, api: Api, content: bytes | None) -> Body:
+        if api not in SPOKEN[self._kind]:
+            raise Refused(f"{self._name.provider} does not speak {API_NAMES[api]}.")
+        try:
+            body = json.loads(content or b"")
+        except (ValueError, RecursionError):
+            body = None
+        if not isinstance(body, dict):
+            raise Refused("A request is one JSON object of at most 32 MiB, not compressed.")
+        requests.check(body)
+        return body
+
+    async def _metered(self, api: Api, body: Body, call: Call) -> None:
+        model, name, reading = self._model, self._name, Reading(api)
+        bound, digest = await asyncio.to_thread(self._bounds.measure, body)
+        cap = min(requests.asked_cap(body) or model.default_output, model.max_output or MOST_OUTPUT)
+        newer_cap = self._kind == "openai" or bool(re.match(r"o\d|gpt-[5-9]", name.name))
+        reservation = await model.meter.reserve(bound, cap)
+        usage = None
+        try:
+            sent = requests.outgoing(
+                api, body, name.name, model.effort, reservation.output, newer_cap=newer_cap
+            )
+            await self._upstream.relay(api, sent, call, reading)
+        except RequestFailed as failed:
+            usage = failed.usage
+            failed.transient &= not call.answered  # Half a stream cannot be taken back.
+            raise
+        finally:
+            usage = usage or reading.usage
+            if usage is None:
+                usage = Usage(input=reservation.input, output=reservation.output, requests=1, estimated=True)
+            if usage.requests:
+                usage = usage.model_copy(update={"cost_usd": model.cost(usage)})
+            await despite_cancellation(model.meter.settle(reservation, usage))
+        self.replies.append(reading.text)
+        self.setback, self._setbacks = None, 0
+        if not usage.estimated:
+            self._bounds.remember(digest, usage.input + usage.cache_read + usage.cache_write, usage.output)
+            if usage.output >= reservation.output < cap:
+                self.setback = AttemptFailed(Failure.BUDGET, "the budget ran out in the middle of a reply")
+
+    def _set_back(self, failed: AttemptFailed) -> None:
+        self.setback = failed
+        self._setbacks += 1
+        if self._setbacks >= MOST_SETBACKS:
+            self.verdict = self.verdict or failed
