@@ -88,6 +88,8 @@ class JobSpec(Record):
     """Members start from the snapshot plus this."""
     follows: str | None = None
     """The job whose candidate `start` is."""
+    task_file: str | None = None
+    """The list that a `tasks` job works through: relative to the repository, or absolute if outside it."""
     verify: str | None = None
     verify_retries: int = 0
     protect: tuple[str, ...] = ()
@@ -147,6 +149,17 @@ class Outcome(Record):
     @classmethod
     def undecided(cls, reason: str, **more: Any) -> "Outcome":
         return cls(status="undecided", reason=reason, exit_code=ExitCode.NEEDS_PERSON, **more)
+
+    @classmethod
+    def late(cls, so_far: "Outcome | None" = None) -> "Outcome":
+        """For a job past its deadline, keeping whatever its strategy had arrived at."""
+        late = cls.undecided("The job reached its deadline. Its work so far is kept.")
+        if so_far is None or not (so_far.winner or so_far.answer or so_far.patch):
+            return late
+        reason = f"{late.reason} {so_far.reason}"
+        return so_far.model_copy(
+            update={"status": late.status, "exit_code": late.exit_code, "reason": reason}
+        )
 
     @classmethod
     def failed(cls, reason: str, exit_code: ExitCode = ExitCode.AGENTS_FAILED, **more: Any) -> "Outcome":

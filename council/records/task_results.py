@@ -1,0 +1,68 @@
+"""What became of each task of a list."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import Field
+
+from council.errors import ExitCode
+from council.records.base import Record, Value
+from council.records.project import Patch
+
+JOURNAL_PREFIX = "task:"
+
+UNFINISHED = ("pending", "running", "unapproved")
+"""In the order in which a task goes through them."""
+
+
+class Blocker(Value):
+    file: str
+    line: int | None
+    issue: str
+    consequence: str
+
+
+class Review(Value):
+    leg: str
+    verdict: Literal["pass", "fail"]
+    blockers: tuple[Blocker, ...] = ()
+    notes: str = ""
+    malformed: bool = False
+    """The reply was no verdict, which fails the review. `notes` says what was wrong with it."""
+
+
+class TaskResult(Record):
+    id: str
+    title: str
+    place: int
+    """Tasks are listed in this order: the file's, then those of re-planning."""
+    status: Literal[
+        "pending", "running", "unapproved", "done", "blocked", "waiting", "skipped", "replanned", "stopped"
+    ] = "pending"
+    """waiting: a task that it needs is not done. skipped: it was ticked already.
+
+    replanned: other tasks took its place. stopped: the job ended first.
+    """
+    reason: str | None = None
+    exit_code: ExitCode | None = None
+    rounds: int = 0
+    leg: str | None = None
+    """The last leg that offered a patch for it."""
+    reviews: tuple[Review, ...] = ()
+    files: tuple[str, ...] = ()
+    """What it changed, once it is done."""
+    landed: int | None = None
+    """From 1, in the order in which tasks were done."""
+    tree: Patch | None = Field(None, exclude=True)
+    """Once it is done: its change and those of every task that landed before it."""
+    replaces: str | None = None
+    """For a task from re-planning, which is not in the file: the task that it stands in for."""
+
+    @property
+    def progress(self) -> int:
+        return UNFINISHED.index(self.status) if self.status in UNFINISHED else len(UNFINISHED)
+
+
+def landed(tasks: Iterable[TaskResult]) -> list[TaskResult]:
+    """The tasks that are done, each after those whose changes its tree holds."""
+    return sorted((task for task in tasks if task.landed), key=lambda task: task.landed or 0)
