@@ -52,7 +52,7 @@ async def ladder(job: Context, params: LadderParams) -> Outcome:
     legs: list[Leg] = []
     for number, rung in enumerate(job.members, 1):
         tried = [_plain(attempt.model) for leg in legs for attempt in leg.attempts]
-        if _plain(rung.model) in tried:
+        if all(_plain(model) in tried for model in rung.models):
             await job.warn(f"{rung.name} was skipped: {rung.model} has tried already, for an earlier rung.")
             await job.shrink_plan(rung.name, 1)
             continue

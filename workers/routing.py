@@ -1,6 +1,6 @@
 """Choosing among a chain's models by what the fleet knows at this moment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from council.records.job import JobSpec
 from council.records.models import ModelName
@@ -14,10 +14,10 @@ async def choose(
     spec: JobSpec,
     chain: Sequence[str],
     *,
-    ruled_out: Mapping[str, str],
+    tried: Sequence[str],
     needs_key: bool = True,
 ) -> Pick:
-    """`ruled_out` gives the caller's own reasons, by a model's plain name."""
+    had_a_turn = {ModelName.parse(model).plain for model in tried}
     fleet = services.store.fleet
     workers, unhealthy = await services.patiently(
         lambda: (fleet.workers(spec.pool), fleet.unhealthy(spec.pool, chain))
@@ -29,6 +29,7 @@ async def choose(
     def why_barred(model: str) -> str | None:
         name = ModelName.parse(model)
         unserved = "no worker has a key for it" if needs_key and name.provider not in served else None
-        return ruled_out.get(name.plain) or policy.objection(model) or unserved
+        repeated = "it has tried this work already" if name.plain in had_a_turn else None
+        return repeated or policy.objection(model) or unserved
 
     return pick(chain, why_barred, unhealthy)

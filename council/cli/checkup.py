@@ -30,7 +30,7 @@ def check_up(cwd: Path) -> Iterator[Finding]:
     root = find_root(cwd)
     try:
         settings = load_settings(root)
-        team = Rosters(root).team(settings.team) if settings.team else []
+        team = Rosters(root, aliases=settings.aliases).team(settings.team) if settings.team else []
     except CouncilError as error:
         yield Finding("problem", "settings", str(error))
         return

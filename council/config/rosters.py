@@ -14,6 +14,7 @@ from council.config.traits import TRAITS, Traits
 from council.errors import CouncilError
 from council.paths import config_dir
 from council.records.roster import Member
+from council.routing.aliases import Aliases
 
 MAX_MEMBERS = 1000
 MAX_TEAM_CHARACTERS = 20_000_000
@@ -25,7 +26,9 @@ _MEMBER_KEYS = ("agent", "role", *TRAITS)
 class Rosters:
     """Reads files only as they are needed, so a fault in one team or agent leaves the rest usable."""
 
-    def __init__(self, project: Path | None, teams_file: Path | None = None, cwd: Path = Path()) -> None:
+    def __init__(
+        self, project: Path | None, teams_file: Path | None = None, cwd: Path = Path(), aliases: Aliases = {}
+    ) -> None:
         def places(name: str, in_project: str) -> list[Place]:
             own = [Place(project / in_project, project)] if project else []
             return [*own, Place(config_dir() / name)]
@@ -36,7 +39,7 @@ class Rosters:
         self._files = [Place(teams_file), *files] if teams_file else files
         self._teams: dict[Place, dict[str, Node]] = {}
         self._contracts = Contracts([*places("contracts", ".council/contracts"), BUILT_IN], cwd)
-        self._traits = Traits(Skills(places("skills", ".council/skills")), self._contracts)
+        self._traits = Traits(Skills(places("skills", ".council/skills")), self._contracts, aliases)
         self._agents = Agents(
             [*places("agents", ".council/agents"), Place(_BUILT_IN / "agents")], self._traits
         )

@@ -9,7 +9,7 @@ from council.config.skills import Skills
 from council.errors import CouncilError
 from council.records.harness import split_harness
 from council.records.roster import TOOLS, BashRules, Member, Tier
-from council.routing.aliases import model_or_alias
+from council.routing.aliases import Aliases, expand, model_or_alias
 
 _CAPS = ("tier", "max_steps", "read_only", "bash")
 TRAITS = (
@@ -29,8 +29,8 @@ _ISOLATIONS = ("worktree", "none")
 
 
 class Traits:
-    def __init__(self, skills: Skills, contracts: Contracts) -> None:
-        self._skills, self._contracts = skills, contracts
+    def __init__(self, skills: Skills, contracts: Contracts, aliases: Aliases) -> None:
+        self._skills, self._contracts, self._aliases = skills, contracts, aliases
 
     def apply(self, fields: dict[str, Node], member: Member) -> Member:
         """What `fields` gives takes the place of what `member` had."""
@@ -40,7 +40,7 @@ class Traits:
             raise fields["outputContract"].error("outputContract is another spelling of contract. Keep one.")
         given: dict[str, object] = {}
         if "model" in fields:
-            given["model"] = _model(fields["model"])
+            given["model"] = _model(fields["model"], self._aliases)
         given |= _outside_agent(fields)
         if "tools" in fields:
             given["tools"] = _tools(fields["tools"], member.tools)
@@ -82,9 +82,10 @@ def _bash_rules(node: Node, inherited: BashRules) -> BashRules:
     return BashRules(allow=rules.get("allow", inherited.allow), deny=inherited.deny + rules.get("deny", ()))
 
 
-def _model(node: Node) -> str:
+def _model(node: Node, aliases: Aliases) -> str:
     _, text = split_harness(node.text("model"))
     try:
+        expand(text, aliases)
         return model_or_alias(text)
     except CouncilError as error:
         raise node.error(str(error)) from None

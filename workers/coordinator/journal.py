@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, TypeVar
 from weakref import WeakSet
 
@@ -128,33 +129,26 @@ class RedisJournal:
         chain = self._chain(request)
         if len(chain) < 2:
             return Pick(chain[0] if chain else None)
-        tried = {ModelName.parse(model).plain: "it has had its turn" for model in request.tried}
         metered = not request.member or request.member.metered
-        async with self._admitting:  # In turn, like admission itself.
-            chosen = await choose(self._services, self._spec, chain, ruled_out=tried, needs_key=metered)
+        chosen = await choose(self._services, self._spec, chain, tried=request.tried, needs_key=metered)
         # With none left, the leg waits for a worker that has the key, or is refused by one.
         permitted = Policy(self._spec.max_retention, self._spec.models).permitted(chain)
         return chosen if chosen.model else Pick((permitted or chain)[0])
 
+    async def _admit(self, request: LegRequest, digest: str) -> tuple[str, str]:
+        """Returns the leg's state and its queue."""
+        async with self._admitting:  # One at a time, so that legs are listed in the order asked for.
+            model, skipped = await self._choose(request)
+            queue = keys.leg_queue(self._spec.pool, ModelName.parse(model).provider if model else None)
+            admit = partial(self._store.legs.admit, stopped=request.id in self._stopped, skipped=skipped)
+            return await self._services.patiently(admit, self._lease, request, digest, queue, model), queue
+
     async def _run(self, request: LegRequest, digest: str) -> Leg:
-        model, skipped = await self._choose(request)
-        queue = keys.leg_queue(self._spec.pool, ModelName.parse(model).provider if model else None)
         patiently, legs = self._services.patiently, self._store.legs
         # More than once only if Redis came back without its last writes.
         while True:
             with self._inbox.watching(self._spec.id, request.id) as idle:
-                stopped = request.id in self._stopped
-                async with self._admitting:  # One at a time, so that legs are listed in the order asked for.
-                    state = await patiently(
-                        legs.admit,
-                        self._lease,
-                        request,
-                        digest,
-                        queue,
-                        model,
-                        stopped=stopped,
-                        skipped=skipped,
-                    )
+                state, queue = await self._admit(request, digest)
                 if request.id in self._stopped:  # The order may have come while it was being admitted.
                     await self.stop(request.id)
                 elif state == "queued":

@@ -8,6 +8,7 @@ from council.store import keys
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
 from workers.models.interface import OUTPUT_FLOOR
+from workers.routing import choose
 from workers.services import Services
 
 _LACKING = {
@@ -28,18 +29,16 @@ async def recover(
 ) -> str | None:
     """Store the failed attempt and queue the next one, or return why not."""
     store = services.store
-    main = spec.main or await services.patiently(store.fleet.main)
-    if main is None:
+    chain = spec.own_main or await services.patiently(store.fleet.main_chain)
+    if not chain:
         return "no main model is set"
-    name = ModelName.parse(main)
-    if name.plain == ModelName.parse(leg.model).plain:
+    failed = ModelName.parse(leg.model).plain
+    if all(ModelName.parse(model).plain == failed for model in chain):
         return "the main model is the one that failed"
-    workers = await services.patiently(store.fleet.workers, spec.pool)
-    if not any(
-        name.provider in providers
-        for providers in [services.providers, *(each.providers for each in workers)]
-    ):
-        return f"no worker has a key for the main model, {main}"
+    main, skipped = await choose(services, spec, chain, tried=[failed, *leg.request.tried])
+    if main is None:
+        return "; ".join(f"the main model, {skip.model}, was skipped, as {skip.reason}" for skip in skipped)
+    name = ModelName.parse(main)
     queue = keys.leg_queue(spec.pool, name.provider)
     needed = first_request or len(spec.task.encode()) + OUTPUT_FLOOR
     answer = await services.patiently(

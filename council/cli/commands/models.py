@@ -34,9 +34,7 @@ def models(
 
         from workers.models.preflight import preflight
 
-        output.say(
-            f"Sending one tiny paid request to each of {len(permitted)} models, with this shell's keys."
-        )
+        output.say("Sending one tiny paid request to each permitted model, with this shell's keys.")
         answers = asyncio.run(preflight(permitted, settings, os.environ))
         rows = [row | {"check": answers[row["model"]]._asdict()} if row["permitted"] else row for row in rows]
 

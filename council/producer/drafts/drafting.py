@@ -65,7 +65,9 @@ def draft_job(
     if options.get("models") and not options.get("team"):
         settings = settings.model_copy(update={"team": None})  # -m outranks a team from the settings.
     teams_file = options.get("teams_file")
-    rosters = Rosters(config_root, producer.cwd / teams_file if teams_file else None, producer.cwd)
+    rosters = Rosters(
+        config_root, producer.cwd / teams_file if teams_file else None, producer.cwd, settings.aliases
+    )
     casting = (
         partial(choice.cast, members=kept)
         if earlier and (kept := earlier.members(options)) and choice.name == strategy_name != "flow"
