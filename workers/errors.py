@@ -1,5 +1,7 @@
 from council.records.failure import Failure
 
+LATE = "The job reached its deadline."
+
 
 class AttemptFailed(Exception):
     """Ends an attempt. The message is stored and shown, so it never holds a key."""

@@ -47,7 +47,7 @@ def model_for(tier: Tier, settings: Settings) -> str | None:
 
 def unset_tier(tier: Tier) -> CouncilError:
     return CouncilError(
-        f"The {tier} tier has no model. Set it, or `general`, under [tiers] in council.toml, or pass -m MODEL."
+        f"The {tier} tier has no model. Set it, or `general`, under [tiers] in council.toml, or pass -m."
     )
 
 

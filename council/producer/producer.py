@@ -190,6 +190,8 @@ class Producer:
 
     def _tend(self, spec: JobSpec, waited: float) -> str | None:
         """Keep a quiet job going, or say why it cannot."""
+        if spec.limits.deadline and (self.store.jobs.seconds_left(spec.id) or 0) < -LEASE_SECONDS:
+            self.store.jobs.end(spec.id, Outcome.late())  # No worker has, so none may be left.
         if self.store.jobs.is_ending(spec.id):
             # With no worker left, nobody else would close the legs of a cancelled job.
             self.store.leases.reap(spec.id)

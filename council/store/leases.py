@@ -39,7 +39,7 @@ class LeaseStore:
         job, leg, losses = claimed
         return Lease(job.decode(), leg.decode() or None, token, losses)
 
-    def renew(self, worker: Worker, leases: Sequence[Lease]) -> list[Literal["held", "stop", "lost"]]:
+    def renew(self, worker: Worker, leases: Sequence[Lease]) -> list[Literal["held", "stop", "late", "lost"]]:
         arguments = (worker.id, worker.model_dump_json(), LEASE_SECONDS * 1000)
         states = self._redis.script(
             "beat", [each.key for each in leases], *arguments, *(each.token for each in leases)

@@ -16,8 +16,9 @@ from hypothesis.stateful import (
 )
 
 from council.records.failure import Failure
+from council.records.job import Gate
 from council.records.leg import Ending, LegRequest
-from council.records.usage import Usage
+from council.records.usage import NANODOLLARS, Quote, Usage
 from council.store import Store, keys
 from council.store.connection import LeaseLost
 from tests.support.redis_server import RedisServer
@@ -52,9 +53,9 @@ class Job:
         self.admit(kind)
         return self.claim()
 
-    def reserve(self, lease, tokens_in, cap, request="request"):
+    def reserve(self, lease, tokens_in, cap, request="request", quote=None):
         return self.store.ledger.reserve(
-            lease, request, tokens_in=tokens_in, cap=cap, floor=FLOOR, model=self.spec.pool
+            lease, request, tokens_in=tokens_in, cap=cap, floor=FLOOR, model=self.spec.pool, quote=quote
         )
 
     def recover(self, lease, needed=100):
@@ -72,12 +73,17 @@ class Interleaving(RuleBasedStateMachine):
         super().__init__()
         self.store = store
 
-    @initialize(budget=st.integers(500, 6000), members=st.integers(1, 4), spare=st.integers(0, 2))
-    def submit(self, budget, members, spare):
-        self.job = Job(self.store, members=members, budget=budget, children=members + 1 + spare)
+    @initialize(
+        budget=st.just(0) | st.integers(500, 6000),
+        usd=st.none() | st.integers(1, 60).map(lambda mills: mills / 1000),
+        members=st.integers(1, 4),
+        spare=st.integers(0, 2),
+    )
+    def submit(self, budget, usd, members, spare):
+        self.job = Job(self.store, members=members, budget=budget, usd=usd, children=members + 1 + spare)
         self.leases = [self.job.start()]  # Stale ones stay, as a frozen worker keeps its own.
         self.sent = []
-        self.billed = 0
+        self.billed = self.billed_nanodollars = 0
 
     @rule(kind=st.sampled_from(["member", "arbiter"]), dies=st.booleans())
     def admit_and_claim(self, kind, dies):
@@ -93,15 +99,20 @@ class Interleaving(RuleBasedStateMachine):
         tokens_in=st.integers(1, 600),
         cap=st.integers(1, 3000),
         use=st.sampled_from([0, 0.5, 1]),
+        rates=st.sampled_from([(0, 0), (38, 150), (3750, 15_000), (9000, 1)]),
     )
-    def send_request(self, data, tokens_in, cap, use):
+    def send_request(self, data, tokens_in, cap, use, rates):
+        quote = Quote(tokens_in * rates[0], rates[1])
         lease, request = data.draw(st.sampled_from(self.leases)), f"request-{next(serial)}"
         with suppress(LeaseLost):
-            answer, granted = self.job.reserve(lease, tokens_in, cap, request)
+            answer, granted = self.job.reserve(lease, tokens_in, cap, request, quote)
             if answer == "granted":
-                assert self.job.reserve(lease, tokens_in, cap, request) == (answer, granted)
+                assert self.job.reserve(lease, tokens_in, cap, request, quote) == (answer, granted)
                 assert min(cap, FLOOR) <= granted <= cap
-                usage = Usage(input=int(tokens_in * use), output=int(granted * use), requests=1)
+                used_in, used_out = int(tokens_in * use), int(granted * use)
+                cost = used_in * rates[0] + used_out * rates[1]
+                usage = Usage(input=used_in, output=used_out, requests=1, cost_usd=cost / NANODOLLARS)
+                self.billed_nanodollars += cost
                 self.billed += usage.spent
                 self.sent.append((lease, request, usage))
 
@@ -129,11 +140,15 @@ class Interleaving(RuleBasedStateMachine):
     @invariant()
     def the_caps_hold(self):
         result, limits = self.job.result(), self.job.spec.limits
-        assert self.billed <= limits.budget_tokens
-        assert result.usage.spent <= limits.budget_tokens
+        if limits.budget_tokens:
+            assert max(self.billed, result.usage.spent) <= limits.budget_tokens
+        if limits.budget_usd:
+            shown = round(result.usage.cost_usd * NANODOLLARS)
+            assert max(self.billed_nanodollars, shown) <= round(limits.budget_usd * NANODOLLARS)
         assert result.children == sum(len(leg.attempts) for leg in result.legs) <= limits.max_children
         if all(leg.status != "running" for leg in result.legs):
             assert result.usage.spent >= self.billed
+            assert not limits.budget_usd or shown >= self.billed_nanodollars
 
 
 def test_spend_never_passes_the_budget(store):
@@ -148,6 +163,36 @@ def test_a_greedy_member_leaves_the_others_their_share_and_the_arbiter_its_quart
     assert job.reserve(job.start(), 100, 10**6) == ("granted", 2900)
     assert job.reserve(job.start(), 100, 10**6) == ("granted", 2900)
     assert job.reserve(job.start("arbiter"), 100, 10**6) == ("granted", 2900)
+
+
+def test_dollars_are_shared_in_the_same_way_and_a_dead_workers_are_gone(store):
+    job, quote = Job(store, members=3, usd=0.04), Quote(whole_input=1_000_000, output_token=10_000)
+    job.admit()
+    assert job.reserve(job.claim(seconds=0), 100, 10**6, quote=quote) == ("granted", 900)
+    for kind in ("member", "member", "arbiter"):
+        lease = job.start(kind)
+        assert job.reserve(lease, 100, 10**6, "unpriced") == ("usd_short", 10_000_000)
+        assert job.reserve(lease, 100, 10**6, quote=quote) == ("granted", 900)
+    store.leases.reap(job.spec.id)
+    assert job.result().usage.cost_usd == pytest.approx(0.01)
+    assert job.reserve(job.claim(), 100, 10**6, "again", quote) == ("usd_short", 0)
+
+
+def test_nothing_is_granted_past_the_deadline_whose_clock_stops_at_a_gate(store):
+    job, gate = Job(store, deadline=3600), Gate(key="gate", question="Go on?", about="")
+    key, lease, redis = keys.job(job.spec.id), job.start(), store.connection
+    store.gates.ask(job.lease, gate)
+    assert store.gates.park(job.lease, [gate.key])
+    left = store.jobs.seconds_left(job.spec.id)
+    for field in ("deadline", "parked"):  # A day goes by.
+        redis.call("HINCRBY", key, field, -86_400_000)
+    assert store.jobs.seconds_left(job.spec.id) == left
+    store.gates.answer(job.spec.id, gate, approved=True)
+    assert 0 < store.jobs.seconds_left(job.spec.id) <= left
+    assert job.reserve(lease, 100, 100) == ("granted", 100)
+    redis.call("HINCRBY", key, "deadline", -3_600_000)
+    assert job.reserve(lease, 100, 100, "another") == ("late", 0)
+    assert job.recover(lease) == "time"
 
 
 def test_what_a_leg_leaves_can_be_drawn_by_one_that_runs_out(store):

@@ -9,9 +9,11 @@ from council.records.roster import Member
 MEMBER = Member(agent="operator", prompt="Work.", model="openai/a", name="operator-1")
 
 
-def job_spec(*, members=2, arbiters=1, budget=0, children=64, **more):
+def job_spec(*, members=2, arbiters=1, budget=0, children=64, usd=None, deadline=None, **more):
     limits = Limits(
         budget_tokens=budget,
+        budget_usd=usd,
+        deadline=deadline,
         max_children=children,
         max_concurrency=8,
         max_steps=40,
@@ -27,7 +29,9 @@ def job_spec(*, members=2, arbiters=1, budget=0, children=64, **more):
         "task": "Choose.",
         "members": (MEMBER,) * members,
         "limits": limits,
-        "plan": Plan(members=members, arbiters=arbiters, arbiter_tokens=10**9 if arbiters else 0),
+        "plan": Plan(
+            members=members, arbiters=arbiters, arbiter_tokens=10**9 * arbiters, arbiter_usd=arbiters
+        ),
         "seed": 1,
     }
     return JobSpec(**fields | more)

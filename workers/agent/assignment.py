@@ -32,6 +32,10 @@ class Assignment:
     deadline: float
     """As `time.time()`. The caller enforces it; the loop only warns the member."""
     seed: int
+    task: str = ""
+    """The job's, which the prompt of a continued leg does not repeat."""
+    extension: int = 0
+    """Steps beyond `max_steps` for a member that is still making progress."""
     inherited: int = 0
     """How many steps came from an earlier leg. `prompt` follows them, and caps count from there."""
     check: Callable[[str], str | None] | None = None

@@ -12,6 +12,7 @@ from council.records.transcript import Step, ToolCall
 from workers.agent import prompts
 from workers.agent.assignment import Assignment, Transcript
 from workers.agent.conversation import Conversation
+from workers.agent.progress import is_progressing
 from workers.agent.pruning import pruned
 from workers.agent.text import storable
 from workers.agent.tools.tool import Tool, ToolError
@@ -81,8 +82,8 @@ class _Agent:
 
     async def ask_model(self) -> None:
         assignment, steps_taken = self.assignment, len(self.conversation.replies)
-        if steps_taken >= assignment.max_steps:
-            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {assignment.max_steps} steps")
+        if steps_taken >= (max_steps := self.max_steps()):
+            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {max_steps} steps")
         reply = await self.model.reply(
             await self.view(),
             self.toolbox.specs,
@@ -91,6 +92,10 @@ class _Agent:
             seed=assignment.seed + steps_taken,  # or a corrective turn would repeat its sampling
         )
         await self.conversation.add_reply(reply)
+
+    def max_steps(self) -> int:
+        cap, extension = self.assignment.max_steps, self.assignment.extension
+        return cap + extension if extension and is_progressing(self.conversation.own, cap) else cap
 
     async def view(self) -> list[Step]:
         return await asyncio.to_thread(pruned, self.conversation.steps, self.model.context)
@@ -108,7 +113,7 @@ class _Agent:
 
     async def ask_for_shorter(self, reply: Step) -> None:
         if reply.starved:
-            raise AttemptFailed(Failure.BUDGET, "the token budget ran out in the middle of a reply")
+            raise AttemptFailed(Failure.BUDGET, "the budget ran out in the middle of a reply")
         if sum(step.cut_off for step in self.conversation.replies) > 1:
             raise AttemptFailed(Failure.AGENT, "two replies were cut off at the output cap")
         await self.conversation.close_calls("the reply was cut off")
@@ -135,7 +140,7 @@ class _Agent:
             await self.transcript.append(Step(role="user", text=prompts.wrap_up(resource), purpose="wrap-up"))
 
     async def running_out(self) -> str | None:
-        max_steps = self.assignment.max_steps
+        max_steps = self.max_steps()
         if max_steps - len(self.conversation.replies) <= min(3, max(1, max_steps // 3)):
             return "steps"
         if self.assignment.deadline - time.time() < self.wrap_up_seconds:

@@ -29,7 +29,7 @@ async def coordinate(services: Services, holding: Holding, inbox: Inbox) -> None
             spec = await services.patiently(services.spec, lease.job)
             journal = await services.patiently(RedisJournal, services, inbox, lease, spec)
             try:
-                outcome = await holding.guard(_run(spec, journal))
+                outcome = await holding.guard(_run_in_time(services, spec, journal))
             finally:
                 journal.close()
     except (LeaseLost, HandOver):
@@ -42,6 +42,24 @@ async def coordinate(services: Services, holding: Holding, inbox: Inbox) -> None
             services.mask(f"The strategy crashed: {error!r}. The worker's log has more.")
         )
     await services.patiently(services.store.jobs.end, lease.job, outcome, lease)
+
+
+async def _run_in_time(services: Services, spec: JobSpec, journal: RedisJournal) -> Outcome:
+    if spec.limits.deadline is None:
+        return await _run(spec, journal)
+
+    async def seconds_left() -> float:
+        return await services.patiently(services.store.jobs.seconds_left, spec.id) or 0
+
+    outcome, clock = None, asyncio.timeout(await seconds_left())
+    try:
+        async with clock:
+            outcome = await _run(spec, journal)
+    except (TimeoutError, CouncilError):
+        if not clock.expired() and await seconds_left() > 0:
+            raise
+    # Legs are stopped by Redis's clock, and a strategy may hear of that before this one has run out.
+    return outcome if outcome and await seconds_left() > 0 else Outcome.late(outcome)
 
 
 async def _run(spec: JobSpec, journal: RedisJournal) -> Outcome:

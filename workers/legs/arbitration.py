@@ -43,6 +43,7 @@ async def arbitrate(
             assignment,
             prompt=reading.prompt,
             max_steps=STEPS_A_READING,
+            extension=0,
             check=reading.check,
             schema=reading.schema,
             output_cap=reading.output_cap,
@@ -56,6 +57,8 @@ async def arbitrate(
             raise
 
     allowance = leg.allowance if spec.limits.budget_tokens else None
+    if recorder.meter:  # A reading gives a quarter of its tokens to the reply.
+        allowance = recorder.meter.tighter(allowance, leg.nanodollar_allowance, output_share=0.25)
     arbiter = Arbiter(judge, request.task or spec.task, request.candidate_chars, model.context, allowance)
     try:
         return await arbiter.decide(request.candidates, seeded(spec.seed, request.id))

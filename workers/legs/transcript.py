@@ -1,6 +1,7 @@
 """An attempt's conversations, stored step by step so that another worker can go on from any of them."""
 
 import asyncio
+import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +10,20 @@ from council.records.project import Patch
 from council.records.transcript import Step
 from council.store.stored_leg import StoredLeg
 from workers.holding import HandOver, Holding
+from workers.legs.meter import RedisMeter
 from workers.services import Services
 
 
 class Recorder:
-    def __init__(self, services: Services, holding: Holding, leg: StoredLeg, stored: list[Step]) -> None:
+    def __init__(
+        self,
+        services: Services,
+        holding: Holding,
+        leg: StoredLeg,
+        stored: list[Step],
+        meter: RedisMeter | None,
+    ) -> None:
+        self.meter = meter
         self._services, self._holding, self._attempt = services, holding, leg.attempt
         self._stored = stored
         self._patch = leg.patch
@@ -26,10 +36,14 @@ class Recorder:
             self, name, [*inherited, *(step for step in self._stored if step.conversation == name)]
         )
 
-    async def write(self, step: Step, patch: Patch | None) -> None:
+    async def write(self, step: Step, patch: Patch | None) -> Step:
+        """Returns the step as stored."""
         services, lease = self._services, self._holding.lease
         async with self._writing:
             changed = None if patch == self._patch else patch
+            if changed is not None:
+                digest = hashlib.sha256(changed.text.encode()).hexdigest()[:16]
+                step = step.model_copy(update={"new_tree": digest})
             seconds = time.time() - self.started
             await services.patiently(
                 services.store.legs.append, lease, self._attempt, len(self._stored), step, changed, seconds
@@ -39,9 +53,10 @@ class Recorder:
         is_final_reply = step.role == "assistant" and not step.calls
         if self._holding.draining and not is_final_reply:
             raise HandOver
+        return step
 
     async def tokens_left(self) -> int | None:
-        return await self._services.patiently(self._services.store.ledger.available, self._holding.lease)
+        return await self.meter.tokens_left() if self.meter else None
 
 
 @dataclass
@@ -52,8 +67,7 @@ class Conversation:
 
     async def append(self, step: Step, patch: Patch | None = None) -> None:
         step = step.model_copy(update={"conversation": self.name})
-        await self.recorder.write(step, patch)
-        self.steps.append(step)
+        self.steps.append(await self.recorder.write(step, patch))
 
     async def tokens_left(self) -> int | None:
         return await self.recorder.tokens_left()

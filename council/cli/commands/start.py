@@ -11,6 +11,7 @@ from council.cli import output
 from council.cli.options import (
     AsJson,
     Budget,
+    BudgetUsd,
     Detach,
     JobName,
     Judges,
@@ -61,6 +62,7 @@ def replay(
     ] = None,
     judge: Judges = None,
     budget_tokens: Budget = None,
+    budget_usd: BudgetUsd = None,
     max_retention: MaxRetention = None,
     detach: Detach = False,
     as_json: AsJson = False,
@@ -79,6 +81,7 @@ def replay(
         model=model,
         judge=judge or (),
         budget_tokens=budget_tokens,
+        budget_usd=budget_usd,
         max_retention=max_retention,
     )
     return launch(producer, draft, detach=detach, as_json=as_json)

@@ -10,6 +10,7 @@ from council.cli.display.vote import vote_lines
 from council.config.tiers import step_cap
 from council.errors import ExitCode
 from council.records.job import JobSpec
+from council.records.harness import join_harness
 from council.records.models import ModelName
 from council.records.result import Attempt, Job, JobSummary, Leg, Worker
 from council.records.transcript import Step
@@ -110,10 +111,11 @@ def worker_list(workers: Sequence[Worker]) -> str:
             each.version,
             "yes" if each.sandbox else "no",
             ", ".join(each.providers),
+            ", ".join(each.harnesses) or "-",
         )
         for each in workers
     ]
-    return columns([("worker", "legs", "jobs", "version", "sandbox", "providers"), *rows])
+    return columns([("worker", "legs", "jobs", "version", "sandbox", "providers", "harnesses"), *rows])
 
 
 def _ranked(job: Job) -> list[Leg]:
@@ -126,7 +128,7 @@ def _leg_table(job: Job) -> str:
         (
             "*" if leg.id == job.winner else "",
             leg.id,
-            " -> ".join(map(_as_run, leg.attempts)),
+            " -> ".join(join_harness(leg.harness, _as_run(attempt)) for attempt in leg.attempts),
             (leg.failure or leg.status) + (", reused" if leg.reused_from else ""),
             {True: "passed", False: "failed", None: "-"}[leg.verified],
             "unknown" if leg.usage.unknown else f"{leg.usage.spent:,}",

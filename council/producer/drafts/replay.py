@@ -1,10 +1,11 @@
 """A new job that reuses a finished one's good legs and runs its failed ones again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
+from council.producer.drafts.caps import priced
 from council.producer.drafts.flows import rejudged
 from council.producer.drafts.seating import chain_of, seat_judges
 from council.producer.identity import new_job_id, origin_of
@@ -24,6 +25,7 @@ def draft_replay(
     model: str | None = None,
     judge: Sequence[str] = (),
     budget_tokens: int | None = None,
+    budget_usd: float | str | None = None,
     max_retention: str | None = None,
 ) -> Draft:
     job, spec = producer.store.jobs.get(job_id), producer.store.jobs.spec(job_id)
@@ -32,7 +34,8 @@ def draft_replay(
     strategy = find(spec.strategy)
     if judge and not spec.judges:
         raise CouncilError(f"--judge: job {job.id} had no judge.")
-    settings = _settings(producer, spec, budget_tokens, max_retention)
+    budgets = {"budget_tokens": budget_tokens, "budget_usd": budget_usd}
+    settings = _settings(producer, spec, budgets, max_retention)
     chain = _main_chain(producer, spec, model, settings)
     policy = producer.policy(settings)
     main = next(iter(policy.permitted(chain)), None)
@@ -60,10 +63,8 @@ def draft_replay(
     elif judge:
         spec = spec.model_copy(update={"judges": seat_judges(judge, settings)})
     judges = spec.judges
-    limits = (
-        spec.limits
-        if budget_tokens is None
-        else spec.limits.model_copy(update={"budget_tokens": budget_tokens})
+    limits = spec.limits.model_copy(
+        update={name: getattr(settings, name) for name, given in budgets.items() if given is not None}
     )
     replay = spec.model_copy(
         update={
@@ -88,13 +89,15 @@ def draft_replay(
     unrun = tuple(f"{phase.id}/" for phase in job.phases if phase.status in ("blocked", "cancelled"))
     waiting = [each.models for each in (*spec.members, *spec.others) if each.name.startswith(unrun)]
     producer.check_chains([*(chain for each in again.values() if each), *judging, *waiting], settings)
-    return Draft(replay, settings)
+    return Draft(priced(replay, settings), settings)
 
 
-def _settings(producer: Producer, spec: JobSpec, budget_tokens: int | None, ceiling: str | None) -> Settings:
+def _settings(
+    producer: Producer, spec: JobSpec, budgets: Mapping[str, object], ceiling: str | None
+) -> Settings:
     """Today's, with the job's registry beneath them. Only the flag can loosen the job's ceiling."""
     env = spec.project.env if spec.project else ()
-    flags = {"env": env, "budget_tokens": budget_tokens, "max_retention": ceiling}
+    flags = {"env": env, **budgets, "max_retention": ceiling}
     settings = load_settings(find_root(producer.cwd), flags)
     inherited = {} if ceiling else {"max_retention": strictest(settings.max_retention, spec.max_retention)}
     return settings.model_copy(update={"models": spec.models | settings.models, **inherited})

@@ -1,5 +1,3 @@
--- The tokens that a leg could still spend; nothing if the job has no budget.
+-- The tokens and the nanodollars that a leg could still spend, each nothing if the job has no such budget.
 -- KEYS: leg.
-local job = get(KEYS[1], 'job')
-if num(job, 'budget') == 0 then return nil end
-return num(KEYS[1], 'left') + spare(job)
+return {available(KEYS[1], TOKENS) or false, available(KEYS[1], USD) or false}

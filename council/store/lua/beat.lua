@@ -1,4 +1,4 @@
--- Say that a worker is alive and renew its leases. Returns, for each, 'held', 'stop' or 'lost'.
+-- Say that a worker is alive and renew its leases. Returns, for each, 'held', 'stop', 'late' or 'lost'.
 -- KEYS: the work. ARGV: worker id, its record, lease in ms, then a token for each key.
 local worker, record, lease_ms = ARGV[1], ARGV[2], ARGV[3]
 even_when_full()
@@ -6,10 +6,10 @@ redis.call('SET', 'council:worker:' .. worker, record, 'PX', lease_ms)
 redis.call('SADD', 'council:workers', worker)
 local states, expiry = {}, now() + lease_ms
 for i, work in ipairs(KEYS) do
-  local token, stop = unpack(redis.call('HMGET', work, 'token', 'stop'))
+  local token, stop, job = unpack(redis.call('HMGET', work, 'token', 'stop', 'job'))
   if token == ARGV[3 + i] then
     redis.call('ZADD', LEASES, expiry, work)
-    states[i] = stop and 'stop' or 'held'
+    states[i] = work ~= job and is_late(job) and 'late' or stop and 'stop' or 'held'
   else
     states[i] = 'lost'
   end

@@ -13,7 +13,10 @@ if not get(journal, field) then
   redis.call('HSET', journal, field, granted)
   add(job, 'members', granted)
   if granted > 0 then
-    redis.call('HSET', job, 'share', math.floor(math.max(0, num(job, 'free')) / num(job, 'members')))
+    for _, unit in ipairs(UNITS) do
+      local free = math.max(0, num(job, unit .. 'free'))
+      redis.call('HSET', job, unit .. 'share', math.floor(free / num(job, 'members')))
+    end
   end
 end
 return num(journal, field)

@@ -23,20 +23,31 @@
 --
 -- "Work" is a job's or a leg's hash: both have job, queue, state, token, worker and losses.
 -- The ledger: free tokens; held, for arbiters; members and arbiters, planned but not admitted;
--- share, what each such member is owed; children left. Every script is safe to send twice.
+-- share, what each such member is owed; children left. Dollars have a ledger of the same shape, in whole
+-- nanodollars, whose fields begin with usd_. Every script is safe to send twice.
 
 local LEASES = 'council:v1:leases'
+local TOKENS, USD = '', 'usd_'
+local UNITS = {TOKENS, USD}
 
 local function get(key, field) return redis.call('HGET', key, field) end
 local function num(key, field) return tonumber(redis.call('HGET', key, field)) or 0 end
 local function add(key, field, amount)
-  if amount ~= 0 then redis.call('HINCRBY', key, field, amount) end
+  if amount ~= 0 then redis.call('HINCRBY', key, field, string.format('%d', amount)) end
 end
 
 local function now()
   local time = redis.call('TIME')
   return time[1] * 1000 + math.floor(time[2] / 1000)
 end
+
+-- The ms until a job's deadline; nothing if it has none. Its clock stands still while it is parked.
+local function time_left(job)
+  local deadline, parked = unpack(redis.call('HMGET', job, 'deadline', 'parked'))
+  return deadline and deadline - (parked or now()) or nil
+end
+
+local function is_late(job) return (time_left(job) or 1) <= 0 end
 
 local function fence(work, token)
   if get(work, 'token') ~= token then error({err = 'LEASELOST the work has moved on'}) end
@@ -65,9 +76,15 @@ local function enqueue(work, at_front)
   redis.call('ZADD', 'council:ready:' .. queue, turn, work)
 end
 
--- The tokens that no planned leg needs.
-local function spare(job)
-  return math.max(0, num(job, 'free') - num(job, 'members') * num(job, 'share'))
+-- What no planned leg needs.
+local function spare(job, unit)
+  return math.max(0, num(job, unit .. 'free') - num(job, 'members') * num(job, unit .. 'share'))
+end
+
+-- What a leg could still spend; nothing if the job has no such budget.
+local function available(leg, unit)
+  local job = get(leg, 'job')
+  return num(job, unit .. 'budget') > 0 and num(leg, unit .. 'left') + spare(job, unit) or nil
 end
 
 local function spare_children(job)
@@ -76,8 +93,8 @@ end
 
 local function reservations(leg) return cjson.decode(get(leg, 'reservations') or '{}') end
 
--- Turn a reservation into spend.
-local function charge(leg, id, usage)
+-- Turn a reservation into spend. Without `usd`, it costs the nanodollars that were reserved.
+local function charge(leg, id, usage, usd)
   local open = reservations(leg)
   local reserved = open[id]
   if not reserved then return end
@@ -87,6 +104,7 @@ local function charge(leg, id, usage)
   redis.call('HSET', leg, 'reservations', cjson.encode(open))
   redis.call('SREM', 'council:requests:' .. reserved.model, id)
   add(leg, 'left', reserved.input + reserved.output - spent)
+  if reserved.usd and usd then add(leg, 'usd_left', reserved.usd - usd) end
   add(leg, 'spent', spent)
   add(job, 'spent', spent)
   for _, field in ipairs({'input', 'output', 'cache_read', 'cache_write', 'requests'}) do
@@ -95,6 +113,8 @@ local function charge(leg, id, usage)
   if usage.estimated then redis.call('HSET', leg, 'estimated:' .. attempt, 1) end
   if type(usage.cost_usd) == 'number' then
     redis.call('HINCRBYFLOAT', leg, 'cost:' .. attempt, usage.cost_usd)
+  elseif reserved.usd then
+    redis.call('HINCRBYFLOAT', leg, 'cost:' .. attempt, reserved.usd / 1e9)
   else
     redis.call('HSET', leg, 'unpriced:' .. attempt, 1)
   end
@@ -123,9 +143,9 @@ end
 local function close_leg(leg, summary)
   local job = get(leg, 'job')
   revoke(leg)
-  add(job, 'free', num(leg, 'left'))
+  for _, unit in ipairs(UNITS) do add(job, unit .. 'free', num(leg, unit .. 'left')) end
   add(job, 'open_legs', -1)
-  redis.call('HSET', leg, 'state', 'finished', 'left', 0, 'summary', summary)
+  redis.call('HSET', leg, 'state', 'finished', 'left', 0, 'usd_left', 0, 'summary', summary)
   emit(leg, 'finished', summary)
   local state, coordinator = unpack(redis.call('HMGET', job, 'state', 'worker'))
   if state == 'running' then

@@ -1,20 +1,24 @@
 -- End a failed attempt and queue another on the main model, if the plan can spare it.
--- Returns 'queued', or what is lacking: 'children', 'tokens' or 'stop'.
--- KEYS: leg. ARGV: token, ending, patch or '', main model, its queue, the tokens it needs, the failure.
+-- Returns 'queued', or what is lacking: 'children', 'tokens', 'dollars', 'time' or 'stop'.
+-- KEYS: leg. ARGV: token, ending, patch or '', main model, its queue, the tokens it needs, the failure,
+-- the nanodollars it needs.
 local leg = KEYS[1]
-local token, ending, patch, model, queue, needed, failure = unpack(ARGV)
+local token, ending, patch, model, queue, needed, failure, usd_needed = unpack(ARGV)
 fence(leg, token)
 local job, attempt = get(leg, 'job'), num(leg, 'attempt')
 if get(leg, 'stop') then return 'stop' end
 if spare_children(job) < 1 then return 'children' end
-if num(job, 'budget') > 0 and num(leg, 'left') + spare(job) < tonumber(needed) then return 'tokens' end
+if (available(leg, TOKENS) or math.huge) < tonumber(needed) then return 'tokens' end
+if (available(leg, USD) or math.huge) < tonumber(usd_needed) then return 'dollars' end
+if is_late(job) then return 'time' end
 
 redis.call('HSET', leg, 'ending:' .. attempt, ending)
 if patch ~= '' then redis.call('HSET', leg, 'patch:' .. attempt, patch) end
 revoke(leg)
 add(job, 'children', -1)
 redis.call('HSET', leg, 'attempt', attempt + 1, 'model', model, 'model:' .. (attempt + 1), model,
-  'queue', queue, 'allowance', num(leg, 'left'), 'seconds', 0, 'step', 0)
+  'queue', queue, 'allowance', num(leg, 'left'), 'usd_allowance', get(leg, 'usd_left') or 0,
+  'seconds', 0, 'step', 0)
 enqueue(leg, true)
 emit(leg, 'recovered', failure)
 return 'queued'

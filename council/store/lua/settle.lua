@@ -1,5 +1,5 @@
 -- Replace a reservation by what the request used.
--- KEYS: leg. ARGV: token, request id, usage as JSON.
+-- KEYS: leg. ARGV: token, request id, usage as JSON, its cost in nanodollars or ''.
 fence(KEYS[1], ARGV[1])
 even_when_full()
-charge(KEYS[1], ARGV[2], cjson.decode(ARGV[3]))
+charge(KEYS[1], ARGV[2], cjson.decode(ARGV[3]), tonumber(ARGV[4]))

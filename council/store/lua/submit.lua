@@ -8,6 +8,7 @@ for _, digest in ipairs(blobs) do
 end
 redis.call('HSET', job, 'job', job, 'status', 'queued', 'blobs', ARGV[2])
 for field, value in pairs(fields) do redis.call('HSET', job, field, value) end
+if fields.deadline then add(job, 'deadline', now()) end
 for _, digest in ipairs(blobs) do
   redis.call('PERSIST', 'council:blob:' .. digest)
   add('council:blob-users', digest, 1)

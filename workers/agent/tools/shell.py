@@ -1,9 +1,11 @@
 """`bash`. The sandbox and the process tree are the workspace's job."""
 
+import asyncio
 import time
 
 from pydantic import Field
 
+from council.records.roster import BashRules
 from workers.agent.text import clip_middle
 from workers.agent.tools.tool import Arguments, Tool, ToolError, declare
 from workers.agent.worktree import Worktree
@@ -21,12 +23,18 @@ class Bash(Arguments):
     timeout: float = Field(default=120, gt=0)
 
 
-def bash_tool(workspace: Workspace, worktree: Worktree, deadline: float, limit: int) -> Tool:
+def bash_tool(
+    workspace: Workspace, worktree: Worktree, deadline: float, limit: int, rules: BashRules | None
+) -> Tool:
     async def bash(call: Bash) -> str:
         if "\0" in call.command:
             raise ToolError("A command cannot hold a NUL.")
         if len(call.command.encode()) > _MAX_COMMAND_BYTES:
             raise ToolError(f"The command is over {_MAX_COMMAND_BYTES:,} bytes. Split it up.")
+        if rules:
+            from workers.agent.tools.bash_rules import check_command  # Few members need the parser.
+
+            await asyncio.to_thread(check_command, call.command, rules)
         timeout = min(call.timeout, max(1.0, deadline - time.time()))
         result = await workspace.run(call.command, timeout)
         output = worktree.with_relative_paths(result.output).rstrip("\n")

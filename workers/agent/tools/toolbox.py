@@ -26,7 +26,7 @@ def tools_for(assignment: Assignment, workspace: Workspace | None, context: int)
     tools = []
     if workspace is not None:
         worktree = Worktree(workspace)
-        bash = bash_tool(workspace, worktree, assignment.deadline, limit)
+        bash = bash_tool(workspace, worktree, assignment.deadline, limit, member.bash)
         built_in = [*file_tools(worktree, limit), *search_tools(worktree, limit), bash]
         tools += [tool for tool in built_in if tool.spec.name in member.tools]
     if member.skills:

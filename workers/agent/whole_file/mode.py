@@ -27,6 +27,8 @@ class WholeFile:
     def __init__(self, assignment: Assignment, model: Model, workspace: Workspace | None) -> None:
         tools = set(assignment.member.tools)
         self.task, self.context, self.small = storable(assignment.prompt), model.context, model.small
+        self.subject = f"{storable(assignment.task)}\n\n{self.task}" if assignment.inherited else self.task
+        """What files are chosen by: a follow-up alone may name none of them."""
         self.workspace = workspace if tools else None
         self.may_write = bool(tools & {"edit", "write"}) and assignment.schema is None
 
@@ -37,10 +39,10 @@ class WholeFile:
         # A third each for the files, a reply that repeats them, and the reply to a corrective turn.
         room = min(_MAX_SHOWN_BYTES, (self.context * _BYTES_A_TOKEN - used) // 3)
         worktree = Worktree(self.workspace)
-        files = await asyncio.to_thread(relevant_files, worktree, self.task, room)
+        files = await asyncio.to_thread(relevant_files, worktree, self.subject, room)
         if self.small and self.may_write:
             # It tends to copy out the first file it sees, whichever it was asked to change.
-            files = named_files(worktree, self.task, files) or files
+            files = named_files(worktree, self.subject, files) or files
         # The most relevant file goes last, next to the task: small models answer what they read last.
         parts = [*(blocks.render(name, files[name]) for name in reversed(files)), self.task]
         text = "\n\n".join([*parts, self._format(tuple(files))] if self.may_write else parts)

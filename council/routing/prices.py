@@ -1,0 +1,75 @@
+"""What a model costs and how much it holds: the user's word first, then the bundled price table."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import genai_prices
+from genai_prices.data_snapshot import get_snapshot
+from genai_prices.types import ModelInfo, Provider
+
+from council.config.schema import Settings
+from council.records.models import ModelName
+from council.records.roster import Price
+from council.records.usage import Quote, Usage, nanodollars
+
+_MILLION = 1_000_000
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A model's entry in the price table."""
+
+    provider: Provider
+    model: ModelInfo
+
+
+def find_listing(name: ModelName, endpoint_url: str | None) -> Listing | None:
+    """A named endpoint is known by its address, since its name is the user's own."""
+    provider_id = None if endpoint_url else name.provider
+    try:
+        return Listing(*get_snapshot().find_provider_model(name.name, None, provider_id, endpoint_url))
+    except LookupError:
+        return None
+
+
+def price_of(model: str, own: Price | None, settings: Settings) -> Price | Listing | None:
+    """`own` is what the user has said that it costs."""
+    name = ModelName.parse(model)
+    if own or name.provider == "local":
+        return own or Price(input=0, output=0)
+    endpoint = settings.endpoints.get(name.provider)
+    return find_listing(name, endpoint.base_url if endpoint else None)
+
+
+def quote(price: Price | Listing, tokens_in: int) -> Quote:
+    """The worst case of a request with this much input, whose length decides the tier of a long context."""
+    # Some prices go by the hour of the day, and a request is priced when it ends.
+    now = datetime.now(UTC)
+    times = (now, now + timedelta(hours=1))
+
+    def dollars(at: datetime, kind: str, output: int = 0) -> float:
+        return cost(Usage.model_validate({kind: tokens_in, "output": output}), price, at) or 0
+
+    whole_input = max(dollars(at, kind) for at in times for kind in ("input", "cache_write", "cache_read"))
+    output = max(dollars(at, "input", _MILLION) - dollars(at, "input") for at in times)
+    return Quote(nanodollars(whole_input), nanodollars(output / _MILLION))
+
+
+def cost(usage: Usage, price: Price | Listing | None, at: datetime | None = None) -> float | None:
+    if price is None:
+        return None
+    if isinstance(price, Listing):
+        tokens = genai_prices.Usage(
+            input_tokens=usage.input + usage.cache_read + usage.cache_write,
+            cache_read_tokens=usage.cache_read,
+            cache_write_tokens=usage.cache_write,
+            output_tokens=usage.output,
+        )
+        return float(price.model.calc_price(tokens, price.provider, genai_request_timestamp=at).total_price)
+    rates = (
+        (usage.input, price.input),
+        (usage.output, price.output),
+        (usage.cache_read, price.cache_read),
+        (usage.cache_write, price.cache_write),
+    )
+    return sum(count * (price.input if rate is None else rate) for count, rate in rates) / _MILLION

@@ -1,0 +1,146 @@
+"""A member's allow and deny lists, held against every command that a line of bash would run."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import takewhile
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from council.records.roster import BashRules
+from workers.agent.tools.tool import ToolError
+
+Words = Sequence[str | None]
+"""None for a word that is known only once the shell has expanded it."""
+
+_MOST_NESTING = 8
+_MOST_WRAPPED_WORDS = 200
+_COMMANDS = ("command", "declaration_command", "unset_command")
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+_WRAPPERS = (
+    *("builtin", "command", "coproc", "env", "exec", "find", "nice", "nohup"),
+    *("setsid", "stdbuf", "sudo", "time", "timeout", "xargs"),
+)
+_SUBSTITUTION = re.compile(rb"(?<!\\)(?:\\\\)*(?:`|\$\()")
+
+
+def check_command(line: str, rules: BashRules, depth: int = 0) -> None:
+    """Raises `ToolError` unless the rules permit all of it."""
+    root = Parser(Language(tree_sitter_bash.language())).parse(line.encode()).root_node
+    # Unlike bash, the parser takes a continued line for the end of a word.
+    if root.has_error or depth > _MOST_NESTING or re.search(r"\S\\\n\S", line):
+        raise _unreadable()
+    for words in _commands(root):
+        shown = " ".join(word or "..." for word in words)[:200]
+        if words[0] is None:
+            raise _unreadable()
+        if rules.allow is not None and not any(_allows(rule, words) for rule in rules.allow):
+            allowed = ", ".join(rules.allow) or "nothing"
+            raise ToolError(f"Nothing was run: `{shown}` is not allowed. You may run: {allowed}.")
+        for inner in _unwrapped(words):
+            if rule := next((rule for rule in rules.deny if _denies(rule, inner)), None):
+                raise ToolError(f"Nothing was run: `{shown}` is denied by the rule `{rule}`.")
+            if script := _script(inner):
+                check_command(script, rules, depth + 1)
+
+
+def _commands(root: Node) -> Iterator[Words]:
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if _hides_a_command(node):
+            raise _unreadable()
+        if node.type in _COMMANDS:
+            parts = [each for each in node.children if not each.type.endswith(("_assignment", "_redirect"))]
+            yield [_literal(part) for part in parts] or [None]
+        waiting += node.children
+
+
+def _hides_a_command(node: Node) -> bool:
+    """Whether it holds a substitution that the parser took for plain text."""
+    text = node.text or b""
+    if node.type == "command_substitution":
+        return text.startswith(b"`") and b"\\`" in text
+    if node.type == "heredoc_redirect":
+        parts = {each.type: each for each in node.children}
+        if re.search(rb"""['"\\]""", parts["heredoc_start"].text or b"") or "heredoc_body" not in parts:
+            return False
+        body = parts["heredoc_body"]
+        parsed = [each.text or b"" for each in body.children if each.type != "heredoc_content"]
+        return len(_SUBSTITUTION.findall(body.text or b"")) > len(_SUBSTITUTION.findall(b" ".join(parsed)))
+    return node.type in ("word", "string_content", "regex") and bool(_SUBSTITUTION.search(text))
+
+
+def _literal(node: Node) -> str | None:
+    text = (node.text or b"").decode()
+    outside_single_quotes = re.sub(r"""\\.|'[^']*'|("(?:\\.|[^"\\])*")""", r"\1", text, flags=re.DOTALL)
+    unquoted = re.sub(r'"(?:\\.|[^"\\])*"', "", outside_single_quotes, flags=re.DOTALL)
+    if re.search(r"[$`]", outside_single_quotes) or re.search(r"[*?(]|\[.|\{[^}]", unquoted):
+        return None
+    try:
+        return " ".join(shlex.split(text))
+    except ValueError:
+        return None
+
+
+def _unwrapped(words: Words) -> list[Words]:
+    """A wrapper's options are its own affair, so any of its words may be where a command begins."""
+    if _program(words) not in _WRAPPERS:
+        return [words]
+    if len(words) > _MOST_WRAPPED_WORDS:
+        raise _unreadable()
+    return [words[start:] for start, word in enumerate(words) if word]
+
+
+def _script(words: Words) -> str | None:
+    """The text that this command would run as bash."""
+    program, arguments = _program(words), words[1:]
+    if program != "eval" and program not in _SHELLS:
+        return None
+    if None in arguments:
+        raise _unreadable()
+    texts = [word for word in arguments if word]
+    if program == "eval":
+        return " ".join(texts)
+    operands = [word for word in texts if not word.startswith("-")]
+    if not operands:  # It would read its commands from a pipe.
+        raise _unreadable()
+    inline = [index for index, word in enumerate(texts) if re.fullmatch(r"-[a-z]*c[a-z]*", word)]
+    return next((word for word in texts[inline[0] :] if not word.startswith("-")), None) if inline else None
+
+
+def _allows(rule: str, words: Words) -> bool:
+    patterns = _patterns(rule)
+    pairs = zip(words, patterns, strict=False)
+    return len(words) >= len(patterns) and all(fnmatchcase(word or "", pattern) for word, pattern in pairs)
+
+
+def _denies(rule: str, words: Words) -> bool:
+    """Other words may come between the rule's own, so that `git push` covers `git -C . push`."""
+    program, *patterns = _patterns(rule)
+    if not fnmatchcase(_program(words), program.rpartition("/")[2]):
+        return False
+    rest = iter(words[1:])
+    in_order = all(any(word and fnmatchcase(word, pattern) for word in rest) for pattern in patterns)
+    known = list(takewhile(lambda word: word is not None, words[1 : 1 + len(patterns)]))
+    could_be = len(known) < min(len(patterns), len(words) - 1) and all(
+        fnmatchcase(word or "", pattern) for word, pattern in zip(known, patterns, strict=False)
+    )
+    return in_order or could_be
+
+
+def _patterns(rule: str) -> list[str]:
+    return rule.removesuffix(" *").split() or ["*"]
+
+
+def _program(words: Words) -> str:
+    return (words[0] or "").rpartition("/")[2]
+
+
+def _unreadable() -> ToolError:
+    return ToolError(
+        "Nothing was run: your commands are checked against a list, and this one cannot be read for sure. "
+        "Write it plainly, with each program's name spelt out."
+    )
