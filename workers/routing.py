@@ -4,9 +4,18 @@ from collections.abc import Sequence
 
 from council.records.job import JobSpec
 from council.records.models import ModelName
+from council.records.roster import Member
 from council.routing.chains import Pick, pick
 from council.routing.policy import Policy
+from council.store import keys
 from workers.services import Services
+
+
+def queue_for(pool: str, member: Member | None, model: str | None) -> str:
+    """A member keeps its harness, whichever model it runs on."""
+    if not (member and model):
+        return keys.leg_queue(pool, None)
+    return keys.leg_queue(pool, member.provider_on(model), member.harness)
 
 
 async def choose(
@@ -15,7 +24,7 @@ async def choose(
     chain: Sequence[str],
     *,
     tried: Sequence[str],
-    needs_key: bool = True,
+    member: Member | None,
 ) -> Pick:
     had_a_turn = {ModelName.parse(model).plain for model in tried}
     fleet = services.store.fleet
@@ -23,12 +32,17 @@ async def choose(
         lambda: (fleet.workers(spec.pool), fleet.unhealthy(spec.pool, chain))
     )
     served = set(services.providers).union(*(worker.providers for worker in workers))
+    lack = "no worker has a key for it"
+    if member and (harness := member.harness):
+        offered = [services.harnesses, *(worker.harnesses for worker in workers)]
+        served = {provider for each in offered for provider in each.get(harness, ())}
+        lack = f"no worker can run {harness} on it"
     # Any worker may claim the leg, so each one's word counts.
     policy = Policy(spec.max_retention, spec.models, [services.retention, *(w.retention for w in workers)])
 
     def why_barred(model: str) -> str | None:
         name = ModelName.parse(model)
-        unserved = "no worker has a key for it" if needs_key and name.provider not in served else None
+        unserved = None if (member.provider_on(model) if member else name.provider) in served else lack
         repeated = "it has tried this work already" if name.plain in had_a_turn else None
         return repeated or policy.objection(model) or unserved
 

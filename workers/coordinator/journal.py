@@ -11,17 +11,15 @@ from pydantic import JsonValue
 from council.records.ballot import Consistency, Evidence
 from council.records.job import Gate, JobSpec
 from council.records.leg import LegRequest
-from council.records.models import ModelName
 from council.records.result import Leg
 from council.routing.chains import Pick
 from council.routing.policy import Policy
-from council.store import keys
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
 from council.strategy.divergence import Asked
 from workers.coordinator.gates import Gates
 from workers.coordinator.inbox import Inbox
-from workers.routing import choose
+from workers.routing import choose, queue_for
 from workers.services import Services
 
 T = TypeVar("T")
@@ -129,8 +127,7 @@ class RedisJournal:
         chain = self._chain(request)
         if len(chain) < 2:
             return Pick(chain[0] if chain else None)
-        metered = not request.member or request.member.metered
-        chosen = await choose(self._services, self._spec, chain, tried=request.tried, needs_key=metered)
+        chosen = await choose(self._services, self._spec, chain, tried=request.tried, member=request.member)
         # With none left, the leg waits for a worker that has the key, or is refused by one.
         permitted = Policy(self._spec.max_retention, self._spec.models).permitted(chain)
         return chosen if chosen.model else Pick((permitted or chain)[0])
@@ -139,7 +136,7 @@ class RedisJournal:
         """Returns the leg's state and its queue."""
         async with self._admitting:  # One at a time, so that legs are listed in the order asked for.
             model, skipped = await self._choose(request)
-            queue = keys.leg_queue(self._spec.pool, ModelName.parse(model).provider if model else None)
+            queue = queue_for(self._spec.pool, request.member, model)
             admit = partial(self._store.legs.admit, stopped=request.id in self._stopped, skipped=skipped)
             return await self._services.patiently(admit, self._lease, request, digest, queue, model), queue
 

@@ -4,11 +4,10 @@ from council.records.job import JobSpec
 from council.records.leg import Ending
 from council.records.models import ModelName
 from council.records.project import Patch
-from council.store import keys
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
 from workers.models.interface import OUTPUT_FLOOR
-from workers.routing import choose
+from workers.routing import choose, queue_for
 from workers.services import Services
 
 _LACKING = {
@@ -35,11 +34,11 @@ async def recover(
     failed = ModelName.parse(leg.model).plain
     if all(ModelName.parse(model).plain == failed for model in chain):
         return "the main model is the one that failed"
-    main, skipped = await choose(services, spec, chain, tried=[failed, *leg.request.tried])
+    member = leg.request.member
+    main, skipped = await choose(services, spec, chain, tried=[failed, *leg.request.tried], member=member)
     if main is None:
         return "; ".join(f"the main model, {skip.model}, was skipped, as {skip.reason}" for skip in skipped)
-    name = ModelName.parse(main)
-    queue = keys.leg_queue(spec.pool, name.provider)
+    queue = queue_for(spec.pool, member, main)
     needed = first_request or len(spec.task.encode()) + OUTPUT_FLOOR
     answer = await services.patiently(
         store.legs.recover, lease, ending, patch, model=main, queue=queue, tokens_needed=needed

@@ -1,7 +1,8 @@
 """Refusing a job whose outside agents could not run, or could not be held to what it asks."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import partial
 
 from council.config.harnesses.catalog import ARGUMENT_BYTES, check_pairing, find_harness, program_of
 from council.config.harnesses.schema import TASK
@@ -10,6 +11,7 @@ from council.errors import CouncilError
 from council.producer.producer import Producer
 from council.records.harness import UNMETERED
 from council.records.job import FLEET, JobSpec
+from council.records.result import Worker
 from council.records.roster import Member
 
 
@@ -24,7 +26,7 @@ def check_harnesses(producer: Producer, spec: JobSpec, settings: Settings, *, ha
         if not has_repository:
             raise CouncilError(f"{member.name}: {member.harness} works in a repository. Add --repo DIR.")
         _check_traits(member)
-        check_runnable(producer, [(member, member.model or "")], settings)
+        check_runnable(producer, member, producer.policy(settings).permitted(member.models), settings)
         if producer.embedded:
             _check_task(member.harness, spec.task, settings)
         if not member.metered:
@@ -33,29 +35,41 @@ def check_harnesses(producer: Producer, spec: JobSpec, settings: Settings, *, ha
             )
 
 
-def check_runnable(producer: Producer, seats: Iterable[tuple[Member, str]], settings: Settings) -> None:
-    """Each member's harness, on the model beside it."""
-    for member, model in seats:
-        if not (name := member.harness):
-            continue
-        provider = member.provider_on(model)
-        if producer.embedded:
-            program_of(name, find_harness(name, settings))
-            check_pairing(name, provider, settings, os.environ)
-            continue
-        workers = producer.store.fleet.workers(FLEET)
-        paired = {each for worker in workers for each in worker.harnesses.get(name, ())}
-        if workers and not paired:
-            raise CouncilError(
-                f"No running worker has the harness {name}. Install its program on one, and restart that "
-                "worker; a harness that is not a preset goes in the worker's own council.toml."
-            )
-        if workers and provider not in paired:
-            wanted = "unmetered" if provider == UNMETERED else f"on {provider} models"
-            raise CouncilError(
-                f"No running worker can run {name} {wanted}. "
-                f"Its providers are: {', '.join(sorted(paired - {UNMETERED})) or 'none'}."
-            )
+def check_runnable(producer: Producer, member: Member, chain: Sequence[str], settings: Settings) -> None:
+    """Refuse unless the member's harness can run on some model of the chain."""
+    assert member.harness
+    check = _check_here if producer.embedded else partial(_check_fleet, producer.store.fleet.workers(FLEET))
+    faults = []
+    for model in chain:
+        try:
+            return check(member.harness, member.provider_on(model), settings)
+        except CouncilError as error:
+            faults.append(str(error))
+    raise CouncilError(" ".join(dict.fromkeys(faults)))
+
+
+def _check_here(name: str, provider: str, settings: Settings) -> None:
+    program_of(name, find_harness(name, settings))
+    check_pairing(name, provider, settings, os.environ)
+
+
+def _check_fleet(workers: Sequence[Worker], name: str, provider: str, _: Settings) -> None:
+    paired = {each for worker in workers for each in worker.harnesses.get(name, ())}
+    if workers and not paired:
+        raise CouncilError(
+            f"No running worker has the harness {name}. Install its program on one, and restart that "
+            "worker; a harness that is not a preset goes in the worker's own council.toml."
+        )
+    if workers and provider == UNMETERED and provider not in paired:
+        raise CouncilError(
+            f"No running worker can run {name} unmetered. That takes `login` under [harnesses.{name}] "
+            "in the worker's council.toml."
+        )
+    if workers and provider not in paired:
+        raise CouncilError(
+            f"No running worker can run {name} on {provider} models. "
+            f"It can use these providers: {', '.join(sorted(paired - {UNMETERED})) or 'none'}."
+        )
 
 
 def _check_traits(member: Member) -> None:

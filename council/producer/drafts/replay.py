@@ -7,6 +7,7 @@ from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
 from council.producer.drafts.caps import priced
 from council.producer.drafts.flows import rejudged
+from council.producer.drafts.harnesses import check_runnable
 from council.producer.drafts.seating import chain_of, seat_judges
 from council.producer.identity import new_job_id, origin_of
 from council.producer.producer import Draft, Producer
@@ -42,7 +43,8 @@ def draft_replay(
 
     failed = _failed(job, legs)
     again: dict[str, str | None] = {leg.id: main for leg in failed if main and leg.kind != "command"}
-    again |= {leg.id: None for leg in failed if leg.kind == "command"}
+    # The main model is no use to a command, nor to a member that has only its own login.
+    again |= {leg.id: None for leg in failed if leg.kind == "command" or leg.usage.unknown}
     if judge:
         again |= {leg.id: None for leg in job.legs if leg.kind == "arbiter"}
     # A gate that was rejected, or cancelled unanswered, is put to a person again.
@@ -87,8 +89,19 @@ def draft_replay(
     judging = [each.models for each in judges if not again.get(each.name)]
     # And the phases of a flow that were blocked have yet to run.
     unrun = tuple(f"{phase.id}/" for phase in job.phases if phase.status in ("blocked", "cancelled"))
-    waiting = [each.models for each in (*spec.members, *spec.others) if each.name.startswith(unrun)]
+    waiting = [
+        each.models for each in (*spec.members, *spec.others) if each.name.startswith(unrun) and each.metered
+    ]
     producer.check_chains([*(chain for each in again.values() if each), *judging, *waiting], settings)
+    for leg in failed:
+        if (
+            leg.harness
+            and leg.id in again
+            and (member := producer.store.legs.get(job.id, leg.id).request.member)
+        ):
+            check_runnable(
+                producer, member, policy.permitted(chain) if again[leg.id] else member.models, settings
+            )
     return Draft(priced(replay, settings), settings)
 
 

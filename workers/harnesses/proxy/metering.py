@@ -78,7 +78,7 @@ class Proxy:
 
     async def _serve(self, call: Call) -> None:
         if not await call.read_head():
-            return
+            return None
         shown = call.headers.get("x-api-key") or call.headers.get("authorization", "").rpartition(" ")[2]
         content = await call.read_body()
         if not secrets.compare_digest(shown.encode(), self.token.encode()):
