@@ -8,6 +8,7 @@ from council.records.roster import Member
 from council.routing.chains import Pick, pick
 from council.routing.policy import Policy
 from council.store import keys
+from workers.legs.pricing import quoter_for
 from workers.services import Services
 
 
@@ -39,11 +40,16 @@ async def choose(
         lack = f"no worker can run {harness} on it"
     # Any worker may claim the leg, so each one's word counts.
     policy = Policy(spec.max_retention, spec.models, [services.retention, *(w.retention for w in workers)])
+    unpriced = {
+        model: "its price is unknown, and the job has a budget in dollars"
+        for model in chain
+        if spec.limits.budget_usd and not await quoter_for(model, spec, services.settings)
+    }
 
     def why_barred(model: str) -> str | None:
         name = ModelName.parse(model)
         unserved = None if (member.provider_on(model) if member else name.provider) in served else lack
         repeated = "it has tried this work already" if name.plain in had_a_turn else None
-        return repeated or policy.objection(model) or unserved
+        return repeated or policy.objection(model) or unpriced.get(model) or unserved
 
     return pick(chain, why_barred, unhealthy)

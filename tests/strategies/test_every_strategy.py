@@ -30,13 +30,16 @@ ROSTERS = {
     "fanout": ([says("One."), says("Two.")], {}),
     "flow": ([says("One."), says("Two.")], {"flow": "flow.yaml"}),
     "judge": ([says("One."), says("Two.")], {}),
+    "ladder": ([writes("one"), writes("two")], {"verify": "test -e two.txt"}),
     "magi": ([AGREES, ALSO_AGREES], {}),
     "map": ([says(json.dumps(["x", "y"])), says("Done.")], {}),
     "pair": ([LOOKS_AROUND, says("Go on.")], {"repo": "."}),
     "pipeline": ([says("One."), says("Two.")], {}),
+    "solo": ([None, turns(calls("ls", path="."), writes("two"))], {}),
     "synthesize": ([says("One."), says("Two.")], {}),
 }
-STRATEGIES = sorted(installed())
+# `score` asks no model, so no such trouble can reach it.
+STRATEGIES = sorted(installed().keys() - {"score"})
 FLOW = "phases: [{id: first, strategy: fanout}, {id: then, strategy: pipeline, needs: [first]}]"
 BUDGET = 16_000
 

@@ -6,6 +6,7 @@ from council.records.models import ModelName
 from council.records.project import Patch
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
+from workers.legs.pricing import quoter_for
 from workers.models.interface import OUTPUT_FLOOR
 from workers.routing import choose, queue_for
 from workers.services import Services
@@ -13,6 +14,8 @@ from workers.services import Services
 _LACKING = {
     "children": "the job's other legs need every child that is left",
     "tokens": "the job's other legs need the tokens that are left",
+    "dollars": "the job's other legs need the dollars that are left",
+    "time": "the job reached its deadline",
     "stop": "the leg was stopped",
 }
 
@@ -40,8 +43,17 @@ async def recover(
         return "; ".join(f"the main model, {skip.model}, was skipped, as {skip.reason}" for skip in skipped)
     queue = queue_for(spec.pool, member, main)
     needed = first_request or len(spec.task.encode()) + OUTPUT_FLOOR
+    quoter = await quoter_for(main, spec, services.settings)
+    dollars = quoter(needed - OUTPUT_FLOOR).with_output(OUTPUT_FLOOR) if quoter else 0
     answer = await services.patiently(
-        store.legs.recover, lease, ending, patch, model=main, queue=queue, tokens_needed=needed
+        store.legs.recover,
+        lease,
+        ending,
+        patch,
+        model=main,
+        queue=queue,
+        tokens_needed=needed,
+        nanodollars_needed=dollars,
     )
     if answer != "queued":
         return _LACKING[answer]

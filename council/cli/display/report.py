@@ -9,8 +9,8 @@ from council.cli.display.phases import how_to_answer, phase_answers, phase_table
 from council.cli.display.vote import vote_lines
 from council.config.tiers import step_cap
 from council.errors import ExitCode
-from council.records.job import JobSpec
 from council.records.harness import join_harness
+from council.records.job import JobSpec
 from council.records.models import ModelName
 from council.records.result import Attempt, Job, JobSummary, Leg, Worker
 from council.records.transcript import Step
