@@ -2,13 +2,14 @@
 
 import asyncio
 
-from council.errors import CouncilError, ExitCode
+from council.errors import CouncilError
 from council.records.project import Patch
 from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
 
 
 class ScoreParams(Params):
     command: str = ""
+    """What to run on each patch."""
     patches: dict[str, Patch] = {}
     """By the id that each one's command leg gets."""
 
@@ -26,4 +27,4 @@ async def score(job: Context, params: ScoreParams) -> Outcome:
         *(job.command(key, params.command, patch) for key, patch in params.patches.items())
     )
     passed = sum(leg.result.passed for leg in legs if leg.result)
-    return Outcome(status="done", exit_code=ExitCode.DONE, reason=f"{passed} of {len(legs)} passed.")
+    return Outcome.done(f"{passed} of {len(legs)} passed.")

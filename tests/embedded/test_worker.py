@@ -88,7 +88,8 @@ def test_one_worker_starts_away_from_the_repository(worker, tmp_path, monkeypatc
 
 def test_a_killed_worker_is_replaced_though_its_children_live_on(worker):
     for count in range(1, 5):
-        until(lambda count=count: ensure_worker(POOL, URL, Settings()) or len(worker.started()) == count)
+        until(lambda: ensure_worker(POOL, URL, Settings()))
+        until(lambda count=count: len(worker.started()) == count)
         os.kill(worker.started()[-1]["pid"], 9)
     assert all(psutil.pid_exists(seen["child"]) for seen in worker.started())
 
@@ -111,8 +112,12 @@ def test_a_worker_leaves_when_its_state_is_deleted(worker):
 
 def test_a_worker_that_keeps_crashing_is_reported_with_its_words(worker):
     worker.runs("import a_missing_library")
+
+    def keep_asking():
+        ensure_worker(POOL, URL, Settings())
+
     with pytest.raises(CouncilError, match="No module named 'a_missing_library'"):
-        until(lambda: ensure_worker(POOL, URL, Settings()))
+        until(keep_asking)
 
 
 def test_the_log_is_bounded_and_keeps_its_end(worker):

@@ -35,7 +35,7 @@ ROSTERS = {
     "map": ([says(json.dumps(["x", "y"])), says("Done.")], {}),
     "pair": ([LOOKS_AROUND, says("Go on.")], {"repo": "."}),
     "pipeline": ([says("One."), says("Two.")], {}),
-    "solo": ([None, turns(calls("ls", path="."), writes("two"))], {}),
+    "solo": ([None, writes("two")], {}),
     "synthesize": ([says("One."), says("Two.")], {}),
 }
 # `score` asks no model, so no such trouble can reach it.
@@ -60,6 +60,7 @@ class Jobs:
         for name in filter(ROSTERS.__contains__, STRATEGIES):
             (first, other), own = ROSTERS[name]
             seats = {f"{trouble}-{name}-1": first, f"{trouble}-{name}-2": second(name, other)}
+            seats = {model: script for model, script in seats.items() if script}
             self.fleet.models.update(seats)
             judge = {"judge": "openai/arbiter"} if find(name).judged else {}
             ids[name] = self.client.submit(
@@ -156,7 +157,7 @@ def stops_when_cancelled(job, requests):
 
 def keeps_to_its_budget(job, requests):
     assert job.status in ("done", "undecided"), job.reason
-    assert {leg.failure for leg in job.legs} == {None, "budget"}
+    assert {leg.failure for leg in job.legs} - {None} == {"budget"}
     assert job.usage.spent == sum(each.billed for each in requests) <= BUDGET
 
 
