@@ -27,7 +27,11 @@ class Rosters:
     """Reads files only as they are needed, so a fault in one team or agent leaves the rest usable."""
 
     def __init__(
-        self, project: Path | None, teams_file: Path | None = None, cwd: Path = Path(), aliases: Aliases = {}
+        self,
+        project: Path | None,
+        teams_file: Path | None = None,
+        cwd: Path = Path(),
+        aliases: Aliases | None = None,
     ) -> None:
         def places(name: str, in_project: str) -> list[Place]:
             own = [Place(project / in_project, project)] if project else []
@@ -39,7 +43,7 @@ class Rosters:
         self._files = [Place(teams_file), *files] if teams_file else files
         self._teams: dict[Place, dict[str, Node]] = {}
         self._contracts = Contracts([*places("contracts", ".council/contracts"), BUILT_IN], cwd)
-        self._traits = Traits(Skills(places("skills", ".council/skills")), self._contracts, aliases)
+        self._traits = Traits(Skills(places("skills", ".council/skills")), self._contracts, aliases or {})
         self._agents = Agents(
             [*places("agents", ".council/agents"), Place(_BUILT_IN / "agents")], self._traits
         )
