@@ -5,6 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import Callable
+from functools import partial
 
 from council.config.harnesses.catalog import API_NAMES, SPOKEN
 from council.config.harnesses.schema import Api
@@ -107,7 +108,7 @@ class Proxy:
             if self._steps_left <= 0:
                 raise AttemptFailed(Failure.BUDGET, "reached its cap of steps")
             self._steps_left -= 1
-            await Retries(self._model.meter).run(lambda body: self._metered(api, body, call), body)
+            await Retries(self._model.meter).run(partial(self._metered, api, call), body)
         except Refused as refused:
             self._set_back(AttemptFailed(Failure.AGENT, f"Its request was refused. {refused}"))
             call.refuse(400, str(refused))
@@ -133,7 +134,7 @@ class Proxy:
         requests.check(body)
         return body
 
-    async def _metered(self, api: Api, body: Body, call: Call) -> None:
+    async def _metered(self, api: Api, call: Call, body: Body) -> None:
         model, name, reading = self._model, self._name, Reading(api)
         bound, digest = await asyncio.to_thread(self._bounds.measure, body)
         cap = min(requests.asked_cap(body) or model.default_output, model.max_output or MOST_OUTPUT)
