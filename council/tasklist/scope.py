@@ -1,0 +1,34 @@
+"""Whether a task may change a file."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from pathspec import PathSpec
+
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_MOST_ALTERNATIVES = 256
+
+
+def in_scope(path: str, files: Sequence[str]) -> bool:
+    """`files` are paths, folders or globs from the top of the repository. With none, anything is."""
+    # Brackets are part of many real names, such as app/[id]/page.tsx.
+    named = any(f"{path}/".startswith(f"{entry.strip('/')}/") for entry in files if "[" in entry)
+    return not files or named or _globs(tuple(files)).match_file(path)
+
+
+@lru_cache(maxsize=16)
+def _globs(files: tuple[str, ...]) -> PathSpec:  # type: ignore[type-arg]
+    lines = ["**"] if all(entry.startswith("!") for entry in files) else []
+    for entry in (each for entry in files for each in _alternatives(entry)):
+        glob = entry.removeprefix("!").removeprefix("./").lstrip("/")
+        lines.append(f"{'!' if entry.startswith('!') else ''}/{'**' if glob in ('', '.') else glob}")
+    return PathSpec.from_lines("gitignore", lines)
+
+
+def _alternatives(glob: str) -> list[str]:
+    globs = [glob]
+    while len(globs) < _MOST_ALTERNATIVES and (braces := _BRACES.search(globs[0])):
+        first = globs.pop(0)
+        globs += [first.replace(braces[0], choice.strip(), 1) for choice in braces[1].split(",")]
+    return globs
