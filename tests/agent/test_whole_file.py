@@ -39,6 +39,16 @@ async def test_it_is_shown_the_test_and_the_code_under_test_but_no_tools(folder)
     assert folder["calc.py"] == BUG.encode()
 
 
+async def test_a_follow_up_that_names_no_file_is_shown_those_of_the_task(folder):
+    for number in range(40):
+        (folder.path / f"again_{number}.py").write_text("again = 1\n" * 20)
+    transcript, model = MemoryTranscript(), small_model("It subtracts.", "It still does.")
+    await run_agent(assignment(TASK, tools=READ_TOOLS), model, transcript, folder)
+    follow_up = assignment("Once more.", tools=READ_TOOLS, task=TASK, inherited=len(transcript.steps))
+    await run_agent(follow_up, model, transcript, folder)
+    assert set(model.requests[1][-1].shown_files) == {"calc.py", "test_calc.py"}
+
+
 @pytest.mark.parametrize(
     "reply",
     [

@@ -110,6 +110,7 @@ HIDDEN = [
     *("ls $((1+$(rm x)))", "ls 'a"),
     *("/bin/rm x", "'rm' x", 'r""m x', "\\rm x", "r\\\nm x", "$a x", "$'rm' x", "/bin/r? x", "{rm,x}"),
     *("env A=1 rm x", "ls | xargs -n1 rm", "sh -ec 'ls; rm x'", "eval rm x", "ls | sh", "time rm x"),
+    *("git >a push", "git <<E push\nE", "trap 'rm x' EXIT"),
     *("git push", "git -C . push -f", "git $a", "find . -exec rm {} +", ">a rm x"),
 ]  # fmt: skip
 HARMLESS = [

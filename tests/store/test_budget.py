@@ -18,6 +18,7 @@ from hypothesis.stateful import (
 from council.records.failure import Failure
 from council.records.job import Gate
 from council.records.leg import Ending, LegRequest
+from council.records.transcript import Step
 from council.records.usage import NANODOLLARS, Quote, Usage
 from council.store import Store, keys
 from council.store.connection import LeaseLost
@@ -193,6 +194,15 @@ def test_nothing_is_granted_past_the_deadline_whose_clock_stops_at_a_gate(store)
     redis.call("HINCRBY", key, "deadline", -3_600_000)
     assert job.reserve(lease, 100, 100, "another") == ("late", 0)
     assert job.recover(lease) == "time"
+
+
+def test_only_the_model_that_counted_a_conversation_inherits_its_counts(store):
+    job = Job(store)
+    lease = job.start()
+    store.legs.append(lease, 1, 0, Step(role="assistant", input_tokens=7), None, 0)
+    request = LegRequest(id="next", kind="member", continues=lease.leg)
+    for model, count in {"openai/a:high": 7, "openai/main": None}.items():
+        assert [step.input_tokens for step in store.legs.inherited(job.spec.id, request, model)] == [count]
 
 
 def test_what_a_leg_leaves_can_be_drawn_by_one_that_runs_out(store):

@@ -50,7 +50,7 @@ def _commands(root: Node) -> Iterator[Words]:
     waiting = [root]
     while waiting:
         node = waiting.pop()
-        if _hides_a_command(node):
+        if _hides_a_command(node) or _hides_arguments(node):
             raise _unreadable()
         if node.type in _COMMANDS:
             parts = [each for each in node.children if not each.type.endswith(("_assignment", "_redirect"))]
@@ -71,6 +71,13 @@ def _hides_a_command(node: Node) -> bool:
         parsed = [each.text or b"" for each in body.children if each.type != "heredoc_content"]
         return len(_SUBSTITUTION.findall(body.text or b"")) > len(_SUBSTITUTION.findall(b" ".join(parsed)))
     return node.type in ("word", "string_content", "regex") and bool(_SUBSTITUTION.search(text))
+
+
+def _hides_arguments(node: Node) -> bool:
+    """The parser gives a redirection the words that follow it, and bash gives them to the command."""
+    return node.type.endswith("_redirect") and (
+        len(node.children_by_field_name("destination")) > 1 or bool(node.children_by_field_name("argument"))
+    )
 
 
 def _literal(node: Node) -> str | None:
@@ -97,13 +104,13 @@ def _unwrapped(words: Words) -> list[Words]:
 def _script(words: Words) -> str | None:
     """The text that this command would run as bash."""
     program, arguments = _program(words), words[1:]
-    if program != "eval" and program not in _SHELLS:
+    if program not in ("eval", "trap", *_SHELLS):
         return None
     if None in arguments:
         raise _unreadable()
     texts = [word for word in arguments if word]
-    if program == "eval":
-        return " ".join(texts)
+    if program not in _SHELLS:
+        return " ".join(word for word in texts if word != "--")
     operands = [word for word in texts if not word.startswith("-")]
     if not operands:  # It would read its commands from a pipe.
         raise _unreadable()
