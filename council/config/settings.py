@@ -13,7 +13,7 @@ from council.config.layers import Layer
 from council.config.masking import mask_secrets, mask_url
 from council.config.providers import key_variables
 from council.config.schema import Endpoint, Settings, key_of
-from council.config.trust import is_tracked, loosened_privacy
+from council.config.trust import claimed_privacy, is_tracked, under_ceiling
 from council.errors import CouncilError
 from council.paths import OVERLAY_NAME, config_dir
 from council.records.harness import split_harness
@@ -102,14 +102,11 @@ def _read_layers(project: Path | None, flags: Mapping[str, object]) -> list[Laye
     else:
         brought, own = [repository], [overlay]
         _refuse(overlay, _reaching_out(overlay.settings), project)
+    general, here = _merge(user), _merge([*user, *own, *user_for_project])
     for layer in brought:
-        refused = _overreach(layer.settings, _merge(user), [*own, *overrides])
-        _refuse(
-            layer,
-            refused | loosened_privacy(layer.settings, _merge([*user, *own, *user_for_project])),
-            project,
-        )
-    return [*user, *brought, *own, *overrides]
+        refused = _overreach(layer.settings, general, [*own, *overrides])
+        _refuse(layer, refused | claimed_privacy(layer.settings, here), project)
+    return [*user, *(under_ceiling(layer, general) for layer in brought), *own, *overrides]
 
 
 def _refuse(repository: Layer, refused: dict[str, str], project: Path) -> None:

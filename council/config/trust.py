@@ -1,7 +1,9 @@
 """What a file inside a repository may not decide."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from council.config.layers import Layer
 from council.config.schema import Settings
 from council.records.retention import permits
 from council.repo.git import Git, GitError
@@ -16,17 +18,19 @@ def is_tracked(file: Path) -> bool:
         return True
 
 
-def loosened_privacy(repository: Settings, user: Settings) -> dict[str, str]:
-    """By field, how the repository would let code reach a model that the user's own settings bar."""
-    reasons = {}
-    if "max_retention" in repository.model_fields_set and not permits(
-        user.max_retention, repository.max_retention
-    ):
-        reasons["max_retention"] = f"would loosen your ceiling of {user.max_retention}"
-    known = Policy(user.max_retention, user.models)
-    for model, facts in repository.models.items():
-        if facts.retention and not permits(facts.retention, known.retention(model)):
-            reasons["models"] = (
-                f"calls {model} {facts.retention}, where your own settings say {known.retention(model)}"
-            )
-    return reasons
+def under_ceiling(repository: Layer, user: Settings) -> Layer:
+    """A team's ceiling gives way to a stricter one of the user's, and is no fault."""
+    if permits(user.max_retention, repository.settings.max_retention):
+        return repository
+    given = repository.settings.model_fields_set - {"max_retention"}
+    return replace(repository, settings=Settings.model_construct(given, **dict(repository.settings)))
+
+
+def claimed_privacy(repository: Settings, user: Settings) -> dict[str, str]:
+    """By field, where the repository calls a model more private than the user does."""
+    known = Policy(user.max_retention, user.models).retention
+    return {
+        "models": f"calls {model} {facts.retention} where your own settings say {known(model)}"
+        for model, facts in repository.models.items()
+        if facts.retention and not permits(facts.retention, known(model))
+    }

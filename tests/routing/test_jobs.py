@@ -87,6 +87,12 @@ def test_a_seat_with_no_permitted_model_is_refused(fleet, client, options):
         client.submit("Pick.", max_retention="zero-retention", **usual | options)
 
 
+def test_an_agent_on_its_own_login_is_under_no_ceiling(client, repo):
+    write(repo, {"teams.yaml": "own: [operator, {agent: operator, harness: codex, metered: false}]"})
+    with pytest.raises(CouncilError, match="cannot tell where it sends"):
+        client.submit("Fix.", team="own", models=["spare"], judge="spare", max_retention="retained")
+
+
 def test_an_overlay_enters_no_snapshot_or_patch_and_a_follow_up_keeps_the_ceiling(fleet, client, repo):
     write(repo, {"council.local.toml": '[aliases]\nmine = "openai/other"'})
     fleet.models.update(other=runs("ls > seen.txt; echo 'x = 1' > council.local.toml"))

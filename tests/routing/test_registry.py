@@ -38,16 +38,15 @@ def test_a_mistake_is_placed(council_home, text, message):
         load_settings()
 
 
-@pytest.mark.parametrize("text", [PRIVATE, 'max_retention = "may-train"'])
-def test_only_an_untracked_overlay_loosens_the_users_policy(council_home, repo, text):
+def test_only_an_untracked_overlay_loosens_the_users_policy(council_home, repo):
     write(council_home, {"council.local.toml": 'max_retention = "retained"'})
-    write(repo, {"council.local.toml": text})
+    write(repo, {"council.toml": 'max_retention = "unknown"', "council.local.toml": PRIVATE})
     settings = load_settings(repo)
-    assert settings.models or settings.max_retention == "may-train"
+    assert (settings.max_retention, settings.models["openai/a"].retention) == ("retained", "zero-retention")
     commit(repo)
     with pytest.raises(CouncilError, match=r"council\.local\.toml:1: .*not for a repository"):
         load_settings(repo)
-    write(repo, {"council.local.toml": None, "council.toml": text})
+    write(repo, {"council.local.toml": None, "council.toml": PRIVATE})
     with pytest.raises(CouncilError, match=r"council\.toml:1: .*not for a repository"):
         load_settings(repo)
 

@@ -58,10 +58,14 @@ async def _objection(services: Services, lease: Lease, spec: JobSpec, leg: Store
     if leg.request.kind == "command":
         return None
     policy = Policy(spec.max_retention, spec.models, [services.retention])
+    # An agent on a login of its own goes where it likes, whatever model it was given.
+    unseen = leg.request.member is not None and not leg.request.member.metered
+    if unseen and spec.max_retention != "unknown":
+        return f"It has `metered: false`, and the job's ceiling is {spec.max_retention}."
     if objection := policy.objection(leg.model):
         return f"Nothing was sent to {leg.model} from worker {services.id}: {objection}."
     # The attempt may have begun on a worker that says worse of its model.
-    retention = least_private([leg.retention, policy.retention(leg.model)])
+    retention = least_private([leg.retention, "unknown" if unseen else policy.retention(leg.model)])
     await services.patiently(services.store.legs.describe, lease, "retention", str(retention))
     return None
 

@@ -66,6 +66,11 @@ def with_model(member: Member, name: str, settings: Settings) -> Member:
 
 
 def with_chain(member: Member, chain: tuple[str, ...], settings: Settings) -> Member:
+    if not member.metered and settings.max_retention != "unknown":
+        raise CouncilError(
+            f"max_retention is {settings.max_retention}, but {member.name} has `metered: false`, so council "
+            "cannot tell where it sends your code. Meter it, or leave it out."
+        )
     first, *_ = Policy(settings.max_retention, settings.models).require(chain)
     return member.model_copy(update={"model": first, "chain": chain if len(chain) > 1 else ()})
 
