@@ -82,7 +82,8 @@ class OutsideAgent:
             name,
             self.model,
             connection(name.provider, self.settings, os.environ),
-            steps_left=self.assignment.max_steps - taken,
+            steps_taken=taken,
+            max_steps=self.assignment.max_steps,
             silence_seconds=self.settings.silence_seconds,
             on_change=supervisor.notice,
         )

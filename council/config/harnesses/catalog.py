@@ -1,5 +1,6 @@
 """The harnesses that one machine has, and the providers that each can work with there."""
 
+import os
 import shutil
 import tomllib
 from collections.abc import Mapping
@@ -49,8 +50,10 @@ def find_harness(name: str, settings: Settings) -> Harness:
 
 def program_of(name: str, harness: Harness) -> Path:
     program = Path(harness.command[0])
-    if found := shutil.which(program.expanduser()):
-        return Path(found).absolute()
+    # A worker starts elsewhere, so a relative folder on PATH would not be the same one.
+    folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
+    if found := shutil.which(os.path.expanduser(program), path=folders):  # noqa: PTH111
+        return Path(found)
     remedy = f"Install it: {harness.install}" if isinstance(harness, Preset) else "Check its command."
     raise CouncilError(f"The harness {name} runs {program}, which was not found or cannot be run. {remedy}")
 

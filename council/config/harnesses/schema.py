@@ -56,6 +56,8 @@ class Harness(Value):
         program, *arguments = self.command or ("",)
         if TASK in program:
             raise ValueError("should start its command with a program, not with {task}")
+        if "/" in program and not program.startswith(("/", "~/")):
+            raise ValueError("should name a program on PATH, or give its full path")
         is_shell = re.fullmatch(r"(ba|da|z|k|fi)?sh", PurePosixPath(program).name)
         for option, script in zip(arguments, arguments[1:], strict=False):  # noqa: RUF007
             if is_shell and re.fullmatch(r"-[a-z]*c", option) and TASK in script and self.task == "argument":

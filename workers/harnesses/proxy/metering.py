@@ -25,7 +25,7 @@ from workers.models.metered import MeteredModel, Retries, despite_cancellation
 MOST_OUTPUT = 32_768
 """Agents ask for up to 128,000 tokens a reply, which would tie up the budget of every other leg."""
 MOST_SETBACKS = 3
-"""In a row. Some agents would retry for ever."""
+"""Failures at the provider, in a row. Some agents would retry for ever."""
 _APIS = {prefix + route: api for api, route in ROUTES.items() for prefix in ("", "/v1")}
 
 
@@ -36,7 +36,8 @@ class Proxy:
         model: MeteredModel,
         reach: Connection,
         *,
-        steps_left: int,
+        steps_taken: int,
+        max_steps: int,
         silence_seconds: float,
         on_change: Callable[[], None],
     ) -> None:
@@ -49,7 +50,7 @@ class Proxy:
         """What went wrong with its latest request, if it was left to try again."""
         self._name, self._model, self._kind = name, model, reach.kind
         self._upstream = Upstream(reach, model.keys, silence_seconds)
-        self._steps_left, self._on_change = steps_left, on_change
+        self._steps, self._max_steps, self._on_change = steps_taken, max_steps, on_change
         self._bounds = InputBounds()
         self._setbacks = 0
         self._connections: set[asyncio.Task[None]] = set()
@@ -103,14 +104,16 @@ class Proxy:
     async def _answer(self, api: Api, content: bytes | None, call: Call) -> None:
         if self.verdict:
             raise self.verdict
+        if self._steps >= self._max_steps:
+            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {self._max_steps} steps")
+        self._steps += 1
         try:
             body = await asyncio.to_thread(self._read, api, content)
-            if self._steps_left <= 0:
-                raise AttemptFailed(Failure.BUDGET, "reached its cap of steps")
-            self._steps_left -= 1
             await Retries(self._model.meter).run(partial(self._metered, api, call), body)
         except Refused as refused:
-            self._set_back(AttemptFailed(Failure.AGENT, f"Its request was refused. {refused}"))
+            self.setback = AttemptFailed(
+                Failure.AGENT, presentable(f"Its request was refused. {refused}", ())
+            )
             call.refuse(400, str(refused))
         except RequestFailed as failed:
             said = presentable(f"{self._name.plain}: {failed.message}", self._model.keys)

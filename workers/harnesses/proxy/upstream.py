@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import ssl
 from collections.abc import AsyncIterator
 from functools import cache
@@ -23,6 +24,7 @@ from workers.models.protocols import ADDRESSES
 ROUTES: dict[Api, str] = {"chat": "/chat/completions", "responses": "/responses", "messages": "/messages"}
 _PASSED_ON = ("anthropic-version", "anthropic-beta", "openai-beta", "user-agent")
 _AGENTS_OWN_FAULT = (400, 413, 422)
+_OVERFLOW = re.compile(r"context.(length|window|size)|prompt is too long", re.IGNORECASE)
 
 
 class Rejected(RequestFailed):
@@ -113,7 +115,7 @@ def _failure(response: httpx2.Response, body: bytes) -> RequestFailed:
         said = said[:200]
     message = f"{meaning(status)} (HTTP {status}): {said}"
     if status in _AGENTS_OWN_FAULT and b"model_not_found" not in body:
-        rejected = Rejected(Failure.PROVIDER, message, Usage())
+        rejected = Rejected(Failure.AGENT if _OVERFLOW.search(said) else Failure.PROVIDER, message, Usage())
         rejected.status, rejected.body = status, body
         return rejected
     wait = response.headers.get("retry-after", "")

@@ -1,0 +1,49 @@
+import json
+import os
+
+import pytest
+
+from council.config.harnesses.catalog import available_harnesses, check_pairing, find_harness, program_of
+from council.config.settings import load_settings
+from council.errors import CouncilError
+from council.records.harness import UNMETERED, split_harness
+
+
+@pytest.mark.parametrize(
+    ("text", "harness", "model"),
+    [
+        ("Codex:openai/gpt:high", "codex", "openai/gpt:high"),
+        ("pi:fast", "pi", "fast"),
+        ("fast:high", None, "fast:high"),
+        ("ollama/qwen:7b", None, "ollama/qwen:7b"),
+    ],
+)
+def test_a_harness_is_told_from_a_models_own_colons(text, harness, model):
+    assert split_harness(text) == (harness, model)
+
+
+def test_a_worker_offers_only_pairings_that_can_work(council_home, tmp_path, monkeypatch):
+    for program in ("claude", "codex"):
+        (tmp_path / program).touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (council_home / "council.toml").write_text('[harnesses.codex]\nlogin = ["~/.codex/auth.json"]\n')
+    settings, keys = load_settings(), {"OPENAI_API_KEY": "k", "ANTHROPIC_API_KEY": "k", "GOOGLE_API_KEY": "k"}
+
+    offered = available_harnesses(settings, keys)
+    assert offered == {"claude": ("anthropic", "ollama"), "codex": ("openai", "ollama", UNMETERED)}
+    with pytest.raises(CouncilError, match="speaks Anthropic Messages, and openai does not"):
+        check_pairing("claude", "openai", settings, keys)
+    with pytest.raises(CouncilError, match=r"`login` under \[harnesses.claude\]"):
+        check_pairing("claude", UNMETERED, settings, os.environ)
+    with pytest.raises(CouncilError, match="uv tool install aider-chat"):
+        program_of("aider", find_harness("aider", settings))
+
+
+def test_no_repository_defines_a_harness_and_no_shell_reads_a_task(council_home, tmp_path):
+    (tmp_path / "council.toml").write_text('[harnesses.mine]\ncommand = ["prog"]\n')
+    with pytest.raises(CouncilError, match="not for a repository to choose"):
+        load_settings(tmp_path)
+    command = json.dumps(["bash", "-lc", "prog {task}"])
+    (council_home / "council.toml").write_text(f"[harnesses.mine]\ncommand = {command}\n")
+    with pytest.raises(CouncilError, match="run the task as code"):
+        load_settings()
