@@ -7,27 +7,37 @@ from council.errors import CouncilError
 from council.producer.candidates import builds_on, chosen_patch, resolve_candidate
 from council.producer.identity import origin_of
 from council.producer.producer import Producer
+from council.producer.ticking import TaskFile, earned
 from council.records.job import JobSpec
-from council.records.project import Project
+from council.records.project import Patch, Project
+from council.records.result import Job
+from council.records.task_results import landed
 from council.repo.delivery.apply import apply_patch, take_back
-from council.repo.delivery.branch import commit_to_branch
+from council.repo.delivery.branch import Ledger, commit_to_branch
 from council.repo.delivery.folder import open_in_folder
 from council.repo.delivery.receipts import receipts
 from council.repo.locate import find_root
+from council.repo.packs import unpacked
 
 
 def apply_job(
     producer: Producer, job_id: str, leg_id: str | None = None, repo: Path | None = None
 ) -> list[str]:
     """Returns the paths that changed: none if the patch was already there."""
-    spec, patch = producer.store.jobs.spec(job_id), chosen_patch(producer, job_id, leg_id)
+    spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
+    *earlier, patch = [patch for _, patch in _steps(producer, spec, job, leg_id)]
+    root, task_file = _checkout(producer, spec, repo), None
+    if spec.task_file and not leg_id:
+        task_file = _task_file(producer, spec, job, root)
     return apply_patch(
-        _checkout(producer, spec, repo),
+        root,
         _project(spec).snapshot,
         patch,
         producer.store.blobs,
-        builds_on=builds_on(producer, spec),
+        builds_on=[*builds_on(producer, spec), *earlier],
         job_id=job_id,
+        spared=task_file.path if task_file else None,
+        rewrite=task_file.ticking(earned(job.tasks)) if task_file else None,
     )
 
 
@@ -35,11 +45,14 @@ def undo_job(
     producer: Producer, job_id: str, leg_id: str | None = None, repo: Path | None = None
 ) -> list[str]:
     """Take back the latest apply of this job, or of this leg of it. Returns the paths that changed."""
-    root = _checkout(producer, producer.store.jobs.spec(job_id), repo)
+    spec = producer.store.jobs.spec(job_id)
+    root = _checkout(producer, spec, repo)
     patch = producer.store.jobs.get(job_id).leg(leg_id).patch if leg_id else None
     for receipt in receipts(root):
-        wanted = receipt.job == job_id and (patch is None or receipt.is_for(patch))
-        if wanted and (paths := take_back(root, receipt)):
+        if receipt.job != job_id or not (patch is None or receipt.is_for(patch)):
+            continue
+        boxes = TaskFile(spec, root, producer.notify).unticking(receipt.note) if receipt.note else None
+        if paths := take_back(root, receipt, boxes):
             return paths
     what = f"{leg_id} of job {job_id}" if leg_id else f"job {job_id}"
     latest = [f" The last job applied there is {receipt.job}." for receipt in receipts(root)[:1]]
@@ -51,15 +64,21 @@ def undo_job(
 def branch_job(
     producer: Producer, job_id: str, name: str, leg_id: str | None = None, repo: Path | None = None
 ) -> list[str]:
-    """Commit the patch to a new branch. Returns the commits."""
-    spec, patch = producer.store.jobs.spec(job_id), chosen_patch(producer, job_id, leg_id)
+    """Commit the patch, or each finished task, to a new branch. Returns the commits."""
+    spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
+    steps, root, ledger = _steps(producer, spec, job, leg_id), _checkout(producer, spec, repo), None
+    if spec.task_file and not leg_id and (task_file := _task_file(producer, spec, job, root)).path:
+        ledger = Ledger(
+            task_file.path, lambda step, text: task_file.ticked(text, earned(job.tasks, step + 1))
+        )
     branch = commit_to_branch(
-        _checkout(producer, spec, repo),
+        root,
         name,
         _project(spec).snapshot,
-        [(_message(spec), patch)],
+        steps,
         producer.store.blobs,
         builds_on=builds_on(producer, spec),
+        ledger=ledger,
     )
     for notice in branch.notices:
         producer.notify(notice)
@@ -75,13 +94,54 @@ def open_candidate(producer: Producer, candidate: str, folder: Path) -> Path:
     return folder.resolve()
 
 
-def _message(spec: JobSpec) -> str:
-    task = spec.task.strip()
+def task_patch(producer: Producer, job_id: str, task_id: str) -> str:
+    """One finished task's own change, without those that it was built on."""
+    spec, done = producer.store.jobs.spec(job_id), landed(producer.store.jobs.get(job_id).tasks)
+    ids, trees = [task.id for task in done], [spec.start, *(task.tree or Patch() for task in done)]
+    if task_id not in ids:
+        raise CouncilError(
+            f"Job {job_id} has no finished task {task_id!r}. It has: {', '.join(ids) or 'none'}."
+        )
+    snapshot, step = _project(spec).snapshot, ids.index(task_id)
+    with unpacked(snapshot, producer.store.blobs) as repo:
+        ends = [repo.patched_tree(snapshot.commit, tree.text) for tree in trees[step : step + 2]]
+        return repo.git.run("diff-tree", "-p", "-M", "--binary", *ends).decode(errors="surrogateescape")
+
+
+def _steps(producer: Producer, spec: JobSpec, job: Job, leg_id: str | None) -> list[tuple[str, Patch]]:
+    """What to deliver, as commit messages with patches that each include those before."""
+    if spec.task_file and not leg_id:
+        steps = [(_message(task.title, job.id), task.tree or Patch()) for task in landed(job.tasks)]
+        if not steps:
+            raise CouncilError(f"Job {job.id} ({job.status}) has finished no task. `council show` says why.")
+        doubt = "only its finished tasks are taken"
+    else:
+        title = f"{leg_id} of {spec.task_file}" if spec.task_file else spec.task
+        steps = [(_message(title, job.id), chosen_patch(producer, job.id, leg_id))]
+        doubt = "this patch may be unfinished"
+        if not leg_id and job.verified is False:
+            producer.notify(f"warning: the patch of job {job.id} failed verification.")
+    if job.status != "done":
+        producer.notify(f"warning: job {job.id} is not done ({job.status}), so {doubt}.")
+    return steps
+
+
+def _task_file(producer: Producer, spec: JobSpec, job: Job, root: Path) -> TaskFile:
+    task_file = TaskFile(spec, root, producer.notify)
+    if any(task_file.path in task.files for task in job.tasks):
+        producer.notify(
+            f"warning: a member's edits to {task_file.name} are left out. Only boxes change there."
+        )
+    return task_file
+
+
+def _message(task: str, job_id: str) -> str:
+    task = task.strip()
     first_line = task.splitlines()[0].lstrip("# ") or task
     # `shorten` leaves only its mark of text that has no spaces.
     subject = shorten(first_line[:200], 72, placeholder="...").removeprefix("...") or first_line[:72]
     body = [] if task == subject else [task]
-    return "\n\n".join([subject, *body, f"Council-Job: {spec.id}\n"])
+    return "\n\n".join([subject, *body, f"Council-Job: {job_id}\n"])
 
 
 def _project(spec: JobSpec) -> Project:

@@ -20,7 +20,7 @@ def in_scope(path: str, files: Sequence[str]) -> bool:
 @lru_cache(maxsize=16)
 def _globs(files: tuple[str, ...]) -> PathSpec:  # type: ignore[type-arg]
     lines = ["**"] if all(entry.startswith("!") for entry in files) else []
-    for entry in (each for entry in files for each in _alternatives(entry)):
+    for entry in (each for typed in files for each in _alternatives(typed)):
         glob = entry.removeprefix("!").removeprefix("./").lstrip("/")
         lines.append(f"{'!' if entry.startswith('!') else ''}/{'**' if glob in ('', '.') else glob}")
     return PathSpec.from_lines("gitignore", lines)

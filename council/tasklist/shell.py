@@ -27,14 +27,16 @@ _PASS_WITHOUT_FILES = ("cat", "head", "tail", "ls", "wc", "sort", "cd", "env")
 _WRAPPERS = ("env", "command", "builtin", "time", "nice", "nohup", "exec")
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _EMPTY_PROGRAM = re.compile(
-    r"\s*(pass|(import sys; ?)?(sys\.|process\.)?exit\(0?\)|(print|console\.log)\((\d*|'[^']*'|\"[^\"]*\")\))?;?\s*"
+    r"\s*(pass|(import sys; ?)?(sys\.|process\.)?exit\(0?\)"
+    r"|(print|console\.log)\((\d*|'[^']*'|\"[^\"]*\")\))?;?\s*"
 )
 _TRUE_TEST = re.compile(r"(?:\[\[?|test) (?:(\w+) (?:==?|-eq) \1|(?:-n )?\w+|-[de] \.)(?: \]\]?)?")
 
 
 def cannot_fail(command: str) -> bool:
+    """Under `bash -o pipefail`, as commands are run."""
     try:
-        return not _Shell().script(command) & _FAILING
+        return not _Shell(pipefail=True).script(command) & _FAILING
     except RecursionError:
         return False
 
@@ -50,8 +52,9 @@ class _Shell:
         waiting = [parser.parse(bytes(source)).root_node]
         for node in waiting:
             if node.type == "file_redirect" and _text(node).lstrip("0123456789&").startswith(">"):
-                end = node.named_children[-1].end_byte if node.named_children else node.end_byte
-                end = next((each.end_byte for each in node.children_by_field_name("destination")), end)
+                end = next(
+                    (each.end_byte for each in node.children_by_field_name("destination")), node.end_byte
+                )
                 source[node.start_byte : end] = b" " * (end - node.start_byte)
             waiting += node.children
         root = parser.parse(bytes(source)).root_node

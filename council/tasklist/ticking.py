@@ -11,14 +11,15 @@ from council.tasklist.values import name_key
 
 class Ticked(NamedTuple):
     text: str
+    changed: list[Task]
     missing: list[Task]
     """Those whose box could not be told."""
 
 
 def tick(text: str, tasks: Sequence[Task], among: Sequence[Task], *, done: bool = True) -> Ticked:
     """Set the boxes of `tasks` and change nothing else. `among` is the whole list as it was read."""
-    boxes, lines, missing = outline(text).boxes, LINE_END.split(text), []
-    known = [(box, own_id(box), name_key(box.title)) for box in boxes]
+    lines, changed, missing = LINE_END.split(text), [], []
+    known = [(box, own_id(box), name_key(box.title)) for box in outline(text).boxes]
     for task in tasks:
         title = name_key(task.title)
         fitting = [box for box, own, _ in known if own == task.id]
@@ -29,7 +30,8 @@ def tick(text: str, tasks: Sequence[Task], among: Sequence[Task], *, done: bool 
             line = lines[box.line - 1]
             mark = "x" if done else " "
             lines[box.line - 1] = line[: box.column] + mark + line[box.column + len(box.mark) :]
-    return Ticked("".join(lines), missing)
+            changed.append(task)
+    return Ticked("".join(lines), changed, missing)
 
 
 def _pick(task: Task, among: Sequence[Task], boxes: list[Box]) -> Box | None:

@@ -35,6 +35,7 @@ ROSTERS = {
     "map": ([says(json.dumps(["x", "y"])), says("Done.")], {}),
     "pair": ([LOOKS_AROUND, says("Go on.")], {"repo": "."}),
     "pipeline": ([says("One."), says("Two.")], {}),
+    "plan": ([None, turns(calls("ls", path="."), says("- [ ] Go\n  verify: make"))], {"repo": "."}),
     "solo": ([None, writes("two")], {}),
     "synthesize": ([says("One."), says("Two.")], {}),
 }

@@ -36,6 +36,7 @@ def show(
     job: JobName = None,
     leg: LegId = None,
     transcript: Annotated[bool, Option("--transcript", help="Print the leg's conversation.")] = False,
+    task: Annotated[str | None, Option(metavar="ID", help="Print this finished task's own patch.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a job's ranking, evidence and cost, or one leg's answer or transcript."""
@@ -43,6 +44,13 @@ def show(
 
     producer = output.connect()
     found = producer.store.jobs.get(producer.resolve(job))
+    if task is not None:
+        from council.producer.applying import task_patch
+
+        if leg or transcript:
+            raise CouncilError("--task prints a patch, and goes with neither --leg nor --transcript.")
+        patch = task_patch(producer, found.id, task)
+        return output.as_json({"task": task, "patch": patch}) if as_json else output.result(patch)
     if not (leg or transcript):
         if job is None:
             output.say(f"Showing job {found.id}, your last from here.")

@@ -23,7 +23,7 @@ def apply(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Apply a job's patch to your checkout: all of it, or none."""
+    """Apply a job's patch to your checkout: all of it, or none. Finished tasks get their boxes ticked."""
     from council.cli.following import report_applied
     from council.producer.applying import apply_job, branch_job, undo_job
 

@@ -2,8 +2,9 @@
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -22,6 +23,9 @@ from council.cli.options import (
     taking,
 )
 from council.errors import CouncilError
+
+if TYPE_CHECKING:
+    from council.records.result import Job
 
 
 def _strategy_names() -> list[str]:
@@ -95,8 +99,10 @@ def submit(
     detach: bool = False,
     as_json: bool = False,
     apply: bool = False,
+    then: Callable[["Job"], int] | None = None,
     **options: Any,
 ) -> int:
+    """`then` is given the job if it ends well, and returns the exit code."""
     from council.cli.following import launch
     from council.producer.drafts.drafting import draft_job
     from council.producer.options import JobOptions
@@ -110,7 +116,8 @@ def submit(
     draft = draft_job(producer, strategy, _read_task(task), job_options)
     if apply and not draft.writes_code:
         raise CouncilError(f"--apply has nothing to apply: this {strategy} job changes no repository.")
-    return launch(producer, draft, detach=detach, as_json=as_json, apply=apply)
+    code = launch(producer, draft, detach=detach, as_json=as_json, apply=apply)
+    return then(producer.store.jobs.get(draft.spec.id)) if then and not code else code
 
 
 def _read_task(given: str | None) -> str:

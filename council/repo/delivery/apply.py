@@ -10,7 +10,8 @@ from council.records.project import Blobs, Patch, Snapshot
 from council.repo.checkout import some
 from council.repo.delivery.carrying import carry, tree_reached
 from council.repo.delivery.receipts import Receipt, receipts, with_receipt
-from council.repo.edits import write_edits
+from council.repo.delivery.rewriting import Rewrite, rewritten
+from council.repo.edits import Files, write_edits
 from council.repo.git import GitError
 from council.repo.packs import unpacked
 from council.repo.private import PrivateRepo
@@ -24,13 +25,15 @@ def apply_patch(
     *,
     builds_on: Sequence[Patch] = (),
     job_id: str | None = None,
+    spared: str | None = None,
+    rewrite: Rewrite | None = None,
 ) -> list[str]:
     """Apply all of the patch or none, and return the paths that changed. Git's own files are left alone.
 
     `builds_on` are the patches that it grew from, oldest first, any of which may be applied already.
-    With `job_id` it leaves a receipt.
+    With `job_id` it leaves a receipt. What the patch does to the path `spared` is left out.
     """
-    if not patch:
+    if not (patch or rewrite):
         return []
 
     def was_applied(earlier: Patch) -> bool:
@@ -40,7 +43,8 @@ def apply_patch(
         root = root.resolve(strict=True)
         with unpacked(snapshot, blobs) as repo:
             start = tree_reached(root, repo, snapshot.commit, builds_on, was_applied)
-            edits, conflicts = carry(root, repo, start, repo.patched_tree(snapshot.commit, patch.text))
+            end = repo.patched_tree(snapshot.commit, patch.text)
+            edits, conflicts = carry(root, repo, start, end).sparing(spared)
         if conflicts:
             raise CouncilError(
                 f"The patch conflicts with your checkout in {some(conflicts, limit=50)}. Nothing was "
@@ -48,15 +52,16 @@ def apply_patch(
                 "`council show`.",
                 ExitCode.NEEDS_PERSON,
             )
-        if edits:
-            with with_receipt(root, job_id, patch, edits) if job_id else nullcontext():
-                write_edits(root, edits)
+        if edits or rewrite:
+            note = rewrite.note if rewrite else ""
+            with with_receipt(root, job_id, patch, edits, note) if job_id else nullcontext():
+                _write(root, edits, rewrite)
     except (GitError, OSError) as error:
         raise CouncilError(f"Could not apply the patch to {root}, so nothing was changed: {error}") from error
-    return sorted(edits)
+    return _paths(root, edits, rewrite)
 
 
-def take_back(root: Path, receipt: Receipt) -> list[str]:
+def take_back(root: Path, receipt: Receipt, rewrite: Rewrite | None = None) -> list[str]:
     """Undo all of one apply or none. Returns the paths that changed: none if nothing of it was left."""
     try:
         root = root.resolve(strict=True)
@@ -71,12 +76,24 @@ def take_back(root: Path, receipt: Receipt) -> list[str]:
                 f"Nothing was changed. The files that it replaced are in {receipt.folder / 'before'}.",
                 ExitCode.NEEDS_PERSON,
             )
-        if edits:
-            write_edits(root, edits)
+        _write(root, edits, rewrite)
     except (GitError, OSError) as error:
         raise CouncilError(f"Could not undo the patch in {root}, so nothing was changed: {error}") from error
     receipt.discard()
-    return sorted(edits)
+    return _paths(root, edits, rewrite)
+
+
+def _write(root: Path, edits: Files, rewrite: Rewrite | None) -> None:
+    with rewritten(rewrite):
+        if edits:
+            write_edits(root, edits)
+
+
+def _paths(root: Path, edits: Files, rewrite: Rewrite | None) -> list[str]:
+    if rewrite is None:
+        return sorted(edits)
+    file = rewrite.file
+    return sorted([*edits, str(file.relative_to(root) if file.is_relative_to(root) else file)])
 
 
 def _tree_of(repo: PrivateRepo, folder: Path) -> str:

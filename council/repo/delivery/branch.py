@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +30,15 @@ class Branch:
     """What the user should know of it, for stderr."""
 
 
+@dataclass(frozen=True)
+class Ledger:
+    """A file that the patches may not change, and that records each step if HEAD holds it."""
+
+    path: str
+    after: Callable[[int, bytes], bytes]
+    """From a step's index and the file's content to its content after that step."""
+
+
 def commit_to_branch(
     root: Path,
     name: str,
@@ -38,6 +47,7 @@ def commit_to_branch(
     blobs: Blobs,
     *,
     builds_on: Sequence[Patch] = (),
+    ledger: Ledger | None = None,
 ) -> Branch:
     """Make a branch from HEAD with one commit for each (message, patch). Each patch includes those before.
 
@@ -52,7 +62,7 @@ def commit_to_branch(
             stage.export({path for tree in trees for path in repo.changed_entries(snapshot.commit, tree)})
             differing = stage.differences_from(repo, snapshot.commit)
             start = tree_reached(stage.files, repo, snapshot.commit, builds_on)
-            staged = _stage_each(stage, repo, start, trees[len(builds_on) :])
+            staged = _stage_each(stage, repo, start, trees[len(builds_on) :], ledger)
         identity, notices = _identity(root)
         git = Git(root, identity, user_config=True)
         commits: list[str] = []
@@ -102,6 +112,13 @@ class _Stage:
         held = (path for path in paths if path in self._stored)
         self._git.feed(*self._plain, "checkout-index", "--force", "-z", "--stdin", records=held)
 
+    def recording(self, ledger: Ledger, step: int) -> Files:
+        if ledger.path not in self._stored:
+            return {}
+        self.export([ledger.path])
+        file = read_file(self.files, ledger.path)
+        return {ledger.path: file._replace(content=ledger.after(step, file.content))} if file else {}
+
     def differences_from(self, repo: PrivateRepo, commit: str) -> set[str]:
         listed = (record.split("\t", 1) for record in repo.git.records("ls-tree", "-r", "-z", commit))
         ids = {path: entry.split()[2] for entry, path in listed if not path.startswith(self._submodules)}
@@ -122,11 +139,13 @@ class _Stage:
         return self._git.line(*self._plain, "write-tree", "--missing-ok")  # A partial clone lacks some.
 
 
-def _stage_each(stage: _Stage, repo: PrivateRepo, start: str, ends: Sequence[str]) -> list[str]:
+def _stage_each(
+    stage: _Stage, repo: PrivateRepo, start: str, ends: Sequence[str], ledger: Ledger | None
+) -> list[str]:
     """The trees to commit, in the user's repository."""
     staged, changed = [], False
-    for before, after in zip([start, *ends], ends, strict=False):
-        edits, conflicts = carry(stage.files, repo, before, after)
+    for step, (before, after) in enumerate(zip([start, *ends], ends, strict=False)):
+        edits, conflicts = carry(stage.files, repo, before, after).sparing(ledger.path if ledger else None)
         if conflicts:
             raise CouncilError(
                 f"The patch conflicts with HEAD in {some(conflicts, limit=50)}: it builds on uncommitted "
@@ -134,7 +153,7 @@ def _stage_each(stage: _Stage, repo: PrivateRepo, start: str, ends: Sequence[str
                 "first, or use `council apply` without --branch.",
                 ExitCode.NEEDS_PERSON,
             )
-        staged.append(stage.tree_with(edits))
+        staged.append(stage.tree_with({**edits, **(stage.recording(ledger, step) if ledger else {})}))
         changed |= bool(edits)
     if not changed:
         raise CouncilError("The patch changes nothing in HEAD, so no branch was made.")

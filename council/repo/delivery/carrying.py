@@ -15,6 +15,10 @@ class Carried(NamedTuple):
     edits: Files
     conflicts: list[str]
 
+    def sparing(self, path: str | None) -> "Carried":
+        edits = {each: file for each, file in self.edits.items() if each != path}
+        return Carried(edits, [each for each in self.conflicts if each != path])
+
 
 def carry(root: Path, repo: PrivateRepo, start: str, end: str) -> Carried:
     """What it takes to make the change between two trees of `repo` in `root`. Nothing is written there."""

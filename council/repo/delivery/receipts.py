@@ -26,6 +26,12 @@ class Receipt:
     def job(self) -> str:
         return self.folder.name.split("-")[1]
 
+    @property
+    def note(self) -> str:
+        """That of the `Rewrite` which went with it, if any."""
+        file = self.folder / "note"
+        return file.read_text() if file.exists() else ""
+
     def is_for(self, patch: Patch) -> bool:
         return self.folder.name.endswith(_digest(patch.text.encode()))
 
@@ -39,7 +45,7 @@ def receipts(root: Path) -> list[Receipt]:
 
 
 @contextmanager
-def with_receipt(root: Path, job_id: str, patch: Patch, edits: Files) -> Iterator[None]:
+def with_receipt(root: Path, job_id: str, patch: Patch, edits: Files, note: str = "") -> Iterator[None]:
     """Keep a receipt for edits that are about to be made, unless making them fails."""
     name = f"{time.time_ns()}-{job_id}-{_digest(patch.text.encode())}"
     unfinished, receipt = _shelf(root) / f"unfinished{name}", Receipt(_shelf(root) / name)
@@ -48,6 +54,7 @@ def with_receipt(root: Path, job_id: str, patch: Patch, edits: Files) -> Iterato
         for side, files in (("before", {path: read_file(root, path) for path in edits}), ("after", edits)):
             (unfinished / side).mkdir()
             write_edits(unfinished / side, files)
+        (unfinished / "note").write_text(note)
         unfinished.rename(receipt.folder)
         yield
     except BaseException:
