@@ -29,8 +29,7 @@ def under_ceiling(repository: Layer, user: Settings) -> Layer:
 def claimed_privacy(repository: Settings, user: Settings) -> dict[str, str]:
     """By field, where the repository calls a model more private than the user does."""
     known = Policy(user.max_retention, user.models).retention
-    return {
-        "models": f"calls {model} {facts.retention} where your own settings say {known(model)}"
-        for model, facts in repository.models.items()
-        if facts.retention and not permits(facts.retention, known(model))
-    }
+    for model, facts in repository.models.items():
+        if facts.retention and not permits(facts.retention, known(model)):
+            return {"models": f"calls {model} {facts.retention} where your own settings say {known(model)}"}
+    return {}

@@ -51,7 +51,7 @@ def _check(alias: str, within: tuple[str, ...], aliases: Aliases) -> None:
     if len(within) >= MAX_DEPTH:
         raise CouncilError(f"The alias {within[0]} is nested more than {MAX_DEPTH} deep. Flatten it.")
     if alias not in aliases:
-        among = f" Nor is it one of [aliases]: {unknown('alias', alias, aliases)}" if aliases else ""
+        among = f" It is also an {unknown('alias', alias, aliases)}" if aliases else ""
         raise CouncilError(
             f"{alias!r} is not a model. Write provider/name, such as anthropic/claude-sonnet-4-5.{among}"
         )

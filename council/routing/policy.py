@@ -38,7 +38,7 @@ class Policy:
             return permitted
         classes = ", ".join(f"{model} is {self.retention(model)}" for model in chain)
         raise CouncilError(
-            f"max_retention is {self.ceiling}, but the retention of {classes}. Choose another model, "
-            f'correct `retention` under [models."{ModelName.parse(chain[0]).plain}"] in the council.toml '
-            "of you or the workers, or raise --max-retention."
+            f"max_retention is {self.ceiling}, but {classes}. Choose another model, raise --max-retention, "
+            f'or correct `retention` under [models."{ModelName.parse(chain[0]).plain}"] in your '
+            "council.toml (and the workers', if theirs gives one)."
         )
