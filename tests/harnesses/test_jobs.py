@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from council import Client
 from council.errors import CouncilError
 from tests.support.fleet import KEY, Fleet, descendants, expire_leases, is_gone, until
 from tests.support.provider import fails, in_order, prefers, runs, says
@@ -19,18 +18,19 @@ ask() {
 SCRIPTS = {
     "tireless": f"{FIX}; echo x > .scratch; while :; do ask ', \"stream\": true'; done",
     "once": f"ask > /dev/null; {FIX}; echo Fixed.",
+    "noting": 'ask > /dev/null; echo "$1" > notes.txt; echo Noted.',
     "idle": "echo Nothing to do.",
     "waiting": "read answer; echo Continue?; sleep 600",
     "crashing": f"{FIX}; echo Out of memory >&2; exit 3",
     "careless": f"""{FIX}; printf %s "$1" > task.txt; printf %s "$2" > other.txt
         {{ ask '' embeddings; ask '' '' stale; ask ', "n": 2'; ask; ask; }} > replies.txt""",
-    "resuming": f"if grep -qx right word.txt; then cat > told.txt; else {FIX}; ask; sleep 600; fi",
+    "resuming": f"if grep -qx right word.txt; then cat > told.txt; ask; else {FIX}; ask; sleep 600; fi",
     "subscriber": f'{FIX}; echo "key:$OPENAI_API_KEY" | cat - ~/.agent/login > seen.txt',
 }
 
 
-def furnish(home):
-    tables = []
+def start_worker(fleet, folder, **variables):
+    home, tables = fleet.folder / folder, []
     for name, script in SCRIPTS.items():
         words = ["sh", "-c", ASK + script, "sh", *(() if name == "resuming" else ("{task}", "{model}"))]
         login = 'login = [".agent/login"]' if name == "subscriber" else ""
@@ -38,14 +38,14 @@ def furnish(home):
     (home / "user/.agent").mkdir(parents=True)
     (home / "user/.agent/login").write_text("made-up\n")
     (home / "council.toml").write_text("".join(tables) + '[harnesses.absent]\ncommand = ["no-such-agent"]\n')
-    return {"home": home, "HOME": home / "user"}
+    return fleet.start_worker(home=home, HOME=home / "user", COUNCIL_SILENCE_SECONDS=3, **variables)
 
 
 @pytest.fixture(scope="module")
 def shared_fleet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
     with Fleet(folder) as fleet:
-        fleet.start_worker(**furnish(folder / "home"), COUNCIL_SILENCE_SECONDS=3)
+        fleet.worker = start_worker(fleet, "first")
         yield fleet
 
 
@@ -109,6 +109,19 @@ def test_an_unmetered_agent_has_its_login_and_unknown_usage(fleet, client, repo)
         client.submit("Fix it.", budget_usd=1, **options)
 
 
+def test_a_follow_up_and_a_replay_start_the_same_harness_again(fleet, client):
+    fleet.models.update(good=says("ok"), down=fails(401), adviser=says("Mind the gap."))
+    failed = client.wait(
+        client.submit("Fix it.", strategy="pair", models=["noting:openai/down", "openai/adviser"], repo=".")
+    )
+    assert failed.legs[0].failure == "provider"
+
+    job = client.wait(client.replay(failed.id, model="openai/good"))
+    assert [leg.harness for leg in job.legs] == ["noting", None, "noting"]
+    for said in ("Fix it.", "You replied:\n+Noted.", "Mind the gap."):
+        assert said in job.answer
+
+
 def test_what_cannot_run_is_refused_at_submission(client):
     with pytest.raises(CouncilError, match="No running worker has the harness absent"):
         race(client, "absent:openai/a", "openai/b")
@@ -118,18 +131,16 @@ def test_what_cannot_run_is_refused_at_submission(client):
         client.submit("Pick.", strategy="fanout", models=["once:openai/a", "openai/b"])
 
 
-def test_another_worker_goes_on_from_the_stored_patch(own_fleet, repo, tmp_path):
-    own_fleet.models["good"] = says("ok")
-    first = own_fleet.start_worker(**furnish(tmp_path / "first"), COUNCIL_SANDBOX="off")
-    with Client(own_fleet.redis.url, cwd=repo) as client:
-        job = client.submit("Fix it.", strategy="solo", models=["resuming:openai/good"], repo=repo)
-        until(lambda: any(leg.patch and leg.usage.requests for leg in own_fleet.store.jobs.get(job).legs))
-        [sleeper] = until(lambda: descendants(first, "sleep"))
-        own_fleet.kill(first)
-        expire_leases(own_fleet)
-        own_fleet.start_worker(**furnish(tmp_path / "second"))
-        done = client.wait(job)
+def test_another_worker_even_without_a_sandbox_goes_on_from_the_stored_patch(fleet, client):
+    fleet.models["good"] = says("ok")
+    job = client.submit("Fix it.", strategy="solo", models=["resuming:openai/good"])
+    until(lambda: any(leg.patch and leg.usage.requests for leg in fleet.store.jobs.get(job).legs))
+    [sleeper] = until(lambda: descendants(fleet.worker, "sleep"))
+    fleet.kill(fleet.worker)
+    expire_leases(fleet)
+    fleet.worker = start_worker(fleet, "second", COUNCIL_SANDBOX="off")
+    done = client.wait(job)
 
     assert "+Fix it." in done.answer
     assert "You were interrupted" in done.answer
-    assert (done.usage.requests, is_gone(sleeper)) == (1, True)
+    assert (done.usage.requests, is_gone(sleeper)) == (2, True)

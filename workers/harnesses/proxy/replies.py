@@ -36,8 +36,8 @@ class Reading:
     def usage(self) -> Usage | None:
         """None unless the final counts came."""
         counts = self._counts
-        tokens_in = counts.get("prompt_tokens", counts.get("input_tokens"))
-        output = counts.get("completion_tokens", counts.get("output_tokens"))
+        tokens_in: Any = counts.get("prompt_tokens", counts.get("input_tokens"))
+        output: Any = counts.get("completion_tokens", counts.get("output_tokens"))
         with suppress(ValueError, TypeError, AttributeError):
             details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
             read = counts.get("cache_read_input_tokens") or details.get("cached_tokens") or 0
