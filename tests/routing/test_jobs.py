@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from council import Client
+from council.cli.commands.models import models
 from council.errors import CouncilError
 from tests.support.fleet import leg_on
 from tests.support.provider import fails, prefers, runs, says
@@ -119,15 +122,17 @@ def test_a_workers_own_class_wins(own_fleet, repo):
     assert not own_fleet.provider.requests
 
 
-def test_models_check_reports_who_answered(fleet, repo):
-    ran = fleet.council("models", "--check", "--json", cwd=repo, expect=1, COUNCIL_MAX_RETENTION="retained")
-    assert [alias["resolves_to"] for alias in ran.json["aliases"]][:2] == [
-        "openai/shaky",
-        "openai/arbiter:max",
-    ]
-    checks = {row["model"]: row.get("check") for row in ran.json["models"]}
+def test_models_check_reports_who_answered(fleet, repo, monkeypatch, capfd):
+    monkeypatch.chdir(repo)
+    for name, value in fleet.environment(COUNCIL_MAX_RETENTION="retained").items():
+        monkeypatch.setenv(name, value)
+    assert models(check=True, as_json=True) == 1
+    out, err = capfd.readouterr()
+    shown = json.loads(out)
+    assert [alias["resolves_to"] for alias in shown["aliases"]][:2] == ["openai/shaky", "openai/arbiter:max"]
+    checks = {row["model"]: row.get("check") for row in shown["models"]}
     assert checks["openai/steady"] == {"answered_as": "steady", "error": None}
     assert "401" in checks["openai/shaky"]["error"]
     assert checks["openai/leaky"] is None
     assert [request.output_cap for request in fleet.provider.to("steady")] == [16]
-    assert "one tiny paid request" in ran.err
+    assert "one tiny paid request" in err
