@@ -3,11 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from statistics import NormalDist, fmean
+from statistics import fmean
 
 import numpy as np
 
 from council.records.base import Record, Value
+from council.records.stats import wilson_interval
 from council.records.usage import Usage
 
 RESAMPLES = 2000
@@ -78,11 +79,7 @@ def compare(results: Sequence[TrialResult], arms: Sequence[str]) -> list[ArmFigu
 
 def wilson(shares: Sequence[float]) -> Estimate:
     """Wilson's interval. A share between 0 and 1 varies less than a coin does, so for those it is wide."""
-    count, share, z = len(shares), fmean(shares), NormalDist().inv_cdf(0.975)
-    centre = share + z**2 / (2 * count)
-    reach = z * math.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
-    low, high = ((centre + sign * reach) / (1 + z**2 / count) for sign in (-1, 1))
-    return Estimate(value=share, interval=(min(share, max(0.0, low)), max(share, min(1.0, high))))
+    return Estimate(value=fmean(shares), interval=wilson_interval(sum(shares), len(shares)))
 
 
 def ratio(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:

@@ -6,6 +6,14 @@ from statistics import NormalDist
 from council.records.base import Record, Value
 
 
+def wilson_interval(count: float, out_of: int) -> tuple[float, float]:
+    """At 95%."""
+    z_squared = NormalDist().inv_cdf(0.975) ** 2
+    middle = (count + z_squared / 2) / (out_of + z_squared)
+    margin = math.sqrt(z_squared * (count * (1 - count / out_of) + z_squared / 4)) / (out_of + z_squared)
+    return middle - margin if count else 0.0, middle + margin if count < out_of else 1.0
+
+
 class Rate(Value):
     count: int
     out_of: int
@@ -16,11 +24,8 @@ class Rate(Value):
 
     @classmethod
     def of(cls, count: int, out_of: int) -> "Rate":
-        rate, z_squared = count / out_of, NormalDist().inv_cdf(0.975) ** 2
-        middle = (count + z_squared / 2) / (out_of + z_squared)
-        margin = math.sqrt(z_squared * (count * (1 - rate) + z_squared / 4)) / (out_of + z_squared)
-        low, high = middle - margin if count else 0.0, middle + margin if count < out_of else 1.0
-        return cls(count=count, out_of=out_of, rate=rate, low=low, high=high)
+        low, high = wilson_interval(count, out_of)
+        return cls(count=count, out_of=out_of, rate=count / out_of, low=low, high=high)
 
 
 class ModelStats(Value):

@@ -1,6 +1,6 @@
 from tests.support.fleet import leg_on, models
 from tests.support.provider import prefers, runs
-from tests.support.repos import files_in
+from tests.support.repos import files_in, write
 
 FIX = "echo right > word.txt"
 
@@ -20,3 +20,10 @@ def test_the_judged_patch_is_one_that_passed(fleet, client, repo):
     assert job.usage.spent == fleet.provider.billed
     assert files_in(repo)["word.txt"] == b"wrong\n"
     assert sorted(client.apply(job.id)) == ["notes.txt", "word.txt"]
+
+
+def test_a_borrowed_compiled_module_is_pointed_out(fleet, client, repo):
+    write(repo, {".gitignore": "*.so\n", "speedups.so": b"\x7fELF"})
+    options = {"models": models("a", "b"), "judge": "openai/arbiter", "dry_run": True}
+    job = client.wait(client.submit("Fix the word.", verify="sh check.sh", **options))
+    assert any("speedups.so is borrowed" in warning for warning in job.warnings)

@@ -7,6 +7,7 @@ from council.records.result import Leg
 from council.strategy.context import Journal
 
 BASE = "base/verify"
+_COMPILED = (".so", ".dylib", ".pyd", ".node")
 
 
 async def check_base(spec: JobSpec, journal: Journal) -> tuple[Leg, ...]:
@@ -32,6 +33,12 @@ async def check_base(spec: JobSpec, journal: Journal) -> tuple[Leg, ...]:
         )
     else:
         await journal.say("note", f"On the base, `{spec.verify}` {result.summary}:\n{result.tail}")
+    if compiled := [path for path in project.dependencies if path.endswith(_COMPILED) and not project.setup]:
+        await journal.say(
+            "warning",
+            f"{compiled[0]} is borrowed from your checkout as it was built. Unless --verify or --setup "
+            "rebuilds it, a change to its source is not tested.",
+        )
     tries = [base]
     # Otherwise a test that is only flaky would count as fixed by whichever patch is lucky.
     while len(tries) <= spec.verify_retries and tries[-1].report and tries[-1].report.failed:
