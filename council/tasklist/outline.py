@@ -27,7 +27,8 @@ _KEY = re.compile(
 )
 _FENCE = re.compile(rf"(?:{_BULLET}\s+)?(`{{3,}}+(?!.*`)|~{{3,}})")
 _BREAK = re.compile(r"#{1,6}(\s|$)|[-*_=]{3,}$")
-_CONTINUED = ("\\", ",", "&&", "|")
+_UNSEEN = re.compile(r"[\ufeff\u200b]|\x1b\[[\d;]*m")
+_VALUE_BELOW = ("", "|", "|-", "\\")
 ITEM = re.compile(rf"{_BULLET}\s+")
 
 
@@ -80,7 +81,7 @@ class _Block:
 
     @property
     def words(self) -> str:
-        return _without_comment(self.lines[0].strip("\ufeff").replace("\xa0", " ").strip())
+        return _without_comment(_UNSEEN.sub("", self.lines[0]).replace("\xa0", " ").strip())
 
 
 def outline(text: str) -> Outline:
@@ -159,7 +160,7 @@ class _Reader:
 
     def _add_field(self, block: _Block, key: str, value: str) -> None:
         if box := self._owner(block):
-            self._field = Field(key, block.line, block.indent, [value] if value else [])
+            self._field = Field(key, block.line, block.indent, [] if value in _VALUE_BELOW else [value])
             box.fields.append(self._field)
         elif self._cut_off and block.indent:
             remedy = "Indent the text above it, or move it up to its task."
@@ -173,7 +174,7 @@ class _Reader:
             self._open, self._cut_off = None, True
         elif box:
             gap = [""] if block.after_blank else []
-            box.text += [(block.line, line) for line in [*gap, *block.lines]]
+            box.text += [(block.line, line.replace("\xa0", " ")) for line in [*gap, *block.lines]]
         if box and (meant := _misspelt(name)):
             remedy = f"Did you mean `{meant}`? If it is only text, drop the colon."
             self.found.mistakes.append((block.line, f"unknown key `{name}`. {remedy}"))
@@ -183,10 +184,13 @@ def _continues(last: Field, block: _Block) -> bool:
     """Whether this is more of the value of the key above."""
     if block.fenced:
         return not last.lines
-    if last.lines and last.lines[-1].endswith(_CONTINUED):
+    if last.lines and last.lines[-1].endswith("\\"):  # Before a sentence, it is Markdown's line break.
+        return not block.after_blank and not re.match(r"[A-Z][a-z]* ", block.words)
+    if last.lines and last.lines[-1].endswith((",", "&&", "|")):
         return not block.after_blank
     if last.lines and not ITEM.match(last.lines[0]):
-        return last.key in ("files", "needs") and block.indent > last.indent and not block.after_blank
+        lined_up = block.indent > last.indent + len(last.key) and not block.after_blank
+        return lined_up and last.key in ("files", "needs")
     listed = bool(ITEM.match(block.words)) and block.indent == last.indent > 0 and not block.after_blank
     return listed or block.indent > last.indent
 

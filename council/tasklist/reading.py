@@ -73,7 +73,7 @@ def _boxes(text: str) -> list[Box]:
 
 
 def _slug(text: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", text.lower()))[:40].strip("-") or "task"
+    return "-".join(re.findall(r"[^\W_]+", values.name_key(text)))[:40].strip("-") or "task"
 
 
 def _ids(boxes: list[Box]) -> list[str]:

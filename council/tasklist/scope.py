@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from unicodedata import normalize
 
 from pathspec import PathSpec
 
@@ -12,6 +13,7 @@ _MOST_ALTERNATIVES = 256
 
 def in_scope(path: str, files: Sequence[str]) -> bool:
     """`files` are paths, folders or globs from the top of the repository. With none, anything is."""
+    path, files = normalize("NFC", path), [normalize("NFC", entry) for entry in files]
     # Brackets are part of many real names, such as app/[id]/page.tsx.
     named = any(f"{path}/".startswith(f"{entry.strip('/')}/") for entry in files if "[" in entry)
     return not files or named or _globs(tuple(files)).match_file(path)

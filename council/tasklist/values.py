@@ -2,6 +2,7 @@
 
 import re
 from textwrap import dedent
+from unicodedata import normalize
 
 from council.tasklist.outline import ITEM, Field
 
@@ -18,7 +19,7 @@ def plain(text: str) -> str:
 
 def name_key(text: str) -> str:
     """The same for any two ways of typing one title."""
-    return plain(text).casefold()
+    return normalize("NFC", plain(text).casefold())
 
 
 def items(field: Field) -> list[str]:
