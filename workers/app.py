@@ -18,6 +18,7 @@ from celery.worker.consumer import Consumer
 from council.broker import CLAIM_TASK
 from council.config.settings import Settings
 from council.errors import CouncilError
+from council.logs import LogFormat, log_to_stderr
 from council.store.connection import StoreUnavailable
 from workers.heartbeat import Heartbeat
 from workers.runtime import Runtime
@@ -40,11 +41,16 @@ class _Tick(bootsteps.StartStopStep):  # type: ignore[misc]
 
 
 def serve(
-    settings: Settings, redis_url: str, pool: str, slots: int, retire: Callable[[Runtime], bool] | None = None
+    settings: Settings,
+    redis_url: str,
+    pool: str,
+    slots: int,
+    retire: Callable[[Runtime], bool] | None = None,
+    log_format: LogFormat = "text",
 ) -> None:
     """Work until SIGTERM or SIGINT, or until `retire`, asked every second, says to. Then exit the process."""
     services = Services(settings, redis_url, pool)
-    _log_to_stderr(services)
+    _start_log(services, log_format)
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
@@ -57,10 +63,14 @@ def serve(
     def on_ready(**_: object) -> None:
         heartbeat.start()
         log.info(
-            "Worker %s is ready: %d slots; providers %s", services.id, slots, ", ".join(services.providers)
+            "Worker %s is ready: %d slots; providers %s",
+            services.id,
+            slots,
+            ", ".join(services.providers),
+            extra={"action": "worker_ready"},
         )
         if why := services.workspaces.unsandboxed:
-            log.warning("Commands are not sandboxed: %s", why)
+            log.warning("Commands are not sandboxed: %s", why, extra={"action": "unsandboxed"})
 
     def keep_house() -> None:
         while not stopping.wait(1) and not (retire and retire(runtime)):
@@ -88,7 +98,7 @@ def _wait_for_redis(services: Services) -> None:
             return services.store.fleet.check_writable()
         except StoreUnavailable as error:
             if str(error) != trouble:
-                log.warning("Waiting for Redis: %s", trouble := str(error))
+                log.warning("Waiting for Redis: %s", trouble := str(error), extra={"action": "redis_away"})
         time.sleep(RECONNECT_SECONDS)
 
 
@@ -128,7 +138,7 @@ def _celery_worker(runtime: Runtime) -> Any:
 def _shut_down(runtime: Runtime, heartbeat: Heartbeat, exit_code: int) -> None:
     # Whatever hangs from here on, the leases will run out and nothing is lost.
     threading.Timer(EXIT_WITHIN_SECONDS, os._exit, [exit_code]).start()
-    log.info("Stopping")
+    log.info("Stopping", extra={"action": "worker_stopping"})
     try:
         runtime.drain()
         heartbeat.stop()
@@ -144,19 +154,12 @@ def _tidy(services: Services) -> None:
         try:
             services.workspaces.tidy()
         except OSError as error:
-            log.warning("Could not tidy the cache: %s", error)
+            log.warning("Could not tidy the cache: %s", error, extra={"action": "tidy_failed"})
         time.sleep(TIDY_SECONDS)
 
 
-def _log_to_stderr(services: Services) -> None:
-    class Masking(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            return services.mask(super().format(record))
-
-    handler = logging.StreamHandler()
-    handler.setFormatter(Masking("%(asctime)s %(levelname)s %(message)s"))
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("workers").setLevel(logging.INFO)
+def _start_log(services: Services, log_format: LogFormat) -> None:
+    log_to_stderr(log_format, services.mask, worker=services.id)
     # Celery logs a traceback for each try at a Redis that is away; the heartbeat says it once.
     logging.getLogger("celery.worker.consumer").setLevel(logging.CRITICAL)
     signals.setup_logging.connect(lambda **_: None, weak=False)

@@ -65,11 +65,16 @@ class Heartbeat:
                 if not self._runtime.draining:
                     self._sweep()
                 if trouble:
-                    log.info("Redis is back")
+                    log.info("Redis is back", extra={"action": "redis_back"})
                 trouble = None
             except Exception as error:
                 if str(error) != trouble:
-                    log.warning("%s", error, exc_info=not isinstance(error, CouncilError))
+                    log.warning(
+                        "%s",
+                        error,
+                        exc_info=not isinstance(error, CouncilError),
+                        extra={"action": "heartbeat_failed"},
+                    )
                 trouble = str(error)
             self._stopped.wait(BEAT_SECONDS)
 
@@ -98,4 +103,8 @@ class Heartbeat:
                 nudge(self._services.celery, queue)
         for job_id in set(self._store.fleet.newer_jobs(self._services.pool)) - self._reported:
             self._reported.add(job_id)
-            log.warning("Leaving job %s unclaimed: it is from a newer council. Upgrade this worker.", job_id)
+            log.warning(
+                "Leaving job %s unclaimed: it is from a newer council. Upgrade this worker.",
+                job_id,
+                extra={"action": "job_too_new", "job": job_id},
+            )

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
 from council.errors import CouncilError
+from council.logs import working_on
 from council.store import keys
 from council.store.connection import LeaseLost
 from workers.coordinator.coordinator import coordinate
@@ -82,17 +83,19 @@ class Runtime:
     async def _run(self, holding: Holding) -> None:
         services, lease = self.services, holding.lease
         name = f"job {lease.job}" + (f" leg {lease.leg}" if lease.leg else "")
-        log.info("Claimed %s", name)
+        working_on(lease.job, lease.leg)
+        log.info("Claimed %s", name, extra={"action": "claimed"})
         try:
             try:
                 await (
                     run_leg(services, holding) if lease.leg else coordinate(services, holding, self._inbox)
                 )
+                log.info("Done with %s", name, extra={"action": "done"})
             except HandOver:
                 await services.patiently(services.store.leases.release, lease)
-                log.info("Handed over %s", name)
+                log.info("Handed over %s", name, extra={"action": "handed_over"})
         except LeaseLost:
-            log.info("No longer holding %s", name)
+            log.info("No longer holding %s", name, extra={"action": "lease_lost"})
         except Exception:
             # Its lease runs out, and it goes to another worker as if this one had died.
-            log.exception("Dropped %s", name)
+            log.exception("Dropped %s", name, extra={"action": "dropped"})

@@ -79,4 +79,4 @@ class Services:
 
 def _log_first_failure(state: RetryCallState) -> None:
     if state.attempt_number == 1 and state.outcome:
-        log.warning("Waiting for Redis: %s", state.outcome.exception())
+        log.warning("Waiting for Redis: %s", state.outcome.exception(), extra={"action": "redis_away"})

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -18,6 +18,10 @@ JobName = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+LogAs = Annotated[
+    Literal["text", "json"],
+    Option(envvar="COUNCIL_LOG_FORMAT", case_sensitive=False, help="json logs one object a line."),
+]
 Detach = Annotated[bool, Option("--detach", help="Print the job's id and leave it running.")]
 Models = Annotated[
     list[str] | None, Option("-m", "--model", metavar="MODEL", help="One member on this model; repeat it.")

@@ -37,7 +37,7 @@ async def coordinate(services: Services, holding: Holding, inbox: Inbox) -> None
     except CouncilError as error:
         outcome = Outcome.failed(str(error), error.exit_code)
     except Exception as error:
-        log.exception("The strategy of job %s crashed", lease.job)
+        log.exception("The strategy of job %s crashed", lease.job, extra={"action": "strategy_crashed"})
         outcome = Outcome.failed(
             services.mask(f"The strategy crashed: {error!r}. The worker's log has more.")
         )

@@ -113,5 +113,5 @@ def _classified(error: Exception) -> AttemptFailed:
         return AttemptFailed(
             Failure.INFRASTRUCTURE, "The worker's disk is full. Free some space, then replay the job."
         )
-    log.error("An attempt crashed", exc_info=error)
+    log.error("An attempt crashed", exc_info=error, extra={"action": "attempt_crashed"})
     return AttemptFailed(Failure.INFRASTRUCTURE, f"The worker failed: {error!r}. Its log has more.")

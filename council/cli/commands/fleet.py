@@ -5,12 +5,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from council.cli import output
-from council.cli.options import AsJson
+from council.cli.options import AsJson, LogAs
 from council.errors import CouncilError
 
 
 def worker(
     concurrency: Annotated[int, Option(min=1, max=4096, metavar="N", help="Legs at once.")] = 64,
+    log_format: LogAs = "text",
 ) -> None:
     """Run a worker for the fleet at COUNCIL_REDIS_URL."""
     from council.config.settings import load_own_settings
@@ -23,7 +24,7 @@ def worker(
         )
     from workers.app import serve
 
-    serve(settings, settings.redis_url.get_secret_value(), FLEET, concurrency)
+    serve(settings, settings.redis_url.get_secret_value(), FLEET, concurrency, log_format=log_format)
 
 
 def workers(as_json: AsJson = False) -> None:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 
 from council.cli import output
+from council.printable import printable
 from council.records.result import Event
 
 _PHRASES = {
@@ -59,7 +60,7 @@ def _show_live(events: Iterable[Event]) -> None:
                 f"{event.tokens:,}" if event.tokens else "",
             )
             style = "dim" if event.kind in ("finished", "queued") else None
-            rows.add_row(*(Text(output.printable(cell), no_wrap=True) for cell in cells), style=style)
+            rows.add_row(*(Text(printable(cell), no_wrap=True) for cell in cells), style=style)
         return rows
 
     with Live(console=Console(stderr=True), get_renderable=table, transient=True, redirect_stdout=False):
