@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self, Unpack
 
-from council.producer.drafts.drafting import draft_job
+from council.producer.drafts.drafting import draft_job, draft_list
 from council.producer.drafts.replay import draft_replay
 from council.producer.options import JobOptions
 from council.producer.producer import Producer
@@ -29,6 +29,10 @@ class Client:
     def submit(self, task: str, *, strategy: str = "compete", **options: Unpack[JobOptions]) -> str:
         """Returns the job's id. The job goes on whatever becomes of this process."""
         return self._producer.start(draft_job(self._producer, strategy, task, options))
+
+    def submit_tasks(self, file: str | Path | None = None, **options: Unpack[JobOptions]) -> str:
+        """Work through a task list, by default tasks.md. Options such as `review` go in `params`."""
+        return self._producer.start(draft_list(self._producer, file, options))
 
     def get(self, job: str) -> Job:
         """The job as it stands now."""

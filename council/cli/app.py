@@ -3,7 +3,19 @@ from typing import Annotated
 import typer
 
 from council.cli import output
-from council.cli.commands import catalog, evaluate, fleet, flows, jobs, models, patches, plan, setup, start
+from council.cli.commands import (
+    catalog,
+    evaluate,
+    fleet,
+    flows,
+    jobs,
+    models,
+    patches,
+    plan,
+    setup,
+    start,
+    tasks,
+)
 
 app = typer.Typer(
     rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -31,7 +43,7 @@ for command in (
     *(start.compete, start.ask, start.run, start.replay),
     *(flows.flow, flows.approve, flows.reject, catalog.strategies),
     *(jobs.jobs, jobs.show, jobs.watch, jobs.wait, jobs.cancel, jobs.stats, jobs.gc),
-    plan.plan,
+    *(plan.plan, tasks.tasks),
     *(patches.apply, patches.checkout),
     evaluate.eval,
     *(fleet.worker, fleet.workers, fleet.main),

@@ -10,6 +10,7 @@ class JobOptions(TypedDict, total=False):
     ref: str | None
     start_from: str | None
     flow: str | Path | None
+    task_file: str | Path | None
     team: str | None
     teams_file: str | Path | None
     models: Sequence[str] | None

@@ -90,6 +90,8 @@ class JobSpec(Record):
     """The job whose candidate `start` is."""
     task_file: str | None = None
     """The list that a `tasks` job works through: relative to the repository, or absolute if outside it."""
+    lock: str | None = None
+    """A digest of where that list is. One live job at a time may hold it."""
     verify: str | None = None
     verify_retries: int = 0
     protect: tuple[str, ...] = ()

@@ -21,6 +21,10 @@ class Blocker(Value):
     issue: str
     consequence: str
 
+    def __str__(self) -> str:
+        where = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{where}: {self.issue} ({self.consequence})"
+
 
 class Review(Value):
     leg: str
@@ -35,14 +39,11 @@ class TaskResult(Record):
     id: str
     title: str
     place: int
-    """Tasks are listed in this order: the file's, then those of re-planning."""
+    """Among the file's tasks, from 0."""
     status: Literal[
-        "pending", "running", "unapproved", "done", "blocked", "waiting", "skipped", "replanned", "stopped"
+        "pending", "running", "unapproved", "done", "blocked", "waiting", "skipped", "stopped"
     ] = "pending"
-    """waiting: a task that it needs is not done. skipped: it was ticked already.
-
-    replanned: other tasks took its place. stopped: the job ended first.
-    """
+    """waiting: a task that it needs is not done. skipped: it was ticked already. stopped: the job ended."""
     reason: str | None = None
     exit_code: ExitCode | None = None
     rounds: int = 0
@@ -55,8 +56,6 @@ class TaskResult(Record):
     """From 1, in the order in which tasks were done."""
     tree: Patch | None = Field(None, exclude=True)
     """Once it is done: its change and those of every task that landed before it."""
-    replaces: str | None = None
-    """For a task from re-planning, which is not in the file: the task that it stands in for."""
 
     @property
     def progress(self) -> int:

@@ -2,15 +2,18 @@
 
 import json
 import math
+import re
 from datetime import timedelta
 from typing import Literal
 
-from council.errors import CouncilError
+from council.errors import CouncilError, ExitCode
+from council.records import task_results
 from council.records.base import FORMAT
 from council.records.job import JobSpec, Limits, Outcome
 from council.records.phase import JOURNAL_PREFIX, UNFINISHED, Phase
 from council.records.result import Event, Job, JobSummary, Leg
 from council.records.retention import least_private
+from council.records.task_results import TaskResult
 from council.records.usage import Usage, nanodollars
 from council.store import keys
 from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
@@ -36,6 +39,7 @@ class JobStore:
             # A dry run is nobody's last job.
             "origins": json.dumps([] if spec.dry_run else spec.origins),
             "replay_of": spec.replay.job if spec.replay else None,
+            "lock": keys.lock(spec.lock) if spec.lock and not spec.dry_run else None,
             "judged": 1 if spec.judges else None,
             "verifies": 1 if spec.verify else None,
             **_ledger("", limits.budget_tokens, plan.arbiter_tokens, plan.members),
@@ -47,8 +51,20 @@ class JobStore:
         }
         given = {name: str(value) for name, value in fields.items() if value is not None}
         blobs = sorted(set(spec.project.blobs)) if spec.project else []
-        if not self._redis.script("submit", [keys.job(spec.id)], json.dumps(given), json.dumps(blobs)):
+        reply = self._redis.script("submit", [keys.job(spec.id)], json.dumps(given), json.dumps(blobs))
+        if not reply:
             raise CouncilError("What the job builds on was deleted from Redis meanwhile. Submit it again.")
+        if isinstance(reply, bytes):
+            raise CouncilError(
+                f"Another run, job {reply.decode()}, holds the lock on {spec.task_file}. "
+                "Wait for it, cancel it, or run `council tasks --force-unlock`.",
+                ExitCode.NEEDS_PERSON,
+            )
+
+    def unlock(self, spec: JobSpec) -> str | None:
+        """Break the lock that this job needs. Returns the job that held it."""
+        holder = self._redis.call("GETDEL", keys.lock(spec.lock)) if spec.lock else None
+        return holder.decode() if holder else None
 
     def end(self, job_id: str, outcome: Outcome, lease: Lease | None = None) -> bool:
         """False if the job already had an outcome, which then stands."""
@@ -112,6 +128,11 @@ class JobStore:
         if status == b"waiting":
             questions = " ".join(gate.question for gate in gates if gate.approved is None)
             outcome = dict(Outcome.undecided(questions))
+        journal = self._redis.call("HGETALL", f"{key}:journal")
+        tasks = _tasks(journal, ended=bool(ended))
+        if outcome and (done := task_results.landed(tasks)) and (tree := done[-1].tree):
+            # Whatever ended the job, its finished tasks are its result.
+            outcome |= {"answer": tree.text, "patch": tree, "verified": True}
         if outcome.get("verified") is None:
             outcome["verified"] = next(
                 (leg.verified for leg in work if leg.id == outcome.get("winner")), None
@@ -119,7 +140,8 @@ class JobStore:
         return Job(
             **outcome | {"status": status.decode()},
             gates=tuple(gates),
-            phases=self._phases(job_id, ended=bool(ended)),
+            phases=self._phases(journal, ended=bool(ended)),
+            tasks=tasks,
             id=spec.id,
             created=spec.created,
             strategy=spec.strategy,
@@ -139,8 +161,7 @@ class JobStore:
             commands=tuple(leg for leg in work if leg.kind == "command"),
         )
 
-    def _phases(self, job_id: str, *, ended: bool) -> tuple[Phase, ...]:
-        journal = self._redis.call("HGETALL", f"{keys.job(job_id)}:journal")
+    def _phases(self, journal: dict[bytes, bytes], *, ended: bool) -> tuple[Phase, ...]:
         prefix = f"reading:{JOURNAL_PREFIX}".encode()
         reports = [Phase.model_validate_json(raw) for name, raw in journal.items() if name.startswith(prefix)]
         latest = {each.place: each for each in sorted(reports, key=lambda each: (each.place, each.progress))}
@@ -162,6 +183,17 @@ class JobStore:
             for _, entries in streams or []
             for entry, fields in entries
         ]
+
+
+def _tasks(journal: dict[bytes, bytes], *, ended: bool) -> tuple[TaskResult, ...]:
+    field = re.compile(rf"reading:{task_results.JOURNAL_PREFIX}\d+:\d+".encode())
+    reports = [TaskResult.model_validate_json(raw) for name, raw in journal.items() if field.fullmatch(name)]
+    latest = {each.place: each for each in sorted(reports, key=lambda each: (each.place, each.progress))}
+    stopped = {"status": "stopped", "reason": "The job ended first.", "tree": None, "files": ()}
+    return tuple(
+        each.model_copy(update=stopped) if ended and each.status in task_results.UNFINISHED else each
+        for each in latest.values()
+    )
 
 
 def _ledger(unit: str, budget: int, for_arbiters: int, members: int) -> dict[str, int]:

@@ -19,6 +19,10 @@ def transcript(job_id: str, leg_id: str, attempt: int) -> str:
     return f"{job(job_id)}:transcript:{attempt}:{leg_id}"
 
 
+def lock(digest: str) -> str:
+    return f"council:lock:{digest}"
+
+
 def unhealthy(pool: str, model: str) -> str:
     # Another pool may have other keys and endpoints, and so reach what this one cannot.
     return f"council:unhealthy:{pool}:{ModelName.parse(model).plain}"

@@ -53,6 +53,7 @@ class Context:
     _prefix: str = ""
     _background: Mapping[str, str] = field(default_factory=dict)
     _own_task: str | None = None
+    _examined: dict[str, Leg] = field(default_factory=dict)
 
     def within(
         self,
@@ -265,7 +266,13 @@ class Context:
     async def attach(self, leg: Leg, evidence: Evidence) -> Leg:
         """Record what was checked of a leg's candidate."""
         await self._journal.annotate(leg.id, evidence)
-        return leg.model_copy(update={"evidence": evidence, "verified": evidence.verified})
+        self._examined[leg.id] = leg.model_copy(update={"evidence": evidence, "verified": evidence.verified})
+        return self._examined[leg.id]
+
+    @property
+    def examined(self) -> list[Leg]:
+        """The legs under this context that have evidence, by id: what a strategy run `within` it tried."""
+        return [leg for name, leg in sorted(self._examined.items()) if name.startswith(self._prefix)]
 
     def random(self, key: str) -> random.Random:
         return seeded(self._spec.seed, self._full(key))

@@ -42,6 +42,16 @@ def changes(start: Patch, patch: Patch) -> list[Change]:
     return found
 
 
+def diff_since(start: Patch, patch: Patch) -> str:
+    """The part of `patch` for the files in which it differs from `start`, still counted from the snapshot."""
+    diffs = _diffs(patch)
+    return "".join(
+        (each.path in diffs and diffs[each.path].text)
+        or f"{each.path} is gone, or as in the snapshot again.\n"
+        for each in changes(start, patch)
+    )
+
+
 def _diffs(patch: Patch) -> dict[str, _Diff]:
     sections = re.split(r"(?m)^(?=diff --git )", patch.readable)[1:]
     # A file that becomes a symlink has two sections under one header.

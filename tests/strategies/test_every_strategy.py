@@ -38,10 +38,12 @@ ROSTERS = {
     "plan": ([None, turns(calls("ls", path="."), says("- [ ] Go\n  verify: make"))], {"repo": "."}),
     "solo": ([None, writes("two")], {}),
     "synthesize": ([says("One."), says("Two.")], {}),
+    "tasks": ([writes("one"), writes("two")], {"params": {"strategy": "ladder"}}),
 }
 # `score` asks no model, so no such trouble can reach it.
 STRATEGIES = sorted(installed().keys() - {"score"})
 FLOW = "phases: [{id: first, strategy: fanout}, {id: then, strategy: pipeline, needs: [first]}]"
+TASKS = {"tasks": "- [ ] Do {}\n  verify: test -e two.txt"}
 BUDGET = 16_000
 
 
@@ -64,8 +66,9 @@ class Jobs:
             seats = {model: script for model, script in seats.items() if script}
             self.fleet.models.update(seats)
             judge = {"judge": "openai/arbiter"} if find(name).judged else {}
+            task = TASKS.get(name, "{}").format(f"[{trouble} {name}]")
             ids[name] = self.client.submit(
-                f"[{trouble} {name}]", strategy=name, models=models(*seats), **judge | own | options
+                task, strategy=name, models=models(*seats), **judge | own | options
             )
         return ids
 

@@ -107,17 +107,25 @@ def submit(
     from council.producer.drafts.drafting import draft_job
     from council.producer.options import JobOptions
 
-    if apply and detach:
-        raise CouncilError(
-            "--apply needs the result, and --detach does not wait for it. Use `council apply` later."
-        )
+    check_apply(apply=apply, detach=detach)
     producer = output.connect()
-    job_options = cast(JobOptions, options | {"params": dict(map(_param, params or []))})
+    job_options = cast(JobOptions, options | {"params": read_params(params)})
     draft = draft_job(producer, strategy, _read_task(task), job_options)
     if apply and not draft.writes_code:
         raise CouncilError(f"--apply has nothing to apply: this {strategy} job changes no repository.")
     code = launch(producer, draft, detach=detach, as_json=as_json, apply=apply)
     return then(producer.store.jobs.get(draft.spec.id)) if then and not code else code
+
+
+def check_apply(*, apply: bool, detach: bool) -> None:
+    if apply and detach:
+        raise CouncilError(
+            "--apply needs the result, and --detach does not wait for it. Use `council apply` later."
+        )
+
+
+def read_params(pairs: list[str] | None) -> dict[str, object]:
+    return dict(map(_param, pairs or []))
 
 
 def _read_task(given: str | None) -> str:

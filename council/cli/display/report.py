@@ -6,6 +6,7 @@ from textwrap import indent
 from council.cli.display import evidence
 from council.cli.display.columns import columns
 from council.cli.display.phases import how_to_answer, phase_answers, phase_table
+from council.cli.display.tasks import task_details, task_table
 from council.cli.display.vote import vote_lines
 from council.config.tiers import step_cap
 from council.errors import ExitCode
@@ -41,7 +42,7 @@ def summary(job: Job) -> str:
     if job.exit_code is ExitCode.VERIFICATION_FAILED:
         lines += [line for leg in job.legs for line in evidence.verify_output(leg)]
     lines += [line for leg in _ranked(job) for line in evidence.notes(leg)]
-    return "\n".join([*lines, *phase_table(job), "", *_conclusion(job)])
+    return "\n".join([*lines, *phase_table(job), *task_table(job), "", *_conclusion(job)])
 
 
 def next_step(job: Job) -> str | None:
@@ -68,7 +69,7 @@ def details(job: Job) -> str:
         ]
         lines += ["", *about] if about else []
     lines += evidence.matrix(_ranked(job))
-    lines += [*phase_table(job), *phase_answers(job)]
+    lines += [*phase_table(job), *phase_answers(job), *task_table(job), *task_details(job)]
     lines += ["", *(f"warning: {each}" for each in job.warnings), *_conclusion(job)]
     return "\n".join([*lines, *filter(None, [next_step(job)])])
 

@@ -16,6 +16,7 @@ from council.producer.drafts.follow_up import Earlier
 from council.producer.drafts.harnesses import check_harnesses
 from council.producer.drafts.seating import chain_of
 from council.producer.drafts.servers import check_servers
+from council.producer.drafts.tasks import find_list, for_a_list, read_list
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
@@ -27,7 +28,7 @@ from council.repo.locate import find_root
 from council.strategy.definition import Strategy
 
 MAX_TASK_BYTES = 512 * 1024
-_NOT_SETTINGS = {"repo", "ref", "flow", "start_from", "teams_file", "params", "seed", "dry_run"}
+_NOT_SETTINGS = {"repo", "ref", "flow", "task_file", "start_from", "teams_file", "params", "seed", "dry_run"}
 _NEED_A_REPOSITORY = ("ref", "verify", "verify_retries", "protect", "setup", "allow_network", "env", "copy")
 
 
@@ -113,6 +114,7 @@ def draft_job(
         protect=settings.protect,
         dry_run=bool(options.get("dry_run")),
     )
+    spec = for_a_list(spec, options, root) if choice.name == "tasks" else spec
     producer.check_chains((seat.models for seat in spec.seats if seat.metered), settings)
     check_harnesses(producer, spec, settings, has_repository=root is not None)
     check_servers(producer, spec, settings)
@@ -128,6 +130,11 @@ def draft_job(
             update={"project": project or _project(producer, root, settings, options.get("ref"), setup)}
         )
     return Draft(spec, settings, writes_code)
+
+
+def draft_list(producer: Producer, file: str | Path | None, options: JobOptions) -> Draft:
+    path = find_list(file, producer.cwd, options.get("repo"))
+    return draft_job(producer, "tasks", read_list(path), options | {"task_file": path})
 
 
 def _main_chain(producer: Producer, settings: Settings) -> tuple[str, ...]:

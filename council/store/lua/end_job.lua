@@ -6,6 +6,8 @@ if token ~= '' then fence(job, token) end
 if get(job, 'outcome') then return 0 end
 even_when_full()
 revoke(job)
+local lock = get(job, 'lock')
+if lock and redis.call('GET', lock) == get(job, 'id') then redis.call('DEL', lock) end
 redis.call('HSET', job, 'state', 'finished', 'outcome', outcome, 'winners', winners)
 for _, id in ipairs(redis.call('LRANGE', job .. ':legs', 0, -1)) do stop_leg(job .. ':leg:' .. id) end
 redis.call('HSET', job, 'final_status', status)

@@ -18,6 +18,7 @@
 --   council:requests:MODEL   set     requests in flight; council:cooldown:MODEL exists after a 429
 --   council:blob:DIGEST      string  a chunk; council:blob-users counts the jobs that need each
 --   council:consistency      hash    for each judge's model, ballots read and how many agreed in both orders
+--   council:lock:DIGEST      string  the live job that works on a task list
 --   council:main             string  the main model, or its chain with one model a line
 --   council:unhealthy:POOL:MODEL     how it last failed; expires
 --

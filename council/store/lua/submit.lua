@@ -1,10 +1,14 @@
--- Store a job and queue it, all at once. Returns 0 if what it builds on is gone.
+-- Store a job and queue it, all at once. Returns 0 if what it builds on is gone,
+-- or the id of the job that holds the lock it needs.
 -- KEYS: job. ARGV: its fields and its chunks' digests, both as JSON.
 local job, fields, blobs = KEYS[1], cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
 if redis.call('EXISTS', job) == 1 then return 1 end
 if fields.replay_of and redis.call('EXISTS', 'council:job:' .. fields.replay_of) == 0 then return 0 end
 for _, digest in ipairs(blobs) do
   if redis.call('EXISTS', 'council:blob:' .. digest) == 0 then return 0 end
+end
+if fields.lock and not redis.call('SET', fields.lock, fields.id, 'NX') then
+  return redis.call('GET', fields.lock)
 end
 redis.call('HSET', job, 'job', job, 'status', 'queued', 'blobs', ARGV[2])
 for field, value in pairs(fields) do redis.call('HSET', job, field, value) end

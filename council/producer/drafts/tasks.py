@@ -1,0 +1,109 @@
+"""From a task file to a job of the `tasks` strategy."""
+
+import hashlib
+import os
+import socket
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+from council.config.reading.files import read_text
+from council.config.rosters import Rosters
+from council.config.settings import Settings
+from council.config.tiers import model_for, unset_tier
+from council.errors import CouncilError, ExitCode
+from council.producer.drafts.casting import Cast, cast
+from council.producer.drafts.seating import seated
+from council.producer.options import JobOptions
+from council.records.job import JobSpec
+from council.records.roster import Difficulty, Member
+from council.repo.locate import find_root
+from council.strategy.definition import find, snake_cased
+
+DEFAULT_FILE = "tasks.md"
+DEADLINE_SECONDS = 120 * 60
+
+
+def find_list(given: str | Path | None, cwd: Path, repo: str | Path | None) -> Path:
+    """Here, or else in the repository's root. With --repo, the default file is only looked for there."""
+    where = cwd / Path(repo or ".").expanduser()
+    root = (find_root(where) if where.is_dir() else None) or where
+    name = Path(given or DEFAULT_FILE).expanduser()
+    places = [cwd / name if given else where / name, root / name]
+    if found := next((place for place in places if place.is_file()), None):
+        return found
+    raise CouncilError(
+        f"There is no task file {places[0]}. Write one, name another, or have `council plan GOAL` draft it."
+    )
+
+
+def read_list(path: Path) -> str:
+    if (text := read_text(path)).strip():
+        return text
+    raise CouncilError(f"There are no tasks in {path}: it is empty.", ExitCode.NEEDS_PERSON)
+
+
+def cast_tasks(
+    options: JobOptions,
+    root: Path | None,
+    text: str,
+    given: Mapping[str, object],
+    rosters: Rosters,
+    settings: Settings,
+    *,
+    writes_code: bool,
+) -> Cast:
+    if options.get("verify"):
+        raise CouncilError("--verify: each task has its own command. Give it a `verify:` line in the list.")
+    strategy, name = find("tasks"), _name(options, root)
+    values = snake_cased(given) | {"task_file": name}
+    if settings.difficulty not in (None, "auto"):
+        values["difficulty"] = settings.difficulty
+    if consult := settings.tiers.get("consult"):
+        values.setdefault("consult", consult)
+    params = strategy.parse(values | {"consult": None})
+    tasks = params.runnable(text)
+    kinds = {params.strategy_of(task) for task in tasks}
+
+    has_roster = bool(settings.team or settings.members)
+    tiers = {}
+    if settings.tiers and not (options.get("models") or options.get("team")):
+        needed = {params.difficulty_of(task) for task in tasks}
+        # A tier that no task will use needs no key.
+        wanted = get_args(Difficulty) if kinds != {"solo"} else sorted(needed)
+        tiers = {tier: member for tier in wanted if (member := _on_tier(tier, rosters, settings))}
+        if not has_roster and (unset := sorted(needed - tiers.keys())):
+            raise unset_tier(unset[0])
+    roster = () if has_roster else params.one_a_model(list(tiers.values()))
+    judged = replace(strategy, judged=params.review or "compete" in kinds)
+    chosen = cast(
+        judged, text, values | {"tiers": tiers}, rosters, settings, writes_code=writes_code, members=roster
+    )
+    others = [each.model_copy(update={"tier": each.tier or "consult"}) for each in chosen.others]
+    seats = chosen.params.model_copy(update={"consult": next(iter(others), None)})
+    unseated = [member for member in tiers.values() if member not in chosen.members]
+    return replace(chosen, params=seats, others=(*others, *unseated))
+
+
+def for_a_list(spec: JobSpec, options: JobOptions, root: Path | None) -> JobSpec:
+    limits = spec.limits.model_copy(update={"deadline": spec.limits.deadline or DEADLINE_SECONDS})
+    update = {"limits": limits, "verify": None, "task_file": _name(options, root)}
+    if path := options.get("task_file"):
+        place = os.fsencode(f"{socket.gethostname()}\0{Path(path).resolve()}")
+        update["lock"] = hashlib.sha256(place).hexdigest()[:16]
+    return spec.model_copy(update=update)
+
+
+def _name(options: JobOptions, root: Path | None) -> str | None:
+    if not (given := options.get("task_file")):
+        return None
+    path = Path(given).resolve()
+    return (path.relative_to(root) if root and path.is_relative_to(root) else path).as_posix()
+
+
+def _on_tier(tier: Difficulty, rosters: Rosters, settings: Settings) -> Member | None:
+    if (model := model_for(tier, settings)) is None:
+        return None
+    operator = rosters.member("operator", "[tiers]").model_copy(update={"tier": tier})
+    return seated(operator, f"operator-{tier}", model, settings)

@@ -1,0 +1,148 @@
+"""One task, round by round: a first try by its strategy, then rework by whoever came closest."""
+
+from typing import Any
+
+from council.errors import ExitCode
+from council.records.task_results import Review
+from council.records.tasks import Task
+from council.strategy import Context, Leg, Member, Patch, Strategy
+from strategies.common.sharing import clipped
+from strategies.compete import compete
+from strategies.evidence.changes import diff_since
+from strategies.evidence.examiner import Examiner
+from strategies.ladder import ladder
+from strategies.tasks import checks
+from strategies.tasks.fault import Fault, no_children
+from strategies.tasks.params import TasksParams
+from strategies.tasks.review import review
+
+CONTESTS: dict[str, Strategy[Any]] = {"compete": compete, "ladder": ladder}
+
+
+class Work:
+    def __init__(self, job: Context, params: TasksParams, task: Task, base: Patch, landed: int) -> None:
+        self.task, self._whole, self._params = task, job, params
+        self._members = params.members_for(task, job.members)
+        self.rounds = self.reworks = 0
+        self.reviews: list[Review] = []
+        self.leg: Leg | None = None
+        self.also_verify: list[str] = []
+        """The commands of tasks that landed beside it, once a merge has failed."""
+        self.start_from(base, landed, key=task.id)
+
+    def start_from(self, base: Patch, landed: int, *, key: str | None = None) -> None:
+        """Start afresh on `base`, which holds the first `landed` finished tasks."""
+        self.tree, self.landed_before = base, landed
+        self.fault: Fault | None = None
+        self.job = self._whole.within(
+            key or f"{self.task.id}/after-{landed}",
+            task=self._brief(),
+            members=self._members,
+            tree=base,
+            verify=self.task.verify,
+        )
+
+    async def run_round(self) -> None:
+        """Leaves `tree`, and `fault` unless that tree has passed every check."""
+        self.rounds += 1
+        key = f"round-{self.rounds}"
+        if self.fault:
+            self.reworks += 1
+            self.fault = await self._rework(key, self.fault)
+        elif fault := await checks.check_base(self.job, self.task):
+            self.fault = fault
+        elif (name := self._params.strategy_of(self.task)) in CONTESTS:
+            self.fault = await self._contest(key, name)
+        else:
+            self.fault = await self._write(
+                key, self._members[0], "Make the change in the repository's files."
+            )
+
+    async def offer(self, key: str, leg: Leg) -> Fault | None:
+        """Put a leg's patch through every check, the cheapest first."""
+        self.leg, self.tree = leg, leg.patch
+        if fault := checks.check_change(self.job, self.task, leg, self._params):
+            return fault
+        within = self.job.within(key)
+        self.leg = await Examiner(within).examine(leg)
+        return await checks.check_evidence(within, self.task, self.leg) or await self._confirm(key)
+
+    def account(self) -> dict[str, str]:
+        """How it stands, for a reader who is to help."""
+        feedback = (self.fault.feedback or {"what went wrong": self.fault.reason}) if self.fault else {}
+        return {"the change that failed": clipped(diff_since(self.job.tree, self.tree)), **feedback}
+
+    async def _write(
+        self, key: str, member: Member, instruction: str, shown: dict[str, str] | None = None
+    ) -> Fault | None:
+        if not await self.job.extend_plan(key, 1):
+            return no_children()
+        instruction += f" Afterwards it will be checked with: {self.task.verify}"
+        leg = await self.job.run(
+            f"{key}/{member.name}",
+            member,
+            instruction=instruction,
+            shown=shown,
+            tree=self.tree,
+            offers="patch",
+        )
+        return await self.offer(key, leg)
+
+    async def _contest(self, key: str, name: str) -> Fault | None:
+        strategy, within, legs = CONTESTS[name], self.job.within(key), len(self._members)
+        if not await self.job.extend_plan(key, legs, at_least=legs):
+            return no_children()
+        outcome = await strategy.run(within, strategy.parse({}))
+        if not (outcome.winner or outcome.exit_code is ExitCode.VERIFICATION_FAILED):
+            return Fault(outcome.exit_code, outcome.reason)
+        # Neither strategy knows of scope, so its winner may have to give way to another that passed.
+        examined = {leg.id.rpartition("/")[2]: leg for leg in within.examined}
+        offered = [examined[each.name] for each in reversed(self._members) if each.name in examined]
+        faults = []
+        for leg in sorted(offered, key=lambda leg: leg.id != outcome.winner):
+            fault = checks.check_change(within, self.task, leg, self._params)
+            if not (fault := fault or await checks.check_evidence(within, self.task, leg)):
+                self.leg, self.tree = leg, leg.patch
+                return await self._confirm(key)
+            faults.append((leg, fault))
+        self.leg, fault = min(faults, key=lambda each: not each[1].feedback)
+        self.tree = self.leg.patch
+        return fault
+
+    async def _confirm(self, key: str) -> Fault | None:
+        """What is left once the task's own verify command has passed."""
+        fault = await checks.check_commands(self.job, f"{key}/also-verify", self.also_verify, self.tree)
+        if fault or not self._params.review:
+            return fault
+        verdict, fault = await review(self.job, f"{key}/review", self.tree)
+        self.reviews += [verdict] if verdict else []
+        return fault
+
+    async def _rework(self, key: str, fault: Fault) -> Fault | None:
+        shown = dict(fault.feedback)
+        if self.reworks == self._params.max_rework and (consult := self._params.consult):
+            shown |= await self._advice(f"{key}/consult", consult)
+        author = next(each for each in self._members if self.leg and self.leg.id.endswith(f"/{each.name}"))
+        return await self._write(key, author, "A failed try at this is in your files. Put it right.", shown)
+
+    async def _advice(self, key: str, consult: Member) -> dict[str, str]:
+        if not await self.job.extend_plan(key, 1):
+            return {}
+        instruction = "Do not do the task. Say briefly why this try at it failed, and how to put it right."
+        leg = await self.job.run(
+            key, consult.read_only(), instruction=instruction, shown=self.account(), tree=self.tree
+        )
+        if leg.failure or not leg.text:
+            await self.job.warn(f"{leg.id} gave no advice ({leg.failure}), so the rework has none.")
+            return {}
+        return {"a consultant's advice": clipped(leg.text)}
+
+    def _brief(self) -> str:
+        task, params = self.task, self._params
+        rules = []
+        if task.files:
+            only = "Expect to change" if params.allow_extra_files else "Change only"
+            rules.append(f"{only} these files: {', '.join(task.files)}")
+        if params.task_file:
+            rules.append(f"Leave {params.task_file} as it is, and its other tasks to others.")
+        return "\n\n".join(filter(None, [task.title, task.text, "\n".join(rules)]))
