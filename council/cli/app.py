@@ -12,6 +12,8 @@ from council.cli.commands import (
     models,
     patches,
     plan,
+    serve,
+    report,
     setup,
     start,
     tasks,
@@ -44,9 +46,10 @@ for command in (
     *(flows.flow, flows.approve, flows.reject, catalog.strategies),
     *(jobs.jobs, jobs.show, jobs.watch, jobs.wait, jobs.cancel, jobs.stats, jobs.gc),
     *(plan.plan, tasks.tasks),
-    *(patches.apply, patches.checkout),
+    *(patches.apply, patches.checkout, report.report),
     evaluate.eval,
     *(fleet.worker, fleet.workers, fleet.main),
+    serve.serve,
     *(setup.init, setup.config, models.models, setup.doctor, setup.demo),
 ):
     # Left to itself, the list of commands cuts each sentence short.

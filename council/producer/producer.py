@@ -148,7 +148,7 @@ class Producer:
         nudge(self._celery, keys.job_queue(spec.pool))
         try:
             # A worker that left while the job waited is overdue at once.
-            trouble = self._tend(spec, math.inf)
+            trouble = self.tend(spec, math.inf)
         except CouncilError as error:
             trouble = f"warning: {error}"  # The answer itself stands.
         if trouble:
@@ -164,7 +164,7 @@ class Producer:
                 events = self.store.jobs.events(job_id, after)
                 if not events and self._has_ended(job_id, after):
                     return
-                trouble = None if events else self._tend(spec, time.monotonic() - began)
+                trouble = None if events else self.tend(spec, time.monotonic() - began)
             except StoreUnavailable as error:
                 events, trouble = [], f"Waiting. {error}"
                 time.sleep(0.5)
@@ -188,7 +188,7 @@ class Producer:
     def _at_rest(self, job_id: str) -> bool:
         return all(each.at_rest for each in self.store.jobs.summaries([job_id]))
 
-    def _tend(self, spec: JobSpec, waited: float) -> str | None:
+    def tend(self, spec: JobSpec, waited: float) -> str | None:
         """Keep a quiet job going, or say why it cannot."""
         if spec.limits.deadline and (self.store.jobs.seconds_left(spec.id) or 0) < -LEASE_SECONDS:
             self.store.jobs.end(spec.id, Outcome.late())  # No worker has, so none may be left.

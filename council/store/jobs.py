@@ -102,6 +102,11 @@ class JobStore:
         """It has its outcome, though legs may still be stopping."""
         return bool(self._redis.call("HEXISTS", keys.job(job_id), "outcome"))
 
+    def is_over(self, job_id: str) -> bool:
+        """It has had its last event, or has been deleted."""
+        status, ended = self._redis.call("HMGET", keys.job(job_id), "status", "ended")
+        return bool(ended or not status)
+
     def summaries(self, ids: list[str]) -> list[JobSummary]:
         rows = self._redis.batch([("HMGET", keys.job(each), "spec", "status", "spent") for each in ids])
         return [
@@ -170,11 +175,11 @@ class JobStore:
             for each in latest.values()
         )
 
-    def events(self, job_id: str, after: str) -> list[Event]:
-        """Waits a moment if there are none yet."""
-        block = LONGEST_BLOCK_SECONDS * 1000
+    def events(self, job_id: str, after: str, *, wait: bool = True) -> list[Event]:
+        """With `wait`, it waits a moment if there are none yet."""
+        block = ("BLOCK", LONGEST_BLOCK_SECONDS * 1000) if wait else ()
         streams = self._redis.call(
-            "XREAD", "COUNT", 1000, "BLOCK", block, "STREAMS", f"{keys.job(job_id)}:events", after
+            "XREAD", "COUNT", 1000, *block, "STREAMS", f"{keys.job(job_id)}:events", after
         )
         return [
             Event.model_validate(

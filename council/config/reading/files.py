@@ -3,14 +3,19 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
 from council.errors import CouncilError
+from council.paths import config_dir
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_DEPTH = 16
+
+_readable: ContextVar[Sequence[Path] | None] = ContextVar("readable", default=None)
 
 
 class Place(NamedTuple):
@@ -20,9 +25,31 @@ class Place(NamedTuple):
     root: Path | None = None
 
 
+@contextmanager
+def reading_only_from(folders: Sequence[Path]) -> Iterator[None]:
+    """For someone else's job: whatever names a file, it must be in these, the user's config or council."""
+    previous = _readable.set(folders)
+    try:
+        yield
+    finally:
+        _readable.reset(previous)
+
+
+def _check_readable(path: Path) -> None:
+    if (folders := _readable.get()) is None:
+        return
+    # The user's own files may be links to anywhere.
+    is_own = ".." not in path.parts and any(
+        map(path.is_relative_to, (config_dir(), Path(__file__).parents[2]))
+    )
+    if not (is_own or any(map(Path(os.path.realpath(path)).is_relative_to, folders))):
+        raise CouncilError(f"{path}: is outside this server's roots. Move it, or add a --root.")
+
+
 def confine(path: Path, root: Path | None) -> None:
     """Refuse a repository's file that leads out of `root`. The user's own files have no root."""
     if root is None:
+        _check_readable(path)
         return
     target, inside = Path(os.path.realpath(path)), Path(os.path.realpath(root))
     # .git holds what a clone does not bring, such as credentials in remote URLs.

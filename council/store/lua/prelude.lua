@@ -20,6 +20,7 @@
 --   council:consistency      hash    for each judge's model, ballots read and how many agreed in both orders
 --   council:lock:DIGEST      string  the live job that works on a task list
 --   council:main             string  the main model, or its chain with one model a line
+--   council:idempotency:KEY  string  a request's digest and the job that it started; expires
 --   council:unhealthy:POOL:MODEL     how it last failed; expires
 --
 -- "Work" is a job's or a leg's hash: both have job, queue, state, token, worker and losses.

@@ -1,0 +1,67 @@
+"""The command that runs the HTTP API and the page."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from council.cli import output
+from council.errors import CouncilError
+
+_EXTRA = ("fastapi", "starlette", "uvicorn", "sse_starlette", "prometheus_client")
+
+
+def serve(
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8765,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    root: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="A folder that requests may use; repeat it. Default: this repository."),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Another name that it is reached by; repeat it.")
+    ] = None,
+) -> None:
+    """Serve the page and the HTTP API."""
+    from council.repo.locate import find_root
+
+    try:
+        from council.service import server
+        from council.service.roots import Roots
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRA:
+            raise
+        raise CouncilError("`council serve` needs its extra. Install council as `council[serve]`.") from None
+
+    token, is_fresh = server.take_token()
+    here = find_root(Path.cwd())
+    folders = [each.expanduser() for each in root] if root else [here] if here else []
+    roots = Roots(folders)
+    if not folders:
+        output.say("This is no repository and there is no --root, so requests can name none.")
+    server.serve(
+        output.connect(folders[0].resolve() if folders else None),
+        roots,
+        host=host,
+        port=port,
+        token=token,
+        allowed_hosts=allow_host or (),
+        announce=lambda address: _announce(address, token, is_fresh=is_fresh),
+    )
+
+
+def _announce(address: str, token: str, *, is_fresh: bool) -> None:
+    import threading
+    import webbrowser
+    from urllib.parse import quote
+
+    # A browser never sends the part after #, so no proxy can log it.
+    link = f"{address}#token={quote(token, safe='')}"
+    if is_fresh:
+        output.result(link)
+    else:
+        output.result(address)
+        output.say("The token is COUNCIL_TOKEN. For the page, add #token=TOKEN to the link.")
+    if sys.stdout.isatty():
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()

@@ -1,0 +1,104 @@
+"""The folders that a request may name. Nothing else on the server's disk gets into a job."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from http import HTTPStatus
+from pathlib import Path
+
+from fastapi import HTTPException
+from pydantic.alias_generators import to_snake
+
+from council.config.reading.files import reading_only_from
+from council.config.settings import load_own_settings
+from council.errors import CouncilError
+from council.producer.candidates import resolve_candidate
+from council.producer.drafts.choosing import choose
+from council.producer.drafts.drafting import draft_job
+from council.producer.options import JobOptions
+from council.producer.producer import Draft, Producer
+from council.records.models import ModelName
+from council.repo.locate import find_root
+
+
+class Roots:
+    def __init__(self, folders: Sequence[Path]) -> None:
+        for folder in folders:
+            if not folder.is_dir():
+                raise CouncilError(f"--root: there is no folder {folder}.")
+        self._folders = [folder.resolve() for folder in folders]
+
+    def draft(self, producer: Producer, strategy: str, task: str, options: JobOptions) -> Draft:
+        """As `draft_job`. A name is checked before it is looked up, so errors tell nothing of the disk."""
+        for field, name in _files_named(strategy, options):
+            self._require(field, _path(producer.cwd, name))
+        with reading_only_from(self._folders):
+            repository = self._repository(producer, strategy, options)
+            _check_variables(options.get("env") or (), repository)
+            draft = draft_job(producer, strategy, task, options)
+        self.check_models([*draft.spec.all_models, *draft.spec.main_chain])
+        return draft
+
+    def check_models(self, models: Iterable[str]) -> None:
+        for model in map(ModelName.parse, models):
+            # A path that exists here has been made absolute. One that does not may exist on a worker.
+            is_path = model.name.startswith(("/", "~", ".")) or ".." in Path(model.name).parts
+            if model.provider == "local" and is_path:
+                self._require("A local model", _path(Path.cwd(), model.name))
+
+    def _repository(self, producer: Producer, strategy: str, options: JobOptions) -> Path | None:
+        """The whole checkout is read, and it may begin above the folder that was named."""
+        repo = options.get("repo")
+        if (candidate := options.get("start_from")) is not None:
+            project = producer.store.jobs.spec(resolve_candidate(producer, candidate)[0]).project
+            if project:
+                self._require("start_from: that job's repository", Path(project.checkout))
+                repo = repo or project.checkout
+        where = _path(producer.cwd, repo or ".")
+        if repo:
+            self._require("repo", where)
+        elif choose(strategy, producer.cwd, options).strategy.code != "always":
+            return None
+        self._require("repo", root := find_root(where) or where)
+        return root
+
+    def _require(self, field: str, path: Path) -> None:
+        real = Path(os.path.realpath(path))
+        inside = [real.relative_to(root) for root in self._folders if real.is_relative_to(root)]
+        if not inside or any(part.lower() == ".git" for part in inside[0].parts):
+            roots = ", ".join(map(str, self._folders)) or "it has none"
+            raise HTTPException(
+                HTTPStatus.FORBIDDEN,
+                f"{field} is outside the files of this server's roots ({roots}). Start it with --root DIR.",
+            )
+
+
+def _path(cwd: Path, name: str | Path) -> Path:
+    if not str(name).isprintable() or len(str(name)) > 1000:
+        raise CouncilError(f"{str(name)[:80]!r} is not a usable path.")
+    return cwd / os.path.expanduser(name)  # noqa: PTH111
+
+
+def _files_named(strategy: str, options: JobOptions) -> Iterator[tuple[str, str]]:
+    """A saved flow, preset or contract goes by a bare name, which is no file."""
+    if teams := options.get("teams_file"):
+        yield "teams_file", str(teams)
+    named = [("strategy", strategy), ("flow", str(options.get("flow") or ""))]
+    for field, name in (*named, *_contracts(options.get("params"))):
+        if "/" in name or "." in name or name.startswith("~"):
+            yield field, name
+
+
+def _contracts(params: object) -> Iterator[tuple[str, str]]:
+    """A contract may be a strategy's, a phase's, or that of a member given as a map."""
+    for key, value in params.items() if isinstance(params, dict) else ():
+        if isinstance(value, str) and to_snake(key).endswith("contract"):
+            yield f"params: {key}", value.strip()
+        yield from _contracts(value)
+
+
+def _check_variables(names: Sequence[str], repository: Path | None) -> None:
+    if refused := sorted(set(names).difference(load_own_settings(repository).env)):
+        raise HTTPException(
+            HTTPStatus.FORBIDDEN,
+            f"env: {refused[0]!r} is not open to requests. List it under `env` in the server's council.toml.",
+        )
