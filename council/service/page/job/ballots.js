@@ -1,0 +1,52 @@
+// Each ballot exactly as its arbiter saw it, and then who stood behind each label.
+import { badge, empty, fold, h } from "../dom.js";
+import { isFinished, nameOf } from "../format.js";
+import { conversations, withTranscript } from "./transcripts.js";
+
+const arbiters = (job) => job.legs.filter((leg) => leg.kind === "arbiter");
+
+export const ballots = {
+  title: "Ballots",
+  applies: (job) => arbiters(job).length > 0,
+  inputs: ({ job }) => arbiters(job).map((leg) => [leg.id, leg.status]),
+  draw: ({ job }) => arbiters(job).map((leg) => arbiter(job, leg)),
+};
+
+function arbiter(job, leg) {
+  const { same, ballots: read } = leg.verdict?.consistency ?? {};
+  return [
+    h("div.heading", h("h2", nameOf(job, leg.id)), read && h("p.quiet", `Same winner in both orders: ${same} of ${read}`)),
+    leg.error && h("p.note.bad", leg.error),
+    isFinished(leg)
+      ? withTranscript(job, leg, (attempts) => readings(job, leg, attempts.at(-1) ?? []))
+      : empty("The arbiter is still reading."),
+  ];
+}
+
+// A ballot's two orders are the conversations NAME/1 and NAME/2. Judgments are stored in the same
+// sequence, leaving out any ballot of which an order went unanswered.
+function readings(job, leg, steps) {
+  const pairs = Map.groupBy(conversations(steps), ([name]) => name.replace(/\/\d+$/, ""));
+  const sorted = [...pairs.values()].map((pair) => pair.sort(([a], [b]) => a.localeCompare(b)).map(([, own]) => own));
+  const answered = sorted.filter((pair) => pair.length === 2 && pair.every((own) => own.at(-1).role === "assistant")).flat();
+  const judgments = leg.verdict?.judgments ?? [];
+  const matched = answered.length === judgments.length;
+  const cards = sorted.flat().map((own, index) => reading(job, own, index, matched && judgments[answered.indexOf(own)]));
+  return [h("div.ballots", cards), !matched && judgments.map((judgment) => unmasked(job, judgment))];
+}
+
+function reading(job, steps, index, judgment) {
+  const reply = steps.findLast((step) => step.role === "assistant");
+  return h(
+    "article.card.candidate",
+    h("header", h("h3", `Reading ${index + 1}`), h("p.quiet", "Exactly as the arbiter saw it")),
+    h("pre.output.ballot", steps.find((step) => step.role === "user")?.text),
+    h("div", h("p.padded.quiet", "Its reply"), h("pre.output", reply?.text || "(none)")),
+    judgment && fold(steps[0].conversation, "Unmask", () => unmasked(job, judgment)),
+  );
+}
+
+function unmasked(job, { order, winner, reason }) {
+  const entries = order.map((id) => h("li", nameOf(job, id), " ", id === winner && badge("chosen", "busy")));
+  return h("div.padded", h("ol", { type: "A" }, entries), h("p.prose", reason));
+}

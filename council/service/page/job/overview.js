@@ -1,0 +1,73 @@
+// What stands above a job's tabs: its task, outcome, budget and gates.
+import { badge, fold, h, link, percent, svg } from "../dom.js";
+import { brief, count, isFinished, jobLink, nameOf, spending, when } from "../format.js";
+import { actions, gateActions } from "./actions.js";
+
+export function overview({ job, budget, refresh }) {
+  const title = brief(job.task, 160);
+  const waiting = isFinished(job) ? [] : job.gates.filter((gate) => gate.approved === null);
+  return [
+    h("div.heading", h("div", h("h1", title || job.id), facts(job)), actions(job, refresh)),
+    title !== job.task.trim() && fold("task", "The whole task", () => h("pre.card", job.task)),
+    waiting.map((gate) => h("div.card.gate.wary", h("p.prose", gate.question), gateActions(job, gate, refresh))),
+    h("div.overview", outcome(job), ledger(job, budget)),
+  ];
+}
+
+function facts(job) {
+  const earlier = (words, id) => id && h("span", words, link(jobLink(id), id));
+  return h(
+    "p.facts",
+    h("span", { id: "status" }, badge(job.status)),
+    h("span", job.strategy),
+    h("code", job.id),
+    h("span", when(job.created)),
+    job.retention && job.retention !== "unknown" && h("span", `retention: ${job.retention}`),
+    earlier("replay of ", job.replay_of),
+    earlier("follows ", job.follows),
+  );
+}
+
+function outcome(job) {
+  const { judging } = job;
+  const tested = { true: badge("verified", "good"), false: badge("failed verification", "bad") }[job.verified];
+  const how = [
+    job.decided_by && `Decided by ${job.decided_by}.`,
+    judging && job.winner && `${judging.agreeing} of ${judging.judgments} judgments chose it.`,
+  ];
+  const ended = job.legs.filter(isFinished).length;
+  return h(
+    "div.card.padded",
+    h("h2", job.winner ? (job.status === "done" ? "Winner" : "Best candidate") : "Outcome"),
+    job.winner && h("p", h("strong", nameOf(job, job.winner)), " ", tested ?? badge("untested")),
+    h("p.prose", job.reason ?? `None yet. ${ended} of ${job.legs.length} legs so far have ended.`),
+    how.some(Boolean) && h("p.quiet", how.filter(Boolean).join(" ")),
+    job.warnings.map((warning) => h("p.note.wary", warning)),
+  );
+}
+
+function ledger(job, { budget, spent, reserved, held }) {
+  const parts = [
+    ["spent", "spent", spent],
+    ["reserved", "reserved", reserved],
+    ["held", "held back", held],
+  ];
+  const whole = Math.max(budget, spent + reserved + held, 1);
+  let start = 0;
+  const bars = parts.map(([name, , tokens]) => {
+    const bar = svg(`rect.${name}`, { x: percent(start / whole), width: percent(tokens / whole), height: 10 });
+    start += tokens;
+    return bar;
+  });
+  const ceiling = budget ? `${count(budget)} tokens` : "no token limit";
+  const inDollars = job.limits.budget_usd ? `, $${job.limits.budget_usd}` : "";
+  return h(
+    "div.card.padded",
+    { id: "budget" },
+    h("h2", `Budget: ${ceiling}${inDollars}`),
+    budget && svg("svg.ledger", { height: 10, "aria-hidden": "true" }, bars),
+    h("p.legend", parts.map(([name, words, tokens]) => h("span", h(`i.${name}`), `${count(tokens)} ${words}`))),
+    h("p.quiet", `In all: ${spending(job.usage)}`),
+    Object.entries(job.usage_by_tier).map(([tier, usage]) => h("p.quiet", `Tier ${tier}: ${spending(usage)}`)),
+  );
+}

@@ -1,0 +1,47 @@
+// What the stored jobs say of each model, as a chart of rates with their intervals.
+import { get, repeat } from "./api.js";
+import { empty, fill, h, percent, svg, table } from "./dom.js";
+import { count, dollars, plural, share } from "./format.js";
+
+export function showModels(node, signal) {
+  repeat(2000, signal, async () => {
+    const stats = await get("stats", signal);
+    const about = `From ${plural(stats.jobs, "judged job")}. A dot is the rate, its band the 95% interval.`;
+    fill(node, h("div.heading", h("h1", "Models"), h("p.quiet", about)), members(stats.models), judges(stats.judges));
+    return true;
+  });
+}
+
+function members(models) {
+  if (!models.length) return empty("No judged job has ended yet.");
+  return table(
+    ["Model", "Won", "Passed verification", "Entries#", "Failed#", "Cost#", "Cost a win#"],
+    models.map((each) => [
+      h("strong", each.model),
+      interval(each.won, "busy"),
+      each.passed ? interval(each.passed, "good") : h("span.quiet", "never verified"),
+      count(each.entries),
+      count(each.failed),
+      dollars(each.cost_usd),
+      each.won.count ? dollars(each.cost_per_win_usd) : "–",
+    ]),
+  );
+}
+
+function judges(models) {
+  const rows = models.map((each) => [h("strong", each.model), interval(each.consistent, "busy")]);
+  return rows.length && [h("h2", "Judges"), table(["Model", "Same winner in both orders"], rows)];
+}
+
+function interval({ count: hits, out_of, rate, low, high }, tone) {
+  const label = `95% interval from ${share(low)} to ${share(high)}`;
+  const chart = svg(
+    `svg.${tone}`,
+    { role: "img", height: 24 },
+    svg("title", label),
+    [0, 0.25, 0.5, 0.75, 1].map(percent).map((x) => svg("line.grid", { x1: x, x2: x, y2: 24 })),
+    svg("rect", { x: percent(low), width: percent(high - low), y: 7, height: 10, rx: 5 }),
+    svg("circle", { cx: percent(rate), cy: 12, r: 5 }),
+  );
+  return h("div.interval", chart, h("span", h("strong", share(rate)), h("span.quiet", ` ${hits}/${out_of}`)));
+}
