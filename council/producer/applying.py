@@ -7,7 +7,7 @@ from council.errors import CouncilError
 from council.producer.candidates import builds_on, chosen_patch, resolve_candidate
 from council.producer.identity import origin_of
 from council.producer.producer import Producer
-from council.producer.ticking import TaskFile, earned
+from council.producer.ticking import TaskFile
 from council.records.job import JobSpec
 from council.records.project import Patch, Project
 from council.records.result import Job
@@ -37,7 +37,7 @@ def apply_job(
         builds_on=[*builds_on(producer, spec), *earlier],
         job_id=job_id,
         spared=task_file.path if task_file else None,
-        rewrite=task_file.ticking(earned(job.tasks)) if task_file else None,
+        rewrite=task_file.ticking([task.id for task in landed(job.tasks)]) if task_file else None,
     )
 
 
@@ -68,9 +68,8 @@ def branch_job(
     spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
     steps, root, ledger = _steps(producer, spec, job, leg_id), _checkout(producer, spec, repo), None
     if spec.task_file and not leg_id and (task_file := _task_file(producer, spec, job, root)).path:
-        ledger = Ledger(
-            task_file.path, lambda step, text: task_file.ticked(text, earned(job.tasks, step + 1))
-        )
+        ids = [task.id for task in landed(job.tasks)]
+        ledger = Ledger(task_file.path, lambda step, text: task_file.ticked(text, ids[: step + 1]))
     branch = commit_to_branch(
         root,
         name,

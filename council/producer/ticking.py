@@ -1,25 +1,14 @@
-"""Which boxes a `tasks` job has earned, and its task file with them ticked."""
+"""A `tasks` job's file, with the boxes of finished tasks ticked or cleared again."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from council.errors import CouncilError
 from council.records.job import JobSpec
-from council.records.task_results import TaskResult, landed
 from council.repo.delivery.rewriting import Rewrite
 from council.repo.edits import read_file
 from council.tasklist import parse, tick
-
-
-def earned(results: Sequence[TaskResult], first: int | None = None) -> set[str]:
-    """The tasks that are done, or the `first` so many, and each re-planned one whose stand-ins all are."""
-    ids = {task.id for task in landed(results)[:first]}
-    for task in reversed(results):
-        stand_ins = {other.id for other in results if other.replaces == task.id}
-        if task.status == "replanned" and stand_ins and stand_ins <= ids:
-            ids.add(task.id)
-    return ids
 
 
 class TaskFile:

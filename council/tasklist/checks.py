@@ -6,16 +6,18 @@ from difflib import get_close_matches
 from council.records.tasks import Task
 from council.tasklist.values import name_key
 
+# Each compares a name with every other.
+_MOST_HINTS = 10
+
 
 def problems(tasks: Sequence[Task]) -> dict[str, str]:
     """Why each open task cannot run, by id. A task that only needs such a one is not listed."""
     waiting = {task.id: set(task.needs) for task in tasks if not task.done}
     ids = {task.id for task in tasks}
+    lost = [task for task in tasks if not task.done and not ids.issuperset(task.needs)]
+    unknown = {task.id: _of_needs(task, tasks, ids, hint=n < _MOST_HINTS) for n, task in enumerate(lost)}
     found = {
-        task.id: _of_verify(task)
-        or _of_needs(task, tasks, ids)
-        or _of_cycle(task, waiting)
-        or _of_files(task)
+        task.id: _of_verify(task) or unknown.get(task.id) or _of_cycle(task, waiting) or _of_files(task)
         for task in tasks
         if not task.done
     }
@@ -33,15 +35,14 @@ def _of_verify(task: Task) -> str | None:
     return None
 
 
-def _of_needs(task: Task, tasks: Sequence[Task], ids: set[str]) -> str | None:
-    name = next((need for need in task.needs if need not in ids), None)
-    if name is None:
-        return None
-    if lines := [str(other.line) for other in tasks if name_key(other.title) == name_key(name)]:
+def _of_needs(task: Task, tasks: Sequence[Task], ids: set[str], *, hint: bool) -> str:
+    name = next(need for need in task.needs if need not in ids)
+    key = name_key(name)
+    if lines := [str(other.line) for other in tasks if name_key(other.title) == key]:
         return (
             f"It `needs` {name!r}, the title on lines {' and '.join(lines)}. Give the one you mean an `id`."
         )
-    others = [other for other in tasks if other.id != task.id]
+    others = [other for other in tasks if hint and other.id != task.id]
     names = {each[:60].casefold(): each for other in others for each in (other.id, other.title)}
     nearest = get_close_matches(name[:60].casefold(), names, n=1)
     remedy = f"Did you mean {names[nearest[0]]!r}?" if nearest else "Name a task by its title or its id."

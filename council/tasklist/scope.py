@@ -25,7 +25,16 @@ def _globs(files: tuple[str, ...]) -> PathSpec:  # type: ignore[type-arg]
     for entry in (each for typed in files for each in _alternatives(typed)):
         glob = entry.removeprefix("!").removeprefix("./").lstrip("/")
         lines.append(f"{'!' if entry.startswith('!') else ''}/{'**' if glob in ('', '.') else glob}")
-    return PathSpec.from_lines("gitignore", lines)
+    return PathSpec.from_lines("gitignore", filter(_is_a_glob, lines))
+
+
+def _is_a_glob(line: str) -> bool:
+    """The brackets of app/[user-id] are no range of characters."""
+    try:
+        PathSpec.from_lines("gitignore", [line])
+    except (re.error, ValueError):
+        return False
+    return True
 
 
 def _alternatives(glob: str) -> list[str]:

@@ -117,7 +117,7 @@ def test_each_problem_blocks_only_its_own_open_task():
         (["src"], "src/deep/a.py", "src2/a.py"),
         (["src/*.py"], "src/a.py", "src/deep/a.py"),
         (["**/*.{js,ts}"], "a.ts", "a.py"),
-        (["app/[id]/"], "app/[id]/page.ts", "app/page.ts"),
+        (["app/[user-id]/"], "app/[user-id]/page.ts", "app/page.ts"),
         ([".", "!src/"], "a.py", "src/a.py"),
     ],
 )

@@ -76,7 +76,12 @@ def one(lines):
 
 def test_every_key_is_read():
     assert read(CLEAN) == [
-        {"id": "open-the-café-and-sweep", "title": "Open the café, and sweep", "verify": "make open", "done": True},
+        {
+            "id": "open-the-café-and-sweep",
+            "title": "Open the café, and sweep",
+            "verify": "make open",
+            "done": True,
+        },
         {
             "id": "budget",
             "title": "Add the budget",
@@ -93,7 +98,7 @@ def test_every_key_is_read():
             "strategy": "ladder",
             "verify": "mkdocs build --strict",
         },
-    ]  # fmt: skip
+    ]
 
 
 @pytest.mark.parametrize("text", AS_TYPED.values(), ids=AS_TYPED)
