@@ -168,8 +168,7 @@ class Producer:
             except StoreUnavailable as error:
                 events, trouble = [], f"Waiting. {error}"
                 time.sleep(0.5)
-                if self.embedded:
-                    ensure_redis(self.notify)
+                self.revive_redis()
             if trouble and trouble != last_said:
                 self.notify(last_said := trouble)
             for event in events:
@@ -180,6 +179,11 @@ class Producer:
                 ):
                     return
         raise TimeoutError(f"Job {job_id} has not ended after {timeout} s. It goes on.")
+
+    def revive_redis(self) -> None:
+        """After an outage. A fleet's Redis is for its operator to start."""
+        if self.embedded:
+            ensure_redis(self.notify)
 
     def _has_ended(self, job_id: str, after: str) -> bool:
         """For a follower that starts after the last event, or whose job has been deleted."""
