@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from council.errors import CouncilError
+from council.service.roots import Forbidden
 from council.store.connection import StoreUnavailable
 
 
@@ -39,7 +40,7 @@ def explain_failures(app: FastAPI) -> None:
         app.add_exception_handler(kind, _explain)
 
 
-async def _explain(_: Request, error: Exception) -> Response:
+def _explain(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             return refusal(error.status_code, error.detail, error.headers)
@@ -49,7 +50,11 @@ async def _explain(_: Request, error: Exception) -> Response:
             hint = " Send a JSON object, as application/json." if first["loc"] == ("body",) else ""
             return refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"{field}: {first['msg']}.{hint}")
         case StoreUnavailable():
+            with suppress(CouncilError):
+                request.app.state.producer.revive_redis()
             return refusal(HTTPStatus.SERVICE_UNAVAILABLE, str(error), {"Retry-After": "1"})
+        case Forbidden():
+            return refusal(HTTPStatus.FORBIDDEN, str(error))
         case CouncilError():
             return refusal(HTTPStatus.BAD_REQUEST, str(error))
     return refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "The server failed. Its log says where.")

@@ -2,10 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from http import HTTPStatus
 from pathlib import Path
 
-from fastapi import HTTPException
 from pydantic.alias_generators import to_snake
 
 from council.config.reading.files import reading_only_from
@@ -17,7 +15,12 @@ from council.producer.drafts.drafting import draft_job
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
 from council.records.models import ModelName
+from council.repo.ignored import find_copies
 from council.repo.locate import find_root
+
+
+class Forbidden(CouncilError):
+    """A request names something that is not open to requests."""
 
 
 class Roots:
@@ -34,8 +37,13 @@ class Roots:
         with reading_only_from(self._folders):
             repository = self._repository(producer, strategy, options)
             _check_variables(options.get("env") or (), repository)
+            if repository and (globs := options.get("copy")):
+                for copied in find_copies(repository, globs):  # An ignored file may be a link.
+                    self._require(f"copy: {copied}", repository / copied)
             draft = draft_job(producer, strategy, task, options)
-        self.check_models([*draft.spec.all_models, *draft.spec.main_chain])
+        self.check_models(
+            [*(model for seat in draft.spec.seats for model in seat.models), *draft.spec.main_chain]
+        )
         return draft
 
     def check_models(self, models: Iterable[str]) -> None:
@@ -66,8 +74,7 @@ class Roots:
         inside = [real.relative_to(root) for root in self._folders if real.is_relative_to(root)]
         if not inside or any(part.lower() == ".git" for part in inside[0].parts):
             roots = ", ".join(map(str, self._folders)) or "it has none"
-            raise HTTPException(
-                HTTPStatus.FORBIDDEN,
+            raise Forbidden(
                 f"{field} is outside the files of this server's roots ({roots}). Start it with --root DIR.",
             )
 
@@ -98,7 +105,6 @@ def _contracts(params: object) -> Iterator[tuple[str, str]]:
 
 def _check_variables(names: Sequence[str], repository: Path | None) -> None:
     if refused := sorted(set(names).difference(load_own_settings(repository).env)):
-        raise HTTPException(
-            HTTPStatus.FORBIDDEN,
+        raise Forbidden(
             f"env: {refused[0]!r} is not open to requests. List it under `env` in the server's council.toml.",
         )
