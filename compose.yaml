@@ -56,5 +56,24 @@ services:
         condition: service_healthy
     restart: unless-stopped
 
+  # The page and the HTTP API. See docs/service.md.
+  serve:
+    build: .
+    command: ["council", "serve", "--host", "0.0.0.0", "--port", "8765"]
+    environment:
+      COUNCIL_REDIS_URL: *redis-url
+      # If it is not set, `docker compose logs serve` shows a link with a fresh one.
+      COUNCIL_TOKEN:
+    # This machine only: there is no TLS, and whoever has the token can run commands on the workers.
+    ports:
+      - 127.0.0.1:${SERVE_PORT:-8765}:8765
+    init: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    depends_on:
+      redis:
+        condition: service_healthy
+    restart: unless-stopped
+
 volumes:
   redis:

@@ -7,6 +7,7 @@ import subprocess
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import httpx2
 import pytest
 from ruamel.yaml import YAML
 
@@ -20,6 +21,7 @@ from tests.support.redis_server import SHARED_CACHE, free_port, redis_program
 
 COMPOSE = Path(__file__).parents[2] / "compose.yaml"
 VARIABLES = {"REDIS_PASSWORD": "0123456789abcdef"}
+TOKEN = "a-long-enough-test-token"
 
 
 def services():
@@ -27,6 +29,14 @@ def services():
         r"\$\{(\w+)(?::[-?]([^}]*))?\}", lambda found: VARIABLES.get(found[1], found[2]), COMPOSE.read_text()
     )
     return YAML(typ="safe").load(text)["services"]
+
+
+def served(port, path):
+    with suppress(httpx2.ConnectError):
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        return httpx2.get(
+            f"http://127.0.0.1:{port}{path}", headers=headers, trust_env=False, timeout=60
+        ).json()
 
 
 def test_its_commands_make_a_fleet(tmp_path, repo):
@@ -67,14 +77,21 @@ def test_its_commands_make_a_fleet(tmp_path, repo):
             start(worker["command"], env | {"COUNCIL_REDIS_URL": url, "COUNCIL_HOME": str(tmp_path / name)})
             for name in ("one", "two")
         ]
+        serve, web_port = services()["serve"], free_port()
+        assert serve["environment"] == {"COUNCIL_REDIS_URL": env["COUNCIL_REDIS_URL"], "COUNCIL_TOKEN": None}
+        service = start(
+            [*serve["command"], "--host", "127.0.0.1", "--port", str(web_port)],
+            {"COUNCIL_REDIS_URL": url, "COUNCIL_HOME": str(tmp_path / "serve"), "COUNCIL_TOKEN": TOKEN},
+        )
         until(lambda: len(listed() or ()) == 2)
+        assert len(until(lambda: served(web_port, "/api/workers"))) == 2
         with Client(url, cwd=repo) as client:
             assert client.wait(ask(client, "a", "b"), timeout=60).answer == "pears"
         server = store.fleet.server_info()
         assert (server["aof_enabled"], server["maxmemory_policy"]) == (1, "noeviction")
-        for process in workers:
+        for process in (*workers, service):
             process.terminate()
-        assert [process.wait(30) for process in workers] == [0, 0]
+        assert [process.wait(30) for process in (*workers, service)] == [0, 0, 0]
 
 
 @pytest.mark.downloads
@@ -87,5 +104,7 @@ def test_docker_compose_reads_it_the_same_way():
 
     for name, service in services().items():
         assert read[name]["command"] == service["command"]
-    assert [port["host_ip"] for port in read["redis"]["ports"]] == ["127.0.0.1"]
+    assert {port["host_ip"] for service in read.values() for port in service.get("ports", ())} == {
+        "127.0.0.1"
+    }
     assert subprocess.run(command, env={}, capture_output=True).returncode != 0

@@ -54,6 +54,7 @@ def _poll(producer: Producer, job_id: str, after: str) -> list[Event] | None:
         is_over = jobs.is_over(job_id)  # Read first, so that no event can slip in between.
         return jobs.events(job_id, after, wait=False) or (None if is_over else [])
     except StoreUnavailable:
+        producer.revive_redis()
         return []
 
 
