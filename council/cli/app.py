@@ -9,6 +9,7 @@ from council.cli.commands import (
     fleet,
     flows,
     jobs,
+    mcp,
     models,
     patches,
     plan,
@@ -50,6 +51,7 @@ for command in (
     evaluate.eval,
     *(fleet.worker, fleet.workers, fleet.main),
     serve.serve,
+    mcp.mcp,
     *(setup.init, setup.config, models.models, setup.doctor, setup.demo),
 ):
     # Left to itself, the list of commands cuts each sentence short.

@@ -1,0 +1,1 @@
+"""council as tools for another agent."""
