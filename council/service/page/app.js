@@ -1,6 +1,6 @@
 // Chooses the view from the address: #/jobs[?before=CURSOR], #/jobs/ID[/TAB[/LEG]], #/fleet or #/models.
 import { token } from "./api.js";
-import { complain, empty, fill, h } from "./dom.js";
+import { complain, fill, h, loading } from "./dom.js";
 import { showFleet } from "./fleet.js";
 import { showJob } from "./job/job.js";
 import { showJobs } from "./jobs.js";
@@ -13,7 +13,8 @@ let current = null;
 function replaceView() {
   if (current) main.focus();
   current?.leaving.abort();
-  current = { leaving: new AbortController(), node: h("div", empty("Loading…")) };
+  current = { leaving: new AbortController(), node: h("div", loading()) };
+  document.querySelector("dialog")?.close();
   fill(main, current.node);
   complain();
   scrollTo(0, 0);

@@ -28,6 +28,12 @@ export const fill = (node, ...children) => node.replaceChildren(...present(child
 
 /** Draws `node` again if `inputs` changed. Elements with a data-key keep their focus, scroll and folding. */
 export function redraw(node, inputs, draw) {
+  clearTimeout(node.retry);
+  if (node.matches(":active")) {
+    // Replacing a button between its press and its release would swallow the click.
+    node.retry = setTimeout(redraw, 100, node, inputs, draw);
+    return;
+  }
   const signature = JSON.stringify(inputs);
   if (node.signature === signature) return;
   node.signature = signature;
@@ -84,6 +90,7 @@ export const badge = (word, tone = toneOf(word)) => h(`span.badge.${tone}`, word
 export const link = (href, ...text) => h("a", { href, "data-key": href }, text);
 export const button = (text, onclick, key = text) => h("button", { type: "button", onclick, "data-key": key }, text);
 export const empty = (...text) => h("p.empty", text);
+export const loading = () => h("p.empty.loading", "Loading…");
 export const percent = (fraction) => `${(100 * fraction).toFixed(2)}%`;
 
 /** With no message, it clears the last one. */

@@ -1,12 +1,12 @@
 // The stored jobs, newest first, a page at a time.
 import { get, repeat } from "./api.js";
-import { badge, empty, fill, h, link, redraw, table } from "./dom.js";
+import { badge, empty, fill, h, link, loading, redraw, table } from "./dom.js";
 import { brief, count, jobLink, when } from "./format.js";
 
 const PAGE = 50;
 
 export function showJobs(node, signal, before) {
-  const list = h("div.jobs", empty("Loading…"));
+  const list = h("div.jobs", loading());
   fill(node, h("div.heading", h("h1", "Jobs"), finder()), list);
   const query = new URLSearchParams({ limit: PAGE, ...(before && { before }) });
   repeat(2000, signal, async () => {

@@ -12,24 +12,26 @@ export function showModels(node, signal) {
   });
 }
 
+const cost = (amount) => (amount === null ? h("span.quiet", "unknown") : dollars(amount));
+
 function members(models) {
   if (!models.length) return empty("No judged job has ended yet.");
   return table(
     ["Model", "Won", "Passed verification", "Entries#", "Failed#", "Cost#", "Cost a win#"],
     models.map((each) => [
-      h("strong", each.model),
+      h("strong.unbroken", each.model),
       interval(each.won, "busy"),
-      each.passed ? interval(each.passed, "good") : h("span.quiet", "never verified"),
+      each.passed ? interval(each.passed, "good") : h("span.quiet", "not run"),
       count(each.entries),
       count(each.failed),
-      dollars(each.cost_usd),
-      each.won.count ? dollars(each.cost_per_win_usd) : "–",
+      cost(each.cost_usd),
+      each.won.count ? cost(each.cost_per_win_usd) : "–",
     ]),
   );
 }
 
 function judges(models) {
-  const rows = models.map((each) => [h("strong", each.model), interval(each.consistent, "busy")]);
+  const rows = models.map((each) => [h("strong.unbroken", each.model), interval(each.consistent, "busy")]);
   return rows.length && [h("h2", "Judges"), table(["Model", "Same winner in both orders"], rows)];
 }
 

@@ -84,13 +84,16 @@ function verifyOutput({ id, evidence }) {
 
 function findings(leg) {
   const { notes = [], flags = [] } = leg.evidence ?? {};
+  const others = notes.filter((each) => !flags.includes(each));
+  const note = (text) => h("p.note", text);
   const failures = leg.attempts.filter((attempt) => attempt.failure);
   return [
-    leg.skipped.map((skip) => h("p.note", `Skipped ${skip.model}: ${skip.reason}`)),
+    leg.skipped.map((skip) => note(`Skipped ${skip.model}: ${skip.reason}`)),
     failures.map((attempt) => h("p.note.bad", `${attempt.model} (${attempt.failure}): ${attempt.error}`)),
     !leg.attempts.length && leg.error && h("p.note.bad", leg.error),
-    leg.recovery_skipped && h("p.note", `Not run again: ${leg.recovery_skipped}`),
-    notes.map((note) => h(flags.includes(note) ? "p.note.wary" : "p.note", note)),
+    leg.recovery_skipped && note(`Not run again: ${leg.recovery_skipped}`),
+    flags.map((flag) => h("p.note.wary", flag)),
+    others.length && fold(`${leg.id}/notes`, plural(others.length, "finding"), () => others.map(note)),
   ];
 }
 

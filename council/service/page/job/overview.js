@@ -2,6 +2,7 @@
 import { badge, fold, h, link, percent, svg } from "../dom.js";
 import { brief, count, isFinished, jobLink, nameOf, spending, when } from "../format.js";
 import { actions, gateActions } from "./actions.js";
+import { isPatch } from "./diff.js";
 
 export function overview({ job, budget, refresh }) {
   const title = brief(job.task, 160);
@@ -39,7 +40,7 @@ function outcome(job) {
   return h(
     "div.card.padded",
     h("h2", job.winner ? (job.status === "done" ? "Winner" : "Best candidate") : "Outcome"),
-    job.winner && h("p", h("strong", nameOf(job, job.winner)), " ", tested ?? badge("untested")),
+    job.winner && h("p", h("strong", nameOf(job, job.winner)), " ", tested ?? (isPatch(job.answer) && badge("untested"))),
     h("p.prose", job.reason ?? `None yet. ${ended} of ${job.legs.length} legs so far have ended.`),
     how.some(Boolean) && h("p.quiet", how.filter(Boolean).join(" ")),
     job.warnings.map((warning) => h("p.note.wary", warning)),

@@ -63,7 +63,7 @@ function lane(name, leg, events, scale) {
     "svg",
     { height: 24 },
     bars,
-    steps.map((event) => svg("line.step", { x1: x(event), x2: x(event), y1: 8, y2: 16 }, svg("title", event.text))),
+    steps.map((event) => svg("line.step", { x1: x(event), x2: x(event), y1: 20, y2: 24 }, svg("title", event.text))),
     marks.map((event) => svg(`circle.${toneOf(event)}`, { cx: x(event), cy: 12, r: 6 })),
   );
   const ranOn = new Set(events.filter((event) => event.kind === "started").map(workerOf));
@@ -87,6 +87,7 @@ function legend(workers, scale) {
     "p.legend",
     workers.map((worker) => h("span", h(`i.${scale.colour(worker)}`), worker)),
     h("span", h("i.queued"), "queued"),
+    h("span", h("i.tick.quiet"), "step"),
     h("span", h("i.wary.round"), "recovery"),
     h("span", h("i.bad.round"), "takeover"),
   );

@@ -1,6 +1,6 @@
 // One leg's conversations, step by step.
 import { transcript } from "../api.js";
-import { badge, empty, fill, fold, h, link, redraw } from "../dom.js";
+import { badge, empty, fill, fold, h, link, loading, redraw } from "../dom.js";
 import { brief, jobLink, modelOf, spending } from "../format.js";
 
 const chosen = ({ job, leg }) => job.legs.find((each) => each.id === leg) ?? job.legs[0];
@@ -9,7 +9,7 @@ const shown = new WeakMap();
 export const transcripts = {
   title: "Transcripts",
   applies: (job) => job.legs.length > 0,
-  inputs: (state) => [state.job.legs.map((leg) => leg.id), chosen(state)],
+  inputs: (state) => [state.job.legs.map((leg) => leg.id), chosen(state), state.events.length],
   draw(state) {
     const [{ job }, leg] = [state, chosen(state)];
     const entry = (each) =>
@@ -27,7 +27,7 @@ export const transcripts = {
 
 export const conversations = (steps) => [...Map.groupBy(steps, (step) => step.conversation)];
 
-export function withTranscript(job, leg, draw, node = h("div", empty("Loading…"))) {
+export function withTranscript(job, leg, draw, node = h("div", loading())) {
   transcript(job.id, leg.id).then(
     (attempts) => redraw(node, [leg, attempts], () => (attempts.length ? draw(attempts) : empty("It has not run."))),
     (error) => fill(node, h("p.note.bad", error.message)),
@@ -58,7 +58,16 @@ function step(key, { role, text, calls, cut_off, purpose }) {
     h(
       "div",
       text && (isReply ? h("p.prose", text) : isLong ? fold(key, brief(text, 100), whole) : whole()),
-      isReply && calls.map((call) => h("pre.output", h("strong", call.name), " ", call.arguments)),
+      isReply && calls.map((call) => h("pre.output", h("strong", call.name), "\n", readable(call.arguments))),
     ),
   );
+}
+
+function readable(json) {
+  const line = ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`;
+  try {
+    return Object.entries(JSON.parse(json)).map(line).join("\n");
+  } catch {
+    return json; // A model's arguments need not be valid.
+  }
 }
