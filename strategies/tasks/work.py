@@ -64,7 +64,8 @@ class Work:
         if fault := checks.check_change(self.job, self.task, leg, self._params):
             return fault
         within = self.job.within(key)
-        self.leg = await Examiner(within).examine(leg)
+        # The last step of a re-plan has evidence already, but of another command.
+        self.leg = await Examiner(within).examine(leg.model_copy(update={"evidence": None}))
         return await checks.check_evidence(within, self.task, self.leg) or await self._confirm(key)
 
     def account(self) -> dict[str, str]:

@@ -165,6 +165,13 @@ def test_a_replay_pays_only_for_what_failed_or_never_ran(fleet, client, run):
     assert [leg.id for leg in job.legs if leg.reused_from] == ["x/round-1/operator-1"]
 
 
+def test_a_replay_with_another_judge_pays_only_for_the_review(fleet, client, run):
+    fleet.models.update(vague=says("Looks great: pass!"), exact=says(PASS))
+    failed = run(task("x"), options={"judge": "openai/vague"}, review=True, max_rework=0)
+    job = client.wait(client.replay(failed.id, judge="openai/exact"))
+    assert (failed.exit_code, job.exit_code, job.usage.requests) == (5, 0, 1)
+
+
 def test_a_copilot_lands_only_what_is_approved(client, run):
     job = run(task("x"), task("y"), pilot="copilot")
     assert (job.status, statuses(job), job.patch) == ("waiting", "unapproved pending", None)

@@ -62,7 +62,7 @@ def details(job: Job) -> str:
     for leg in _ranked(job):
         about = [
             *_failures(leg),
-            *_offer(leg),
+            *(() if job.tasks else _offer(leg)),  # There, a leg's files include earlier tasks'.
             *evidence.verify_output(leg),
             *evidence.notes(leg),
             *_judgments(leg),

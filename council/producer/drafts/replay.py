@@ -8,7 +8,7 @@ from council.errors import CouncilError
 from council.producer.drafts.caps import priced
 from council.producer.drafts.flows import rejudged
 from council.producer.drafts.harnesses import check_runnable
-from council.producer.drafts.seating import chain_of, seat_judges
+from council.producer.drafts.seating import chain_of, in_place_of, seat_judges, without_stale_weights
 from council.producer.identity import new_job_id, origin_of
 from council.producer.producer import Draft, Producer
 from council.records.job import JobSpec, Replay
@@ -46,7 +46,11 @@ def draft_replay(
     # The main model is no use to a command, nor to a member that has only its own login.
     again |= {leg.id: None for leg in failed if leg.kind == "command" or leg.usage.unknown}
     if judge:
-        again |= {leg.id: None for leg in job.legs if leg.kind == "arbiter"}
+        # Peer reviews are arbiters' legs too, but no judge's, and are paid for already.
+        seats = {each.name.rpartition("/")[2] for each in spec.judges}
+        again |= {
+            leg.id: None for leg in job.legs if leg.kind == "arbiter" and leg.id.rpartition("/")[2] in seats
+        }
     # A gate that was rejected, or cancelled unanswered, is put to a person again.
     asks_again = any(not gate.approved for gate in job.gates)
     if not (failed or again or asks_again):
@@ -63,7 +67,8 @@ def draft_replay(
     if judge and spec.strategy == "flow":
         spec = rejudged(spec, seat_judges(judge, settings))
     elif judge:
-        spec = spec.model_copy(update={"judges": seat_judges(judge, settings)})
+        panel = in_place_of(spec.judges[0], seat_judges(judge, settings))
+        spec = spec.model_copy(update={"judges": panel, "params": without_stale_weights(spec.params, panel)})
     judges = spec.judges
     limits = spec.limits.model_copy(
         update={name: getattr(settings, name) for name, given in budgets.items() if given is not None}
