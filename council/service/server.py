@@ -1,5 +1,6 @@
 """The token, the socket and the running server."""
 
+import logging
 import os
 import re
 import secrets
@@ -13,7 +14,10 @@ from council.errors import CouncilError
 from council.producer.producer import Producer
 from council.service.app import make_app
 from council.service.guard import Guard, host_name
+from council.service.request_log import logging_requests
 from council.service.roots import Roots
+
+log = logging.getLogger(__name__)
 
 MIN_TOKEN_CHARACTERS = 16
 _SECONDS_TO_FINISH = 5
@@ -52,7 +56,7 @@ def serve(
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     app = Guard(make_app(producer, roots), token, shown, [name.lower() for name in allowed_hosts])
     config = uvicorn.Config(
-        app,
+        logging_requests(app),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -65,7 +69,9 @@ def serve(
         _ = producer.store  # Opened here, or the first requests would race to open it.
         # uvicorn sends itself the signal again once it has stopped, which would end the process unclean.
         signal.signal(signal.SIGTERM, server.handle_exit)
-        announce(f"http://{shown}:{listener.getsockname()[1]}/")
+        address = f"http://{shown}:{listener.getsockname()[1]}/"
+        log.info("Serving at %s", address, extra={"action": "server_ready"})
+        announce(address)
         server.run([listener])
 
 

@@ -29,6 +29,8 @@ class Verbatim:
     kind: Literal["prose", "diff", "output"] = "prose"
     folded: bool = False
     """Closed until the reader asks for it, and the first to be shortened."""
+    repeated: bool = False
+    """The outcome holds it too. It is here for comparison."""
 
 
 @dataclass(frozen=True)

@@ -64,10 +64,10 @@ def _candidate(job: Job, leg: Leg) -> Iterator[Block]:
     if leg.evidence:
         yield from _evidence(leg.evidence)
     if leg.patch:
-        yield Verbatim(leg.patch.readable, "Patch", "diff", folded=leg.patch == job.patch)
+        yield Verbatim(leg.patch.readable, "Patch", "diff", repeated=leg.patch == job.patch)
     if leg.text:
         title = "Its own account, which nothing has checked" if leg.patch else "Answer"
-        yield Verbatim(leg.text, title, folded=bool(leg.patch) or leg.text == job.answer)
+        yield Verbatim(leg.text, title, folded=bool(leg.patch), repeated=leg.text == job.answer)
 
 
 def _evidence(evidence: Evidence) -> Iterator[Block]:

@@ -46,7 +46,8 @@ def _parts(title: str, sections: Sequence[Section], room: int) -> Iterator[str]:
 def _section(section: Section, level: str, room: int) -> Iterator[str]:
     yield f"{level} {_inline(section.title, room)}"
     for block in section.blocks:
-        yield _block(block, room)
+        if not (isinstance(block, Verbatim) and block.repeated):
+            yield _block(block, room)
     for card in section.cards:
         yield from _section(card, level + "#", room)
 

@@ -11,6 +11,7 @@
 --   council:jobs[:ORIGIN]    zset    job ids by time; council:ids holds them by name
 --   council:live:POOL        zset    unfinished job ids, scored by format
 --   council:ready:QUEUE      zset    work to claim, in fair order; the list QUEUE holds Celery's nudges
+--   council:since:QUEUE      zset    the same work by when it was queued; council:queues lists the queues
 --   council:clocks           hash    each queue's place in that order
 --   council:v1:leases        zset    running work by expiry
 --   council:worker:ID        string  what a live worker says of itself; council:workers lists the ids
@@ -19,6 +20,7 @@
 --   council:blob:DIGEST      string  a chunk; council:blob-users counts the jobs that need each
 --   council:consistency      hash    for each judge's model, ballots read and how many agreed in both orders
 --   council:lock:DIGEST      string  the live job that works on a task list
+--   council:metrics          hash    counters for operators: a field is a name and its labels, one a line
 --   council:main             string  the main model, or its chain with one model a line
 --   council:idempotency:KEY  string  a request's digest and the job that it started; expires
 --   council:unhealthy:POOL:MODEL     how it last failed; expires
@@ -28,7 +30,7 @@
 -- share, what each such member is owed; children left. Dollars have a ledger of the same shape, in whole
 -- nanodollars, whose fields begin with usd_. Every script is safe to send twice.
 
-local LEASES = 'council:v1:leases'
+local LEASES, METRICS = 'council:v1:leases', 'council:metrics'
 local TOKENS, USD = '', 'usd_'
 local UNITS = {TOKENS, USD}
 
@@ -37,6 +39,9 @@ local function num(key, field) return tonumber(redis.call('HGET', key, field)) o
 local function add(key, field, amount)
   if amount ~= 0 then redis.call('HINCRBY', key, field, string.format('%d', amount)) end
 end
+
+local function count(amount, ...) add(METRICS, table.concat({...}, '\n'), amount) end
+local function kind_of(work) return get(work, 'kind') or 'job' end
 
 local function now()
   local time = redis.call('TIME')
@@ -76,6 +81,8 @@ local function enqueue(work, at_front)
   end
   redis.call('HSET', work, 'state', 'queued')
   redis.call('ZADD', 'council:ready:' .. queue, turn, work)
+  redis.call('ZADD', 'council:since:' .. queue, now(), work)
+  redis.call('SADD', 'council:queues', queue)
 end
 
 -- What no planned leg needs.
@@ -101,7 +108,7 @@ local function charge(leg, id, usage, usd)
   local reserved = open[id]
   if not reserved then return end
   open[id] = nil
-  local job, attempt = unpack(redis.call('HMGET', leg, 'job', 'attempt'))
+  local job, attempt, model = unpack(redis.call('HMGET', leg, 'job', 'attempt', 'model'))
   local spent = usage.input + usage.cache_write + usage.output
   redis.call('HSET', leg, 'reservations', cjson.encode(open))
   redis.call('SREM', 'council:requests:' .. reserved.model, id)
@@ -109,15 +116,19 @@ local function charge(leg, id, usage, usd)
   if reserved.usd and usd then add(leg, 'usd_left', reserved.usd - usd) end
   add(leg, 'spent', spent)
   add(job, 'spent', spent)
-  for _, field in ipairs({'input', 'output', 'cache_read', 'cache_write', 'requests'}) do
+  for _, field in ipairs({'input', 'output', 'cache_read', 'cache_write'}) do
     add(leg, field .. ':' .. attempt, usage[field])
+    count(usage[field], 'tokens', model, field)
   end
+  add(leg, 'requests:' .. attempt, usage.requests)
+  count(usage.requests, 'requests', model)
   if usage.estimated then redis.call('HSET', leg, 'estimated:' .. attempt, 1) end
-  if type(usage.cost_usd) == 'number' then
-    redis.call('HINCRBYFLOAT', leg, 'cost:' .. attempt, usage.cost_usd)
-  elseif reserved.usd then
-    redis.call('HINCRBYFLOAT', leg, 'cost:' .. attempt, reserved.usd / 1e9)
+  local cost = type(usage.cost_usd) == 'number' and usage.cost_usd or reserved.usd and reserved.usd / 1e9
+  if cost then
+    redis.call('HINCRBYFLOAT', leg, 'cost:' .. attempt, cost)
+    redis.call('HINCRBYFLOAT', METRICS, 'cost_usd\n' .. model, cost)
   else
+    count(usage.requests, 'unpriced_requests', model)
     redis.call('HSET', leg, 'unpriced:' .. attempt, 1)
   end
 end
@@ -126,6 +137,7 @@ end
 local function revoke(work)
   redis.call('ZREM', LEASES, work)
   redis.call('ZREM', 'council:ready:' .. get(work, 'queue'), work)
+  redis.call('ZREM', 'council:since:' .. get(work, 'queue'), work)
   redis.call('HDEL', work, 'token')
   for id, reserved in pairs(reservations(work)) do
     charge(work, id, {input = reserved.input, output = reserved.output, cache_read = 0,
@@ -140,6 +152,7 @@ local function close_if_quiet(job)
   redis.call('HSET', job, 'status', status, 'ended', now())
   redis.call('ZREM', 'council:live:' .. get(job, 'pool'), get(job, 'id'))
   emit(job, 'ended', status)
+  count(1, 'jobs', status)
 end
 
 local function close_leg(leg, summary)
@@ -149,6 +162,7 @@ local function close_leg(leg, summary)
   add(job, 'open_legs', -1)
   redis.call('HSET', leg, 'state', 'finished', 'left', 0, 'usd_left', 0, 'summary', summary)
   emit(leg, 'finished', summary)
+  count(1, 'legs', kind_of(leg), (summary:gsub('^exit 0$', 'done'):gsub('^exit .*', 'nonzero-exit')))
   local state, coordinator = unpack(redis.call('HMGET', job, 'state', 'worker'))
   if state == 'running' then
     redis.call('RPUSH', 'council:inbox:' .. coordinator, leg)

@@ -21,4 +21,5 @@ redis.call('HSET', leg, 'attempt', attempt + 1, 'model', model, 'model:' .. (att
   'seconds', 0, 'step', 0)
 enqueue(leg, true)
 emit(leg, 'recovered', failure)
+count(1, 'recoveries', failure)
 return 'queued'

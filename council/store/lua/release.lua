@@ -2,4 +2,5 @@
 -- KEYS: work. ARGV: token.
 fence(KEYS[1], ARGV[1])
 even_when_full()
+count(1, 'handovers', kind_of(KEYS[1]))
 requeue(KEYS[1], 'handed-over')
