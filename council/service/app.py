@@ -9,6 +9,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from council.producer.producer import Producer
+from council.service import operations
 from council.service.api import acting, events, reading
 from council.service.refusals import Problem, explain_failures
 from council.service.roots import Roots
@@ -36,6 +37,7 @@ def make_app(producer: Producer, roots: Roots) -> FastAPI:
             dependencies=[Depends(HTTPBearer(auto_error=False))],  # Only for the OpenAPI document.
             responses={"default": {"model": Problem, "description": "What went wrong."}},
         )
+    app.include_router(operations.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_PAGE, check_dir=False))
 
     @app.get("/", include_in_schema=False)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic.alias_generators import to_snake
@@ -80,9 +81,13 @@ class Roots:
 
 
 def _path(cwd: Path, name: str | Path) -> Path:
-    if not str(name).isprintable() or len(str(name)) > 1000:
-        raise CouncilError(f"{str(name)[:80]!r} is not a usable path.")
-    return cwd / os.path.expanduser(name)  # noqa: PTH111
+    try:
+        path = cwd / Path(name).expanduser()
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            path.lstat()
+    except (OSError, RuntimeError, ValueError):  # Too long, ~nobody, or with a NUL.
+        raise CouncilError(f"{str(name)[:80]!r} is not a usable path.") from None
+    return path
 
 
 def _files_named(strategy: str, options: JobOptions) -> Iterator[tuple[str, str]]:

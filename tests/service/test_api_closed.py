@@ -32,6 +32,7 @@ def test_every_route_needs_the_token(service):
         for wrong in ("Bearer", f"Bearer {service.token[:-1]}", f"Basic {service.token}", b"Bearer \xe9"):
             assert refused(stranger.get("/api/jobs", headers={"Authorization": wrong})) == 401
         assert refused(stranger.get("/api/jobs", params={"token": service.token})) == 401
+        assert {stranger.get(path).status_code for path in ("/", "/healthz", "/readyz")} == {200}
         assert refused(stranger.get("/static/%2e%2e/guard.py")) == 404
     assert service.token not in service.log
 
@@ -60,6 +61,8 @@ def test_bad_requests_get_json_and_the_right_status(service, fleet):
         assert post(content) in (400, 422)
     for option in ({"strategy": "none"}, {"budget_tokens": -1}, {"models": ["a"]}, {"params": {"a": 1}}):
         assert refused(service.http.post("/api/jobs", json=ASK | option)) == 400
+    for option in ({"repo": "a" * 400}, {"repo": "~no-such-user"}, {"repo": ".", "ref": "\0"}):
+        assert refused(service.http.post("/api/jobs", json=ASK | option)) in (400, 422)
     for path in ("/api/jobs/none", "/api/jobs/none/events", "/api/none"):
         assert refused(service.http.get(path)) == 404
     for path in ("/api/jobs?limit=0", "/api/jobs?limit=9999", "/api/jobs?before=x"):

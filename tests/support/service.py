@@ -27,7 +27,7 @@ class Service:
         )
         self.link = self.process.stdout.readline().decode().strip()
         assert self.link, self.log
-        parts = urlsplit(self.link)
+        parts = urlsplit(self.link.split()[0])
         self.url, self.port = f"http://{parts.netloc}", parts.port
         self.token = self._env.get("COUNCIL_TOKEN") or parts.fragment.removeprefix("token=")
         headers = {"Authorization": f"Bearer {self.token}"}

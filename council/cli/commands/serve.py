@@ -1,5 +1,7 @@
 """The command that runs the HTTP API and the page."""
 
+import logging
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from council.cli import output
+from council.cli.options import LogAs
 from council.errors import CouncilError
 
 _EXTRA = ("fastapi", "starlette", "uvicorn", "sse_starlette", "prometheus_client")
@@ -22,8 +25,12 @@ def serve(
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="Another name that it is reached by; repeat it.")
     ] = None,
+    log_format: LogAs = "text",
 ) -> None:
     """Serve the page and the HTTP API."""
+    from council.config.masking import mask_secrets
+    from council.logs import log_to_stderr
+    from council.producer.producer import Producer
     from council.repo.locate import find_root
 
     try:
@@ -38,10 +45,15 @@ def serve(
     here = find_root(Path.cwd())
     folders = [each.expanduser() for each in root] if root else [here] if here else []
     roots = Roots(folders)
+    log = logging.getLogger("council.service")
+    producer = Producer(cwd=(folders[0] if folders else Path()).resolve(), notify=log.info)
+    log_to_stderr(
+        log_format, lambda text: mask_secrets(text, producer.settings, os.environ).replace(token, "***")
+    )
     if not folders:
-        output.say("This is no repository and there is no --root, so requests can name none.")
+        log.warning("This is no repository and there is no --root, so requests can name none.")
     server.serve(
-        output.connect(folders[0].resolve() if folders else None),
+        producer,
         roots,
         host=host,
         port=port,
@@ -61,7 +73,6 @@ def _announce(address: str, token: str, *, is_fresh: bool) -> None:
     if is_fresh:
         output.result(link)
     else:
-        output.result(address)
-        output.say("The token is COUNCIL_TOKEN. For the page, add #token=TOKEN to the link.")
+        output.result(f"{address} (for the page, add #token= and the value of COUNCIL_TOKEN)")
     if sys.stdout.isatty():
         threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()

@@ -1,11 +1,13 @@
 """What requests send and routes return, beyond the records."""
 
-from typing import cast
+from typing import Annotated, cast
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from council.producer.options import JobOptions
 from council.records.result import JobSummary
+
+_ForGit = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=1000)]
 
 
 class Body(BaseModel):
@@ -19,7 +21,7 @@ class Submission(Body):
     task: str
     strategy: str = "compete"
     repo: str | None = None
-    ref: str | None = None
+    ref: _ForGit | None = None
     start_from: str | None = None
     flow: str | None = None
     team: str | None = None
@@ -35,7 +37,7 @@ class Submission(Body):
     setup: str | None = None
     allow_network: bool | None = None
     env: list[str] | None = None
-    copy_files: list[str] | None = Field(None, alias="copy")
+    copy_files: list[_ForGit] | None = Field(None, alias="copy")
     budget_tokens: int | None = None
     budget_usd: float | str | None = None
     deadline: float | str | None = None
