@@ -51,6 +51,7 @@ def draft_replay(
         again |= {
             leg.id: None for leg in job.legs if leg.kind == "arbiter" and leg.id.rpartition("/")[2] in seats
         }
+        again |= {review.leg: None for task in job.tasks for review in task.reviews}
     # A gate that was rejected, or cancelled unanswered, is put to a person again.
     asks_again = any(not gate.approved for gate in job.gates)
     if not (failed or again or asks_again):
