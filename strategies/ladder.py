@@ -112,9 +112,16 @@ def _none_passed(job: Context, legs: Sequence[Leg]) -> Outcome:
     if not any(_changed(job, leg) for leg in legs):
         return nothing_offered(legs, "No rung changed anything")
     reason = f"No rung passed `{job.verify}`."
+    for standing in ("partial", "own-checks"):
+        if near := [leg for leg in legs if leg.evidence and leg.evidence.standing == standing]:
+            return won(max(near, key=_tests_fixed), "nearest", f"{reason} This one came nearest.")
     if legs[-1].failure is Failure.BUDGET:
         return Outcome.undecided(f"{reason} {legs[-1].id} stopped at a cap: {legs[-1].error}")
     return Outcome.failed(reason, ExitCode.VERIFICATION_FAILED)
+
+
+def _tests_fixed(leg: Leg) -> int:
+    return len(leg.evidence.comparison.fixed) if leg.evidence and leg.evidence.comparison else 0
 
 
 def _changed(job: Context, leg: Leg) -> bool:

@@ -9,7 +9,7 @@ from strategies.judging.arbiter import tokens_needed
 from strategies.judging.ballot import labels, shuffled
 from strategies.judging.choice import nothing_offered
 from strategies.judging.entries import entries
-from strategies.judging.peer_review import review_by_peers
+from strategies.judging.peer_review import planned_reviewers, review_by_peers
 
 MERGE = (
     "Merge these findings into one answer to the task. Keep what is well supported, whoever found it, "
@@ -28,7 +28,7 @@ class SynthesizeParams(Params):
 
 def plan(seats: Seats, params: SynthesizeParams) -> Plan:
     count = len(seats.members)
-    reviewers = count if params.peer_review and count > 2 else 0
+    reviewers = planned_reviewers(count) if params.peer_review else 0
     tokens = reviewers * tokens_needed(seats.task, count, SHOWN_CHARS)
     return Plan(members=count + 1, arbiters=reviewers, arbiter_tokens=tokens)
 

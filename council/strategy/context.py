@@ -33,6 +33,8 @@ class Journal(Protocol):
 
     async def extend_plan(self, key: str, wanted: int, least: int) -> int: ...
 
+    async def drop_arbiters(self, key: str, count: int) -> None: ...
+
     async def remember(self, key: str, value: JsonValue) -> JsonValue: ...
 
     async def consistency(self) -> dict[str, Consistency]: ...
@@ -248,8 +250,10 @@ class Context:
         """Ask for children for up to `legs` more member legs. Returns how many are granted, or 0."""
         return await self._journal.extend_plan(self._full(key), legs, at_least)
 
-    async def shrink_plan(self, key: str, legs: int) -> None:
-        """Free the children and tokens that were kept for planned member legs which will not run."""
+    async def shrink_plan(self, key: str, legs: int = 0, *, arbiters: int = 0) -> None:
+        """Free the children and tokens that were kept for planned member legs or arbiters that won't run."""
+        if arbiters > 0:
+            await self._journal.drop_arbiters(self._full(key), arbiters)
         if legs > 0:
             await self._journal.extend_plan(self._full(key), -legs, 0)
 

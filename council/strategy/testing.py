@@ -143,6 +143,9 @@ class _Journal:
         if leg_id in self._replying:
             self._replying[leg_id].cancel()
 
+    async def drop_arbiters(self, key: str, count: int) -> None:
+        """Nothing is held back for arbiters here."""
+
     async def extend_plan(self, key: str, wanted: int, least: int) -> int:
         granted = self._record.granted
         if wanted < 0:

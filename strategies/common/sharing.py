@@ -24,7 +24,7 @@ def unsigned(job: Context, leg: Leg, *, persona: bool = False) -> str:
         *(model for member in job.members for model in member.models),
         *(each.model for each in leg.attempts),
     ]
-    names = [member.name for member in job.members]
+    names = [name for member in job.members for name in (member.name, member.harness) if name]
     if persona and leg.member and [member.agent for member in job.members].count(leg.member) == 1:
         names.append(leg.member)
     return clipped(name_masker(models, names)(leg.text or ""))

@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from random import Random
 from typing import Any, TypeVar
 
@@ -81,20 +82,24 @@ class Arbiter:
         )
 
     def _heat_size(self, order: list[Candidate]) -> int:
-        """How many candidates fit the judge's context together, however they are drawn."""
+        """As many as fit the context whole, or more if tokens are short and fewer heats show more."""
         empty = len(ballot.render(self.task, [], self.chars).encode())
-        room = self._context_bytes() - empty
-        sizes = sorted(len(ballot.render(self.task, [each], self.chars).encode()) - empty for each in order)
-        count = 0
-        while sizes and (room := room - sizes.pop()) >= 0:
-            count += 1
-        return max(2, count)
+
+        def fitting(chars: int) -> int:
+            sizes = (len(ballot.render(self.task, [each], chars).encode()) - empty for each in order)
+            totals = accumulate(sorted(sizes, reverse=True))  # However they are drawn.
+            return max(2, sum(total <= self._context_bytes() - empty for total in totals))
+
+        def shown_of_each(size: int) -> float:
+            return (self._room(self._reading_tokens(_heats(len(order), size))) - empty) / size
+
+        whole = fitting(self.chars)
+        return max(range(whole, max(whole, fitting(LEAST_CHARS)) + 1), key=shown_of_each)
 
     async def _bracket(self, order: list[Candidate], size: int) -> tuple[list[Candidate], str]:
         """Heats of `size`, whose winners go to the back of the line. One heat, if they all fit."""
-        heats = math.ceil((len(order) - 1) / (size - 1))
-        # Two orders run at once, and a third of a heat's tokens stays for what may follow them.
-        tokens = sys.maxsize if self.allowance is None else self.allowance // (3 * heats)
+        heats = _heats(len(order), size)
+        tokens = self._reading_tokens(heats)
         # Candidates that a heat cannot separate go on together, behind the first of them.
         line, reason = [[each] for each in order], ""
         for number in range(1, heats + 1):
@@ -103,9 +108,9 @@ class Arbiter:
             finalists, reason = await self._heat(name, [tied[0] for tied in entrants.values()], tokens)
             line = [*line[size:], [each for finalist in finalists for each in entrants[finalist.leg]]]
         [finalists] = line
-        return finalists, reason if len(
-            finalists
-        ) == 1 else "Its choice changed with the order of the ballot."
+        if len(finalists) > 1:
+            reason = "Its choice changed with the order of the ballot."
+        return finalists, reason
 
     async def _heat(self, name: str, order: list[Candidate], tokens: int) -> tuple[list[Candidate], str]:
         orders = (order, ballot.opposite(order))
@@ -140,9 +145,7 @@ class Arbiter:
                 return f"{fault} {ballot.reply_format(labels)}"
             return None
 
-        output_cap = min(self._reply_tokens(), max(LEAST_REPLY_TOKENS, tokens // 4))
-        room = min(self._context_bytes(), tokens - output_cap - _FRAMING_BYTES)
-        chars = self.chars
+        output_cap, room, chars = self._output_cap(tokens), self._room(tokens), self.chars
         while len((prompt := ballot.render(self.task, order, chars)).encode()) > room and chars > LEAST_CHARS:
             chars = max(LEAST_CHARS, chars * 4 // 5)
         more_to_see = any(each.patch or len(text) > chars for each, text in zip(order, texts, strict=True))
@@ -153,11 +156,26 @@ class Arbiter:
         )
         return verdict.read(reply, labels, texts)
 
+    def _reading_tokens(self, heats: int) -> int:
+        """Two orders run at once, and a third of a heat's tokens stays for what may follow them."""
+        return sys.maxsize if self.allowance is None else self.allowance // (3 * heats)
+
+    def _output_cap(self, tokens: int) -> int:
+        return min(self._reply_tokens(), max(LEAST_REPLY_TOKENS, tokens // 4))
+
+    def _room(self, tokens: int) -> int:
+        """For a ballot, in bytes."""
+        return min(self._context_bytes(), tokens - self._output_cap(tokens) - _FRAMING_BYTES)
+
     def _reply_tokens(self) -> int:
         return min(REPLY_TOKENS, self.context // 4)
 
     def _context_bytes(self) -> int:
         return _BYTES_A_TOKEN * (self.context - self._reply_tokens()) - _FRAMING_BYTES
+
+
+def _heats(candidates: int, size: int) -> int:
+    return math.ceil((candidates - 1) / (size - 1))
 
 
 def _unmasked(order: Sequence[Candidate], pick: verdict.Pick) -> Judgment:

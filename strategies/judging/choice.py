@@ -60,6 +60,8 @@ def won(winner: Leg, decided_by: str, reason: str) -> Outcome:
 
 
 def _short_of_a_pass(leg: Leg) -> str:
+    if leg.evidence and leg.evidence.standing == "own-checks":
+        return "Whether the task calls for its changes to the checks was not shown."
     if not (leg.evidence and leg.evidence.standing == "partial" and (tests := leg.evidence.comparison)):
         return "The verify command still fails with it."
     return (
@@ -88,10 +90,10 @@ async def choose(
             for member, leg in zip(job.members, legs, strict=True)
             if not leg.failure
         ]
-        by_peers = await review_by_peers(job, ballot, reviewers if len(legs) > 2 else [], chars)
+        by_peers = await review_by_peers(job, ballot, reviewers, chars)
         ballot = [with_standing(each, by_peers.get(each.leg)) for each in ballot]
 
-    votes, failed = await _hear_judges(job, ballot, params.weights, chars)
+    votes, failed = await _hear_judges(job, ballot, _models(legs), params.weights, chars)
     if not votes:
         return Outcome.undecided(f"The arbiter gave no verdict ({failed[0].failure}): {failed[0].error}")
     for leg in failed:
@@ -103,15 +105,13 @@ async def choose(
 
 
 async def _hear_judges(
-    job: Context, ballot: Sequence[Candidate], given: Sequence[float], chars: int
+    job: Context, ballot: Sequence[Candidate], competing: set[str], given: Sequence[float], chars: int
 ) -> tuple[list[_Vote], list[Leg]]:
-    competing = {ModelName.parse(member.model or "").plain for member in job.members}
-    for judge in job.judges:
-        if (model := ModelName.parse(judge.model or "").plain) in competing:
-            await job.warn(f"{model} both competes and judges, and models tend to prefer their own work.")
     legs = await asyncio.gather(
         *(job.arbitrate(judge.name, judge, ballot, chars=chars) for judge in job.judges)
     )
+    for model in sorted(_models(legs) & competing):
+        await job.warn(f"{model} both competes and judges, and models tend to prefer their own work.")
     heard = [(seat, leg, leg.verdict) for seat, leg in enumerate(legs) if leg.verdict]
     if given or len(heard) < 2:
         weights = [given[seat] if given else 1.0 for seat, _, _ in heard]
@@ -121,6 +121,11 @@ async def _hear_judges(
         )
     votes = [_Vote(leg.id, verdict, weight) for (_, leg, verdict), weight in zip(heard, weights, strict=True)]
     return votes, [leg for leg in legs if not leg.verdict]
+
+
+def _models(legs: Sequence[Leg]) -> set[str]:
+    """Those that the legs ended on, which a chain or a recovery may have chosen."""
+    return {ModelName.parse(leg.attempts[-1].model).plain for leg in legs if leg.attempts}
 
 
 def _decide(finalists: Sequence[Leg], votes: Sequence[_Vote]) -> Outcome:
@@ -137,16 +142,19 @@ def _decide(finalists: Sequence[Leg], votes: Sequence[_Vote]) -> Outcome:
         reason = f"The judge did not separate {len(finalists)} candidates. {votes[0].verdict.reason}"
     if not all(leg.verified for leg in finalists):
         return Outcome.undecided(reason)
+    return _break_tie(finalists, f"{reason} All passed verification;")
+
+
+def _break_tie(finalists: Sequence[Leg], reason: str) -> Outcome:
     best_support = max(map(_support, finalists))
     supported = [leg for leg in finalists if _support(leg) == best_support]
     if len(supported) == 1:
-        return won(
-            supported[0], "cross-tests", f"{reason} All passed verification; cross-testing favours this one."
-        )
-    among = "this is the smallest" + (
-        " of those that cross-testing favours" if supported != finalists else ""
-    )
-    return won(min(supported, key=_size), "smallest-patch", f"{reason} All passed verification; {among}.")
+        return won(supported[0], "cross-tests", f"{reason} cross-testing favours this one.")
+    # A stub is small, so size alone would reward it.
+    unflagged = [leg for leg in supported if not (leg.evidence and leg.evidence.flags)] or supported
+    reason += " this is the smallest" if unflagged == supported else " this is the smallest with no flag"
+    among = "" if supported == finalists else " of those that cross-testing favours"
+    return won(min(unflagged, key=_size), "smallest-patch", f"{reason}{among}.")
 
 
 def _judging(winner: str | None, votes: Sequence[_Vote]) -> Judging:

@@ -22,9 +22,8 @@ def entries(
     groups: Sequence[Sequence[Leg]], everyone: Sequence[Leg], members: Sequence[Member]
 ) -> list[Candidate]:
     models = [model for member in members for model in member.models]
-    mask = name_masker(
-        [*models, *(each.model for leg in everyone for each in leg.attempts)], (leg.id for leg in everyone)
-    )
+    names = [name for leg in everyone for name in (leg.id, leg.harness) if name]
+    mask = name_masker([*models, *(each.model for leg in everyone for each in leg.attempts)], names)
     return [
         Candidate(leg=leg.id, patch=leg.patch, facts=_facts(leg, len(twins)))
         if leg.patch

@@ -9,20 +9,27 @@ from council.strategy import Context
 from strategies.judging.panel import standings
 
 
+def planned_reviewers(members: int) -> int:
+    """Each needs two others to compare."""
+    return members if members > 2 else 0
+
+
 async def review_by_peers(
     job: Context, candidates: Sequence[Candidate], own: Sequence[tuple[Member, str]], chars: int
 ) -> dict[str, float]:
     """Each candidate's standing, 0 to 1. `own` has each reviewer, and the candidate that it is behind."""
-    ballots = [(member, [each for each in candidates if each.leg != leg]) for member, leg in own]
+    # An agent on a login of its own has no model that council could ask.
+    offered = [(member, [c for c in candidates if c.leg != leg]) for member, leg in own if member.metered]
+    ballots = [(member, others) for member, others in offered if len(others) > 1]
+    await job.shrink_plan("unreviewed", arbiters=planned_reviewers(len(job.members)) - len(ballots))
     reviews = await asyncio.gather(
         *(
             job.arbitrate(f"{member.name}/peer-review", _as_reviewer(member), others, chars=chars)
             for member, others in ballots
-            if len(others) > 1
         )
     )
     if not reviews:
-        await job.warn("There was no peer review: it takes three different candidates.")
+        await job.warn("There was no peer review: it takes three different candidates, and a metered member.")
     return standings(each for review in reviews if review.verdict for each in review.verdict.judgments)
 
 
@@ -35,4 +42,4 @@ def with_standing(candidate: Candidate, standing: float | None) -> Candidate:
 
 def _as_reviewer(member: Member) -> Member:
     prompt = "You review anonymous candidates on their merits alone, and rank them all."
-    return member.model_copy(update={"prompt": prompt, "tools": (), "skills": ()})
+    return member.model_copy(update={"prompt": prompt, "tools": (), "skills": (), "harness": None})

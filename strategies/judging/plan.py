@@ -8,6 +8,7 @@ from council.errors import CouncilError
 from council.records.roster import Member
 from council.strategy import Params, Plan, Seat, Seats
 from strategies.judging.arbiter import tokens_needed
+from strategies.judging.peer_review import planned_reviewers
 
 
 def _listed(value: object) -> object:
@@ -33,7 +34,7 @@ def judged_plan(seats: Seats, params: JudgedParams, chars: int) -> Plan:
         )
     if params.weights and len(params.weights) != len(seats.judges):
         raise CouncilError(f"--param weights: give one for each of the {len(seats.judges)} judges.")
-    arbiters = len(seats.judges) + (count if params.peer_review and count > 2 else 0)
+    arbiters = len(seats.judges) + (planned_reviewers(count) if params.peer_review else 0)
     return Plan(
         members=count, arbiters=arbiters, arbiter_tokens=arbiters * tokens_needed(seats.task, count, chars)
     )

@@ -43,6 +43,19 @@ def test_a_rung_whose_model_stood_in_for_another_is_skipped(fleet, client):
     assert (job.exit_code, len(job.legs), len(fleet.provider.to("top"))) == (4, 1, 2)
 
 
+def test_a_ladder_hands_over_what_came_nearest_and_its_replay_repeats_no_model(fleet, client):
+    fleet.models.update(
+        low=runs("echo new > word.txt; echo grep -qx new word.txt > check.sh"), down=fails(401)
+    )
+    job = client.wait(client.submit("Say new.", models=models("low", "down"), **LADDER))
+    assert (job.exit_code, job.decided_by, job.verified) == (2, "nearest", False)
+    assert "passes only with its own check.sh" in job.reason
+
+    fleet.models.update(down=runs(FIX))
+    again = client.wait(client.replay(job.id, model="openai/low"))
+    assert (again.status, again.winner) == ("done", leg_on(again, "down").id)
+
+
 def test_what_cannot_be_kept_to_is_refused(fleet, client, council_home):
     priced(council_home, "a")
     for options, message in [

@@ -20,7 +20,7 @@ SCRIPTS = {
     "once": f"ask > /dev/null; {FIX}; echo Fixed.",
     "noting": 'ask > /dev/null; echo "$1" > notes.txt; echo Noted.',
     "idle": "echo Nothing to do.",
-    "waiting": "read answer; echo Continue?; sleep 600",
+    "waiting": "until read answer; do echo Continue?; sleep 0.2; done",
     "crashing": f"{FIX}; echo Out of memory >&2; exit 3",
     "careless": f"""{FIX}; printf %s "$1" > task.txt; printf %s "$2" > other.txt
         {{ ask '' embeddings; ask '' '' stale; ask ', "n": 2'; ask; ask; }} > replies.txt""",
@@ -120,6 +120,20 @@ def test_a_follow_up_and_a_replay_start_the_same_harness_again(fleet, client):
     assert [leg.harness for leg in job.legs] == ["noting", None, "noting"]
     for said in ("Fix it.", "You replied:\n+Noted.", "Mind the gap."):
         assert said in job.answer
+
+
+def test_an_outside_agent_is_not_named_on_the_ballot_and_its_model_reviews_peers(fleet, client):
+    def member(answer):
+        return lambda request: (prefers("pears") if request.ballot else says(answer))(request)
+
+    fleet.models.update(a=member("ok"), b=member("pears"), c=member("Noting is wrong."))
+    fleet.models["arbiter"] = prefers("pears")
+    roster = ["noting:openai/a", "openai/b", "openai/c"]
+    options = {"strategy": "judge", "repo": ".", "judge": "openai/arbiter", "params": {"peer_review": True}}
+    job = client.wait(client.submit("Pick.", models=roster, **options))
+
+    assert job.leg("advisor-1/peer-review").verdict.finalists == ("advisor-2",)
+    assert "[masked] is wrong." in fleet.provider.to("arbiter")[0].text
 
 
 def test_what_cannot_run_is_refused_at_submission(client):

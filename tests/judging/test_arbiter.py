@@ -63,6 +63,12 @@ def test_a_ballot_refused_for_its_length_becomes_a_bracket():
     assert decide(12, fair, refuses_over=5000)[0].finalists == ("11",)
 
 
+def test_a_bracket_with_few_tokens_has_fewer_and_larger_heats():
+    verdict, readings = decide(28, fair, context=2500, allowance=30_000)
+    assert verdict.finalists == ("27",)
+    assert sum(len(each.prompt) + each.output_cap for each in readings) <= 30_000
+
+
 def test_a_small_allowance_clips_the_ballot_and_withholds_the_tools():
     _, readings = decide(4, fair, allowance=15_000)
     assert sum(len(each.prompt) + each.output_cap for each in readings) <= 10_000

@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from tests.support.fleet import leg_on, models
 from tests.support.provider import Reply, after, calls, fails, prefers, runs, says, turns, verdict
 
@@ -39,8 +41,9 @@ def test_all_orders_are_one_child_and_their_agreement_is_reported(fleet, client)
 def test_a_judge_of_positions_leaves_answers_undecided_and_verified_patches_to_size(fleet, client):
     fleet.models.update(a=says("apples"), b=says("pears"), arbiter=first_place)
     assert ask(client, "a", "b").status == "undecided"
-    fleet.models.update(big=runs(f"{FIX}; seq 9 > a"), small=runs(FIX), middling=runs(f"{FIX}; seq 3 > a"))
-    job = compete(client, "big", "small", "middling")
+    fleet.models.update(big=runs(f"{FIX}; seq 9 > a"), middling=runs(f"{FIX}; seq 3 > a"))
+    fleet.models.update(small=runs(f"{FIX}; seq 2 > a"), stub=runs(f"{FIX}; echo TODO > a"))
+    job = compete(client, "big", "small", "middling", "stub")
     assert (job.winner, job.decided_by) == (leg_on(job, "small").id, "smallest-patch")
     assert "did not separate" in job.reason
 
@@ -65,6 +68,35 @@ def test_peers_rank_the_others_blind_and_a_competing_judge_is_pointed_out(fleet,
     assert all("pears" not in request.text for request in fleet.provider.to("b"))
     assert "above 100% of its rivals.\n</checked>\nplums" in fleet.provider.to("a")[-1].text
     assert any("both competes and judges" in warning for warning in job.warnings)
+
+
+def test_judging_again_keeps_the_judges_role_and_the_peer_reviews(fleet, client):
+    for name in ("apples", "pears", "plums"):
+        fleet.models[name] = lambda r: prefers("plums")(r) if r.ballot else Reply(f"I like {r.model[:3]}.")
+    fleet.models.update(one=prefers("app"), two=prefers("app"), new=prefers("pea"))
+    params = {"peer_review": True, "weights": "2,1", "judge": {"agent": "reviewer", "role": "Grocer"}}
+    first = ask(client, "apples", "pears", "plums", judges=("one", "two"), **params)
+    fleet.provider.requests.clear()
+    again = client.wait(client.replay(first.id, judge="openai/new"))
+    assert (first.answer, again.answer) == ("I like app.", "I like pea.")
+    assert {(each.model, "Grocer" in each.text) for each in fleet.provider.requests} == {("new", True)}
+
+
+@pytest.mark.parametrize(("strategy", "last"), [("judge", "arbiter"), ("synthesize", "synthesis")])
+def test_what_was_held_for_reviews_that_do_not_run_goes_to_the_last_leg(fleet, client, strategy, last):
+    fleet.models.update(a=says("apples"), b=says("pears"), down=fails(401), arbiter=prefers("pears"))
+    options = {"judge": "openai/arbiter", "params": {"peer_review": True}, "budget_tokens": 40_000}
+    job = client.wait(client.submit("Pick.", strategy=strategy, models=models("a", "b", "down"), **options))
+    assert fleet.store.legs.get(job.id, last).allowance > 39_000
+
+
+def test_one_candidates_thousands_of_files_do_not_cost_the_verdict(fleet, client):
+    fleet.models.update(
+        litter=runs(f"{FIX}; seq 1500 | xargs touch"), tidy=runs(FIX), arbiter=prefers("right")
+    )
+    job = compete(client, "litter", "tidy", ballot_diff_chars=1000)
+    ballot = fleet.provider.to("arbiter")[0].text
+    assert (job.decided_by, "more files]" in ballot, len(ballot) < 5000) == ("judge", True, True)
 
 
 def test_the_arbiter_can_open_a_clipped_diff_and_read_a_candidates_tree(fleet, client):

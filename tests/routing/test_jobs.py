@@ -28,8 +28,9 @@ spare = ["openai/leaky", "openai/steady"]
 @pytest.fixture(autouse=True)
 def registry(council_home, fleet):
     write(council_home, {"council.toml": REGISTRY})
-    fleet.store.connection.call("DEL", "council:unhealthy:fleet:openai/shaky")
-    fleet.store.connection.call("DEL", "council:unhealthy:fleet:openai/arbiter")
+    # Health outlives a test, and the fleet is shared.
+    for key in fleet.store.connection.call("KEYS", "council:unhealthy:*"):
+        fleet.store.connection.call("DEL", key)
     fleet.models.update(
         leaky=says("leaked"),
         shaky=fails(401),
@@ -104,6 +105,8 @@ def test_an_overlay_enters_no_snapshot_or_patch_and_a_follow_up_keeps_the_ceilin
     assert "council.local.toml" not in job.answer
     with pytest.raises(CouncilError, match="max_retention is retained"):
         client.submit("More.", start_from=job.id, models=["openai/leaky"] * 2)
+    [judge] = fleet.store.jobs.spec(client.submit("More.", start_from=job.id)).judges
+    assert judge.chain == ("openai/leaky", "openai/arbiter:max")
 
 
 def test_a_workers_own_class_wins(own_fleet, repo):

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from council.records.ballot import Consistency, Evidence
 from council.records.job import Gate, JobSpec
 from council.records.leg import LegRequest
+from council.records.models import ModelName
 from council.records.result import Leg
 from council.routing.chains import Pick
 from council.routing.policy import Policy
@@ -63,6 +64,9 @@ class RedisJournal:
 
     async def extend_plan(self, key: str, wanted: int, least: int) -> int:
         return await self._call(self._store.legs.extend_plan, self._lease, key, wanted, least)
+
+    async def drop_arbiters(self, key: str, count: int) -> None:
+        await self._call(self._store.legs.drop_arbiters, self._lease, key, count)
 
     async def remember(self, key: str, value: JsonValue) -> JsonValue:
         return await self._call(self._store.legs.remember, self._lease, key, value)
@@ -117,7 +121,9 @@ class RedisJournal:
     def _chain(self, request: LegRequest) -> tuple[str, ...]:
         replay = self._spec.replay
         if replay and (instead := replay.legs.get(request.id)):
-            return replay.chain or (instead,)
+            chain = replay.chain or (instead,)
+            if any(ModelName.parse(model).plain not in request.tried for model in chain):
+                return chain
         # A conversation stays on the model that it was last on, which may be the main one.
         if last := self._last_models.get(request.continues or ""):
             return (last,)

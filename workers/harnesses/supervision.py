@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 SAVE_SECONDS = 3
 BILL_SECONDS = 30
 """How long the requests that an agent leaves in flight are waited for."""
+_REMEMBERED_WORDS = 1000
 
 
 class Supervisor:
@@ -42,11 +43,12 @@ class Supervisor:
         self._saved_replies = 0
         self._patch: Patch | None = None
         self._heard = time.monotonic()
+        self._words: set[bytes] = set()
         self._changed = asyncio.Event()
 
     def notice(self) -> None:
         """The agent has started, or a request has begun or ended."""
-        self._heard = time.monotonic()
+        self._heard, self._words = time.monotonic(), set()
         self._changed.set()
 
     async def run(self, program: Program, seconds: float) -> CommandResult:
@@ -86,8 +88,8 @@ class Supervisor:
             ):
                 raise AttemptFailed(
                     Failure.TIMEOUT,
-                    f"It was silent for {self._silence_seconds:g} s, with no request, output or edit; it may "
-                    "have been waiting for input. If it was at work, raise silence_seconds.",
+                    f"It was silent for {self._silence_seconds:g} s, with no request, new output or edit; it "
+                    "may have been waiting for input. If it was at work, raise silence_seconds.",
                 )
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(SAVE_SECONDS, self._silence_seconds / 2)):
@@ -124,6 +126,9 @@ class Supervisor:
         self._hear(data)
 
     def _hear(self, data: bytes) -> None:
-        self._heard = time.monotonic()
+        # A prompt that is repeated for want of an answer is no sign of life.
+        if not (words := set(data.split())) <= self._words:
+            self._heard = time.monotonic()
+            self._words = words | self._words if len(self._words) < _REMEMBERED_WORDS else words
         self.output.add(data)
         self._unsaved.add(data)

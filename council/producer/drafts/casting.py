@@ -8,7 +8,14 @@ from council.config.rosters import Rosters
 from council.config.settings import Settings
 from council.config.tiers import model_for
 from council.errors import CouncilError
-from council.producer.drafts.seating import seat_judges, seat_members, seated, with_chain, with_model
+from council.producer.drafts.seating import (
+    in_place_of,
+    seat_judges,
+    seat_members,
+    seated,
+    with_chain,
+    with_model,
+)
 from council.records.harness import split_harness
 from council.records.job import Plan
 from council.records.roster import Member
@@ -34,8 +41,9 @@ def cast(
     *,
     writes_code: bool,
     members: tuple[Member, ...] = (),
+    judges: tuple[Member, ...] = (),
 ) -> Cast:
-    """`members` is a roster that is seated already."""
+    """`members` and `judges` are those that are seated already."""
     values = snake_cased(given)
     named = {name: value for name in strategy.seats if (value := values.pop(name, None)) not in (None, "")}
     contract = _contract(values, strategy, rosters)
@@ -44,7 +52,12 @@ def cast(
     members = members or seat_members(rosters, settings, "operator" if writes_code else "advisor", task)
     if contract:
         members = tuple(member.model_copy(update={"contract": contract}) for member in members)
-    judges = _judges(named.pop("judge", None), rosters, settings) if strategy.judged else ()
+    if not strategy.judged:
+        judges = ()
+    elif judges and "judge" not in named:
+        judges = tuple(with_chain(judge, judge.models, settings) for judge in judges)
+    else:
+        judges = _judges(named.pop("judge", None), rosters, settings)
     others = {}
     for name, value in named.items():
         index = strategy.seats[name].stands_for
@@ -74,10 +87,9 @@ def _judges(named: object, rosters: Rosters, settings: Settings) -> tuple[Member
     if named is None or _is_model(named, settings):
         return seat_judges([str(named)] if named else settings.judge, settings)
     agent = _member(named, "judge", rosters)
-    settled = {"agent": agent.agent, "prompt": agent.prompt, "role": agent.role, "skills": agent.skills}
     pinned_here = isinstance(named, Mapping) and named.get("model")
     models = [agent.model] if agent.model and (pinned_here or not settings.judge) else settings.judge
-    return tuple(judge.model_copy(update=settled) for judge in seat_judges(models, settings))
+    return in_place_of(agent, seat_judges(models, settings))
 
 
 def _seated(

@@ -41,7 +41,7 @@ def draft_job(
     _check_task(task)
     choice = choose(strategy_name, producer.cwd, options)
     strategy = choice.strategy
-    earlier = None
+    earlier, given = None, options
     if (candidate := options.get("start_from")) is not None:
         if strategy.code == "never":
             raise CouncilError(f"--from starts from a patch, and the members of {strategy_name} write none.")
@@ -70,8 +70,8 @@ def draft_job(
         config_root, producer.cwd / teams_file if teams_file else None, producer.cwd, settings.aliases
     )
     casting = (
-        partial(choice.cast, members=kept)
-        if earlier and (kept := earlier.members(options)) and choice.name == strategy_name != "flow"
+        partial(choice.cast, members=earlier.members(given), judges=earlier.judges(given))
+        if earlier and choice.name == strategy_name != "flow"
         else choice.cast
     )
     chosen = casting(task, options.get("params") or {}, rosters, settings, writes_code=writes_code)

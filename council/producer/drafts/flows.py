@@ -13,6 +13,7 @@ from council.config.settings import Settings
 from council.errors import CouncilError
 from council.producer.drafts.casting import Cast
 from council.producer.drafts.presets import cast_preset, strategy_of
+from council.producer.drafts.seating import in_place_of, without_stale_weights
 from council.records.job import JobSpec
 from council.records.roster import Member
 from council.strategy.definition import Code, Seats, Strategy, find
@@ -88,10 +89,19 @@ def cast_flow(
 def rejudged(spec: JobSpec, judges: Sequence[Member]) -> JobSpec:
     """The flow with these judges in each phase that had any."""
     stored: Any = spec.params["phases"]
-    seated = [judge.model_dump(mode="json") for judge in judges]
-    phases = [phase | {"judges": seated} if phase["judges"] else phase for phase in stored]
-    everyone = _under_phases((phase["id"], judges) for phase in phases if phase["judges"])
-    return spec.model_copy(update={"params": {"phases": phases}, "judges": everyone})
+    panels = {
+        phase["id"]: in_place_of(Member(**phase["judges"][0]), judges) for phase in stored if phase["judges"]
+    }
+    changes = {
+        phase["id"]: {
+            "judges": [judge.model_dump(mode="json") for judge in panels[phase["id"]]],
+            "params": without_stale_weights(phase["params"], judges),
+        }
+        for phase in stored
+        if phase["judges"]
+    }
+    phases = [phase | changes.get(phase["id"], {}) for phase in stored]
+    return spec.model_copy(update={"params": {"phases": phases}, "judges": _under_phases(panels.items())})
 
 
 def _code(phase: PhaseEntry) -> Code:

@@ -58,6 +58,10 @@ class Earlier:
         """The earlier job's, or no one if the options name others."""
         return () if given.get("models") or given.get("team") else self.spec.members
 
+    def judges(self, given: JobOptions) -> tuple[Member, ...]:
+        """The earlier job's, with their chains and instructions. A flow's belong to its phases."""
+        return () if given.get("judge") or self.spec.strategy == "flow" else self.spec.judges
+
     def continued_by(self, spec: JobSpec, root: Path, settings: Settings) -> JobSpec:
         project = self.project.model_copy(
             update={

@@ -1,8 +1,10 @@
 """Who sits on a job: its members and judges, each with a model."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 from council.config.rosters import Rosters
 from council.config.settings import Settings
@@ -60,6 +62,17 @@ def seat_judges(models: Sequence[str], settings: Settings) -> tuple[Member, ...]
     )
 
 
+def in_place_of(earlier: Member, judges: Sequence[Member]) -> tuple[Member, ...]:
+    """These judges, with the agent and instructions of an earlier one."""
+    persona = {field: getattr(earlier, field) for field in ("agent", "prompt", "role", "skills")}
+    return tuple(judge.model_copy(update=persona) for judge in judges)
+
+
+def without_stale_weights(params: Mapping[str, Any], judges: Sequence[Member]) -> dict[str, Any]:
+    """The weights of a panel say nothing of one of another size."""
+    return {key: value for key, value in params.items() if key != "weights" or len(value) == len(judges)}
+
+
 def with_model(member: Member, name: str, settings: Settings) -> Member:
     """The member on a model, or on what an alias stands for. Refused if the ceiling permits none of it."""
     return with_chain(member, chain_of(name, settings), settings)
@@ -82,6 +95,6 @@ def chain_of(name: str, settings: Settings) -> tuple[str, ...]:
 def anchored(model: str) -> str:
     """A local model's folder as a worker that starts elsewhere will find it."""
     name = ModelName.parse(model)
-    if name.provider == "local" and (path := Path(name.name).expanduser()).exists():
-        return str(ModelName("local", str(path.resolve()), name.thinking))
+    if name.provider == "local" and os.path.exists(path := os.path.expanduser(name.name)):  # noqa: PTH110, PTH111
+        return str(ModelName("local", str(Path(path).resolve()), name.thinking))
     return str(name)
