@@ -189,6 +189,18 @@ def test_a_gate_shows_the_vote_and_its_dissent_and_is_approved(page, service, fl
     assert client.get(job.id).answer == "Built."
 
 
+def test_tasks_are_shown_with_their_joint_patch(page, service, fleet, client, repo):
+    fleet.models["a"] = runs("seq 3 > made")
+    (repo / "tasks.md").write_text(f"- [x] Old\n  verify: true\n- [ ] {MARKUP}\n  verify: test -e made\n")
+    job = client.wait(client.submit_tasks(models=models("a")))
+    visit(page, service, job.id)
+    expect(page.locator("td > .badge")).to_have_text(["skipped", "done"])
+    shows_markup_as_text(page, "tbody")
+    with page.expect_download() as download:
+        press(page, "Download the patch")
+    assert Path(download.value.path()).read_text() == job.patch.text
+
+
 def test_a_missing_or_wrong_token_is_asked_for_and_a_refusal_is_explained(page, service, fleet, client):
     fleet.models.update(a=fails(401), b=fails(401))
     job = client.wait(compete(client, "a", "b"))

@@ -13,7 +13,9 @@ async function request(path, { headers, ...options } = {}) {
   if (response.status === 401) dispatchEvent(new Event("token-refused"));
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(error ?? `The service answered ${response.status}.`), { status: response.status });
+  throw Object.assign(new Error(error ?? `The service answered ${response.status}.`), {
+    status: response.status,
+  });
 }
 
 export const jobPath = (id, rest = "") => `jobs/${encodeURIComponent(id)}${rest}`;

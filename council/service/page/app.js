@@ -54,7 +54,12 @@ function askForToken() {
     token.set(input.value.trim());
     route();
   }
-  const help = h("p.quiet", "Open the link that ", h("code", "council serve"), " printed, or paste its token here.");
+  const help = h(
+    "p.quiet",
+    "Open the link that ",
+    h("code", "council serve"),
+    " printed, or paste its token here.",
+  );
   const fields = [h("label", "Token", input), h("button.primary", "Open")];
   fill(node, h("form.card.asking", { onsubmit }, h("h1", "This council needs its token"), help, fields));
   input.focus();

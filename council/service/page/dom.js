@@ -73,9 +73,21 @@ export function fold(key, title, body, open = false) {
 /** A heading that ends in "#" marks a column of numbers. */
 export function table(headings, rows) {
   const cell = (tag, column, content) => h(headings[column].endsWith("#") ? `${tag}.number` : tag, content);
-  const head = h("tr", headings.map((heading, column) => cell("th", column, heading.replace(/#$/, ""))));
-  const body = rows.map((row) => h("tr", row.map((content, column) => cell("td", column, content))));
-  return h("div.card.scrolls", { "data-key": headings.join() }, h("table", h("thead", head), h("tbody", body)));
+  const head = h(
+    "tr",
+    headings.map((heading, column) => cell("th", column, heading.replace(/#$/, ""))),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      row.map((content, column) => cell("td", column, content)),
+    ),
+  );
+  return h(
+    "div.card.scrolls",
+    { "data-key": headings.join() },
+    h("table", h("thead", head), h("tbody", body)),
+  );
 }
 
 const TONES = {
@@ -88,7 +100,8 @@ const toneOf = (word) => Object.keys(TONES).find((tone) => TONES[tone].includes(
 
 export const badge = (word, tone = toneOf(word)) => h(`span.badge.${tone}`, word);
 export const link = (href, ...text) => h("a", { href, "data-key": href }, text);
-export const button = (text, onclick, key = text) => h("button", { type: "button", onclick, "data-key": key }, text);
+export const button = (text, onclick, key = text) =>
+  h("button", { type: "button", onclick, "data-key": key }, text);
 export const empty = (...text) => h("p.empty", text);
 export const loading = () => h("p.empty.loading", "Loading…");
 export const percent = (fraction) => `${(100 * fraction).toFixed(2)}%`;

@@ -11,11 +11,15 @@ export function showFleet(node, signal) {
 
 function load(workers) {
   const total = (field) => workers.reduce((sum, worker) => sum + worker[field], 0);
-  return h("p.quiet", `${plural(workers.length, "worker")}, ${total("busy")} of ${plural(total("slots"), "slot")} busy`);
+  return h(
+    "p.quiet",
+    `${plural(workers.length, "worker")}, ${total("busy")} of ${plural(total("slots"), "slot")} busy`,
+  );
 }
 
 function rows(workers) {
-  if (!workers.length) return empty("No worker is running. Start one with ", h("code", "council worker"), ".");
+  if (!workers.length)
+    return empty("No worker is running. Start one with ", h("code", "council worker"), ".");
   const listed = (names) => names.join(", ") || "–";
   return table(
     ["Worker", "Legs", "Jobs#", "Pool", "Sandbox", "Providers", "Harnesses", "MCP servers", "Version"],

@@ -1,6 +1,7 @@
 export const count = (number) => (number == null ? "unknown" : number.toLocaleString("en"));
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const dollars = (amount) => (amount == null ? "cost unknown" : `$${amount.toFixed(amount < 1 ? 4 : 2)}`);
+export const dollars = (amount) =>
+  amount == null ? "cost unknown" : `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
 export const share = (fraction) => `${Math.round(100 * fraction)}%`;
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
@@ -11,14 +12,20 @@ export function duration(ms) {
 }
 
 export function brief(text, width) {
-  const words = text.slice(0, 4 * width).trim().replace(/\s+/g, " ");
+  const words = text
+    .slice(0, 4 * width)
+    .trim()
+    .replace(/\s+/g, " ");
   return words.length > width ? `${words.slice(0, width - 1)}…` : words;
 }
 
 /** Tokens count as the budget counts them, without cache reads. */
 export function spending(...usages) {
   const sum = (part) => usages.reduce((total, usage) => total + part(usage), 0);
-  const tokens = plural(sum((usage) => usage.input + usage.cache_write + usage.output), "token");
+  const tokens = plural(
+    sum((usage) => usage.input + usage.cache_write + usage.output),
+    "token",
+  );
   if (usages.some((usage) => usage.unknown)) return `${tokens} and an unmetered amount`;
   const priced = usages.every((usage) => usage.cost_usd != null);
   const estimate = usages.some((usage) => usage.estimated) ? " (partly estimated)" : "";

@@ -16,7 +16,12 @@ export function showJobs(node, signal, before) {
 }
 
 function finder() {
-  const input = h("input", { type: "search", required: "", "aria-label": "Job id", placeholder: "Go to a job id" });
+  const input = h("input", {
+    type: "search",
+    required: "",
+    "aria-label": "Job id",
+    placeholder: "Go to a job id",
+  });
   function onsubmit(event) {
     event.preventDefault();
     location.hash = jobLink(input.value.trim());

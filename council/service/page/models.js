@@ -7,7 +7,12 @@ export function showModels(node, signal) {
   repeat(2000, signal, async () => {
     const stats = await get("stats", signal);
     const about = `From ${plural(stats.jobs, "judged job")}. A dot is the rate, its band the 95% interval.`;
-    fill(node, h("div.heading", h("h1", "Models"), h("p.quiet", about)), members(stats.models), judges(stats.judges));
+    fill(
+      node,
+      h("div.heading", h("h1", "Models"), h("p.quiet", about)),
+      members(stats.models),
+      judges(stats.judges),
+    );
     return true;
   });
 }

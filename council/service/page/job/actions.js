@@ -7,10 +7,7 @@ import { isPatch } from "./diff.js";
 export function actions(job, refresh) {
   const work = [...job.legs, ...job.commands];
   const unfinished = work.some((leg) => leg.failure) || job.gates.some((gate) => !gate.approved);
-  const hasPatch =
-    isPatch(job.answer) ||
-    job.legs.some((leg) => leg.id === job.winner && leg.files.length) ||
-    job.tasks.some((task) => task.files.length);
+  const hasPatch = isPatch(job.answer) || job.legs.some((leg) => leg.id === job.winner && leg.files.length);
   return h(
     "div.actions",
     !isFinished(job) && button("Cancel job", () => cancel(job, refresh)),
@@ -63,8 +60,20 @@ function ask(question, explanation, verb, act, fields) {
       confirm.focus();
     }
   }
-  const choices = h("div.actions", button("Back", () => dialog.close()), confirm);
-  const form = h("form.asking", { onsubmit }, h("h1", question), h("p.quiet", explanation), fields, refusal, choices);
+  const choices = h(
+    "div.actions",
+    button("Back", () => dialog.close()),
+    confirm,
+  );
+  const form = h(
+    "form.asking",
+    { onsubmit },
+    h("h1", question),
+    h("p.quiet", explanation),
+    fields,
+    refusal,
+    choices,
+  );
   const dialog = h("dialog.card", { "aria-label": question, onclose: () => dialog.remove() }, form);
   document.body.append(dialog);
   dialog.showModal();

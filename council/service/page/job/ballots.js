@@ -15,7 +15,11 @@ export const ballots = {
 function arbiter(job, leg) {
   const { same, ballots: read } = leg.verdict?.consistency ?? {};
   return [
-    h("div.heading", h("h2", nameOf(job, leg.id)), read && h("p.quiet", `Same winner in both orders: ${same} of ${read}`)),
+    h(
+      "div.heading",
+      h("h2", nameOf(job, leg.id)),
+      read && h("p.quiet", `Same winner in both orders: ${same} of ${read}`),
+    ),
     leg.error && h("p.note.bad", leg.error),
     isFinished(leg)
       ? withTranscript(job, leg, (attempts) => readings(job, leg, attempts.at(-1) ?? []))
@@ -27,11 +31,17 @@ function arbiter(job, leg) {
 // sequence, leaving out any ballot of which an order went unanswered.
 function readings(job, leg, steps) {
   const pairs = Map.groupBy(conversations(steps), ([name]) => name.replace(/\/\d+$/, ""));
-  const sorted = [...pairs.values()].map((pair) => pair.sort(([a], [b]) => a.localeCompare(b)).map(([, own]) => own));
-  const answered = sorted.filter((pair) => pair.length === 2 && pair.every((own) => own.at(-1).role === "assistant")).flat();
+  const sorted = [...pairs.values()].map((pair) =>
+    pair.sort(([a], [b]) => a.localeCompare(b)).map(([, own]) => own),
+  );
+  const answered = sorted
+    .filter((pair) => pair.length === 2 && pair.every((own) => own.at(-1).role === "assistant"))
+    .flat();
   const judgments = leg.verdict?.judgments ?? [];
   const matched = answered.length === judgments.length;
-  const cards = sorted.flat().map((own, index) => reading(job, own, index, matched && judgments[answered.indexOf(own)]));
+  const cards = sorted
+    .flat()
+    .map((own, index) => reading(job, own, index, matched && judgments[answered.indexOf(own)]));
   return [h("div.ballots", cards), !matched && judgments.map((judgment) => unmasked(job, judgment))];
 }
 

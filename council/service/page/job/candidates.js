@@ -13,8 +13,16 @@ export const candidates = {
     const legs = job.legs.filter((leg) => leg.kind === "member").sort((a, b) => place(a) - place(b));
     return [
       result(job, legs),
-      legs.length ? h("div.candidates", legs.map((leg) => card(job, leg))) : empty("No member has started."),
-      matrix(job, legs.filter((leg) => leg.evidence?.cross_tests.length)),
+      legs.length
+        ? h(
+            "div.candidates",
+            legs.map((leg) => card(job, leg)),
+          )
+        : empty("No member has started."),
+      matrix(
+        job,
+        legs.filter((leg) => leg.evidence?.cross_tests.length),
+      ),
     ];
   },
 };
@@ -36,7 +44,10 @@ function card(job, leg) {
     h(
       "header",
       h("div.title", h("h3", modelOf(leg) || leg.id), badges(job, leg)),
-      h("p.quiet", [leg.id, leg.role, spending(...leg.attempts.map((each) => each.usage))].filter(Boolean).join(" · ")),
+      h(
+        "p.quiet",
+        [leg.id, leg.role, spending(...leg.attempts.map((each) => each.usage))].filter(Boolean).join(" · "),
+      ),
     ),
     h(
       "div.offer",
@@ -79,7 +90,9 @@ function verifyOutput({ id, evidence }) {
   const { exit_code, timed_out, seconds, output } = evidence.result;
   const ending = timed_out ? "timed out" : `exit ${exit_code}`;
   const title = `Verify output: ${ending}, ${seconds.toFixed(1)} s`;
-  return fold(`${id}/verify`, title, () => h("pre.output", { "data-key": `${id}/output` }, output || "(no output)"));
+  return fold(`${id}/verify`, title, () =>
+    h("pre.output", { "data-key": `${id}/output` }, output || "(no output)"),
+  );
 }
 
 function findings(leg) {

@@ -38,10 +38,18 @@ function parse(lines) {
     if (starts) [before, after] = starts.slice(1).map(Number);
     if (kind === "hunk") return { kind, text: visible(line) };
     if (kind === "same") before++;
-    return { kind, sign: line[0], number: kind === "removed" ? before++ : after++, text: visible(line.slice(1)) };
+    return {
+      kind,
+      sign: line[0],
+      number: kind === "removed" ? before++ : after++,
+      text: visible(line.slice(1)),
+    };
   });
   // Where as many lines come as go, each most likely replaces the one in its place.
-  for (const run of rows.map((row) => row.sign ?? "@").join("").matchAll(/(-+)(\+*)/g)) {
+  for (const run of rows
+    .map((row) => row.sign ?? "@")
+    .join("")
+    .matchAll(/(-+)(\+*)/g)) {
     const size = run[1].length;
     if (size !== run[2].length) continue;
     for (let row = run.index; row < run.index + size; row++) markChange(rows[row], rows[row + size]);
@@ -55,7 +63,10 @@ function markChange(removed, added) {
   let [head, tail] = [0, 0];
   while (head < shorter && one[head] === other[head]) head++;
   while (head + tail < shorter && one.at(-1 - tail) === other.at(-1 - tail)) tail++;
-  for (const [row, words] of [[removed, one], [added, other]]) {
+  for (const [row, words] of [
+    [removed, one],
+    [added, other],
+  ]) {
     const part = (from, to) => words.slice(from, to).join("");
     row.text = [part(0, head), h("mark", part(head, words.length - tail)), part(words.length - tail)];
   }

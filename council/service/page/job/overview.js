@@ -10,7 +10,9 @@ export function overview({ job, budget, refresh }) {
   return [
     h("div.heading", h("div", h("h1", title || job.id), facts(job)), actions(job, refresh)),
     title !== job.task.trim() && fold("task", "The whole task", () => h("pre.card", job.task)),
-    waiting.map((gate) => h("div.card.gate.wary", h("p.prose", gate.question), gateActions(job, gate, refresh))),
+    waiting.map((gate) =>
+      h("div.card.gate.wary", h("p.prose", gate.question), gateActions(job, gate, refresh)),
+    ),
     h("div.overview", outcome(job), ledger(job, budget)),
   ];
 }
@@ -31,7 +33,9 @@ function facts(job) {
 
 function outcome(job) {
   const { judging } = job;
-  const tested = { true: badge("verified", "good"), false: badge("failed verification", "bad") }[job.verified];
+  const tested = { true: badge("verified", "good"), false: badge("failed verification", "bad") }[
+    job.verified
+  ];
   const how = [
     job.decided_by && `Decided by ${job.decided_by}.`,
     judging && job.winner && `${judging.agreeing} of ${judging.judgments} judgments chose it.`,
@@ -40,7 +44,8 @@ function outcome(job) {
   return h(
     "div.card.padded",
     h("h2", job.winner ? (job.status === "done" ? "Winner" : "Best candidate") : "Outcome"),
-    job.winner && h("p", h("strong", nameOf(job, job.winner)), " ", tested ?? (isPatch(job.answer) && badge("untested"))),
+    job.winner &&
+      h("p", h("strong", nameOf(job, job.winner)), " ", tested ?? (isPatch(job.answer) && badge("untested"))),
     h("p.prose", job.reason ?? `None yet. ${ended} of ${job.legs.length} legs so far have ended.`),
     how.some(Boolean) && h("p.quiet", how.filter(Boolean).join(" ")),
     job.warnings.map((warning) => h("p.note.wary", warning)),
@@ -56,7 +61,11 @@ function ledger(job, { budget, spent, reserved, held }) {
   const whole = Math.max(budget, spent + reserved + held, 1);
   let start = 0;
   const bars = parts.map(([name, , tokens]) => {
-    const bar = svg(`rect.${name}`, { x: percent(start / whole), width: percent(tokens / whole), height: 10 });
+    const bar = svg(`rect.${name}`, {
+      x: percent(start / whole),
+      width: percent(tokens / whole),
+      height: 10,
+    });
     start += tokens;
     return bar;
   });
@@ -67,8 +76,13 @@ function ledger(job, { budget, spent, reserved, held }) {
     { id: "budget" },
     h("h2", `Budget: ${ceiling}${inDollars}`),
     budget && svg("svg.ledger", { height: 10, "aria-hidden": "true" }, bars),
-    h("p.legend", parts.map(([name, words, tokens]) => h("span", h(`i.${name}`), `${count(tokens)} ${words}`))),
+    h(
+      "p.legend",
+      parts.map(([name, words, tokens]) => h("span", h(`i.${name}`), `${count(tokens)} ${words}`)),
+    ),
     h("p.quiet", `In all: ${spending(job.usage)}`),
-    Object.entries(job.usage_by_tier).map(([tier, usage]) => h("p.quiet", `Tier ${tier}: ${spending(usage)}`)),
+    Object.entries(job.usage_by_tier).map(([tier, usage]) =>
+      h("p.quiet", `Tier ${tier}: ${spending(usage)}`),
+    ),
   );
 }

@@ -9,7 +9,7 @@ export const progress = {
   inputs: ({ job }) => [job.phases, job.tasks, job.gates],
   draw: ({ job }) => [
     job.phases.length && [h("h2", "Phases"), job.phases.map((each) => phase(job, each))],
-    job.tasks.length && [h("h2", "Tasks"), tasks(job)],
+    job.tasks.length && [h("h2", "Tasks"), tasks(job), job.tasks.map((task) => unapproved(job, task))],
     job.gates.length && [h("h2", "Gates"), table(["Gate", "Question", "Answer"], job.gates.map(gate))],
   ],
 };
@@ -27,13 +27,24 @@ function phase(job, { id, strategy, status, reason, answer, winner }) {
 
 function tasks(job) {
   const rows = job.tasks.map((task) => [
-    [h("code", task.id), " ", task.title, task.replaces && h("span.quiet", ` (in place of ${task.replaces})`)],
+    [
+      h("code", task.id),
+      " ",
+      task.title,
+      task.replaces && h("span.quiet", ` (in place of ${task.replaces})`),
+    ],
     badge(task.status),
     count(task.rounds),
     task.leg && link(jobLink(job.id, "transcripts", task.leg), task.leg),
     [h("p.prose", task.reason), h("p.quiet", task.files.join(", ")), task.reviews.map(review)],
   ]);
   return table(["Task", "Status", "Rounds#", "Leg", "Detail"], rows);
+}
+
+function unapproved(job, task) {
+  const patch = task.status === "unapproved" && job.legs.find((leg) => leg.id === task.leg)?.answer;
+  const header = h("header", h("h3", `To be approved: ${task.title}`));
+  return patch && h("article.card.candidate.result", header, diff(`task/${task.id}`, patch));
 }
 
 function review({ leg, verdict, blockers, notes }) {
@@ -45,5 +56,9 @@ function review({ leg, verdict, blockers, notes }) {
 }
 
 function gate({ key, question, approved }) {
-  return [key, h("p.prose", question), badge({ true: "approved", false: "rejected", null: "unanswered" }[approved])];
+  return [
+    key,
+    h("p.prose", question),
+    badge({ true: "approved", false: "rejected", null: "unanswered" }[approved]),
+  ];
 }

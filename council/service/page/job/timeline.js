@@ -31,7 +31,14 @@ export const timeline = {
     return [
       h(
         "div.card.timeline",
-        h("div.lane", h("span"), h("div.axis.quiet", [0, 0.5, 1].map((part) => h("span", duration(part * (end - start)))))),
+        h(
+          "div.lane",
+          h("span"),
+          h(
+            "div.axis.quiet",
+            [0, 0.5, 1].map((part) => h("span", duration(part * (end - start)))),
+          ),
+        ),
         lanes.map(([id, own]) => lane(id ?? "coordinator", id ? work.get(id) : null, own, scale)),
         legend(workers, scale),
       ),
@@ -54,8 +61,15 @@ function lane(name, leg, events, scale) {
     const runs = event.kind === "started";
     const width = percent(Math.max(0.003, scale.at(until) - scale.at(timeOf(event))));
     const shape = runs ? { y: 5, height: 14, rx: 3 } : { y: 11, height: 2 };
-    const title = svg("title", `${runs ? `On ${event.worker}` : "Queued"} for ${duration(until - timeOf(event))}`);
-    return svg(`rect.${runs ? scale.colour(workerOf(event)) : "queued"}`, { x: x(event), width, ...shape }, title);
+    const title = svg(
+      "title",
+      `${runs ? `On ${event.worker}` : "Queued"} for ${duration(until - timeOf(event))}`,
+    );
+    return svg(
+      `rect.${runs ? scale.colour(workerOf(event)) : "queued"}`,
+      { x: x(event), width, ...shape },
+      title,
+    );
   });
   const steps = events.filter((event) => event.kind === "step");
   const marks = events.filter((event) => event.kind in MARKS);
@@ -63,7 +77,9 @@ function lane(name, leg, events, scale) {
     "svg",
     { height: 24 },
     bars,
-    steps.map((event) => svg("line.step", { x1: x(event), x2: x(event), y1: 20, y2: 24 }, svg("title", event.text))),
+    steps.map((event) =>
+      svg("line.step", { x1: x(event), x2: x(event), y1: 20, y2: 24 }, svg("title", event.text)),
+    ),
     marks.map((event) => svg(`circle.${toneOf(event)}`, { cx: x(event), cy: 12, r: 6 })),
   );
   const ranOn = new Set(events.filter((event) => event.kind === "started").map(workerOf));

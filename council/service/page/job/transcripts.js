@@ -29,7 +29,8 @@ export const conversations = (steps) => [...Map.groupBy(steps, (step) => step.co
 
 export function withTranscript(job, leg, draw, node = h("div", loading())) {
   transcript(job.id, leg.id).then(
-    (attempts) => redraw(node, [leg, attempts], () => (attempts.length ? draw(attempts) : empty("It has not run."))),
+    (attempts) =>
+      redraw(node, [leg, attempts], () => (attempts.length ? draw(attempts) : empty("It has not run."))),
     (error) => fill(node, h("p.note.bad", error.message)),
   );
   return node;
@@ -42,7 +43,10 @@ function attempt(leg, index, steps) {
     h("div.heading", h("h2", `Attempt ${index + 1}`), h("p.quiet", about)),
     conversations(steps).map(([name, own]) => [
       name && h("p.quiet", name),
-      h("div.card.steps", own.map((each, place) => step(`${index}/${name}/${place}`, each))),
+      h(
+        "div.card.steps",
+        own.map((each, place) => step(`${index}/${name}/${place}`, each)),
+      ),
     ]),
     failure && h("p.note.bad", `${failure}: ${error}`),
   ];
@@ -54,7 +58,12 @@ function step(key, { role, text, calls, cut_off, purpose }) {
   const isLong = text.length > 600 || role === "system";
   return h(
     "div.step",
-    h("div", badge(role, isReply ? "busy" : "plain"), purpose && badge(purpose), cut_off && badge("cut off", "wary")),
+    h(
+      "div",
+      badge(role, isReply ? "busy" : "plain"),
+      purpose && badge(purpose),
+      cut_off && badge("cut off", "wary"),
+    ),
     h(
       "div",
       text && (isReply ? h("p.prose", text) : isLong ? fold(key, brief(text, 100), whole) : whole()),

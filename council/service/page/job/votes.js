@@ -23,7 +23,11 @@ function vote(job, title, { outcome, tally, choice, positions, dissent, invalid 
     ]);
   const members = positions.map((position) => [
     nameOf(job, position.leg),
-    [position.vote, " ", choice && dissent.some((each) => each.leg === position.leg) && badge("dissents", "wary")],
+    [
+      position.vote,
+      " ",
+      choice && dissent.some((each) => each.leg === position.leg) && badge("dissents", "wary"),
+    ],
     position.confidence === null ? "–" : share(position.confidence),
     h("p.prose", position.result),
   ]);
@@ -43,7 +47,8 @@ function vote(job, title, { outcome, tally, choice, positions, dissent, invalid 
 function judges(job) {
   const rows = job.judging.votes.map((each) => [
     [nameOf(job, each.leg), " ", each.dissents && badge("dissents", "wary")],
-    (each.finalists.length > 1 ? "Did not separate " : "") + each.finalists.map((id) => nameOf(job, id)).join(", "),
+    (each.finalists.length > 1 ? "Did not separate " : "") +
+      each.finalists.map((id) => nameOf(job, id)).join(", "),
     each.weight.toFixed(2),
     h("p.prose", each.reason),
   ]);
