@@ -28,7 +28,7 @@ def outcome(job: Job) -> Result:
     return result
 
 
-def progress(events: Sequence[Event]) -> list[str]:
+def progress(events: Sequence[Event]) -> list[str | None]:
     """The latest, with only the last of each leg's steps."""
     last_step = {event.leg: event for event in events if event.kind == "step"}
     lines = [
