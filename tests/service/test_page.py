@@ -26,7 +26,7 @@ def browser():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("There is no chromium on PATH.")
     expect.set_options(timeout=WAIT_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -189,16 +189,19 @@ def test_a_gate_shows_the_vote_and_its_dissent_and_is_approved(page, service, fl
     assert client.get(job.id).answer == "Built."
 
 
-def test_tasks_are_shown_with_their_joint_patch(page, service, fleet, client, repo):
+def test_a_task_is_read_approved_and_downloaded(page, service, fleet, client, repo):
     fleet.models["a"] = runs("seq 3 > made")
     (repo / "tasks.md").write_text(f"- [x] Old\n  verify: true\n- [ ] {MARKUP}\n  verify: test -e made\n")
-    job = client.wait(client.submit_tasks(models=models("a")))
+    job = client.wait(client.submit_tasks(models=models("a"), params={"pilot": "copilot"}))
     visit(page, service, job.id)
+    expect(page.locator(".diff .added")).to_have_text(["1 +1", "2 +2", "3 +3"])
+    press(page, "Approve")
+    expect(page.locator("#status")).to_have_text("done")
     expect(page.locator("td > .badge")).to_have_text(["skipped", "done"])
     shows_markup_as_text(page, "tbody")
     with page.expect_download() as download:
         press(page, "Download the patch")
-    assert Path(download.value.path()).read_text() == job.patch.text
+    assert Path(download.value.path()).read_text() == client.get(job.id).patch.text
 
 
 def test_a_missing_or_wrong_token_is_asked_for_and_a_refusal_is_explained(page, service, fleet, client):

@@ -43,7 +43,8 @@ function tasks(job) {
 
 function unapproved(job, task) {
   const patch = task.status === "unapproved" && job.legs.find((leg) => leg.id === task.leg)?.answer;
-  const header = h("header", h("h3", `To be approved: ${task.title}`));
+  const about = `The patch of ${task.leg}, with the earlier tasks that it built on`;
+  const header = h("header", h("h3", `To be approved: ${task.title}`), h("p.quiet", about));
   return patch && h("article.card.candidate.result", header, diff(`task/${task.id}`, patch));
 }
 
