@@ -197,7 +197,7 @@ def test_a_task_is_read_approved_and_downloaded(page, service, fleet, client, re
     expect(page.locator(".diff .added")).to_have_text(["1 +1", "2 +2", "3 +3"])
     press(page, "Approve")
     expect(page.locator("#status")).to_have_text("done")
-    expect(page.locator("td > .badge")).to_have_text(["skipped", "done"])
+    expect(page.locator("td > .badge")).to_have_text(["skipped", "done", "approved"])
     shows_markup_as_text(page, "tbody")
     with page.expect_download() as download:
         press(page, "Download the patch")

@@ -1,11 +1,11 @@
 // What stands above a job's tabs: its task, outcome, budget and gates.
 import { badge, fold, h, link, percent, svg } from "../dom.js";
-import { brief, count, isFinished, jobLink, nameOf, spending, when } from "../format.js";
+import { brief, count, isFinished, jobLink, nameOf, plural, spending, when } from "../format.js";
 import { actions, gateActions } from "./actions.js";
 import { isPatch } from "./diff.js";
 
 export function overview({ job, budget, refresh }) {
-  const title = brief(job.task, 160);
+  const title = job.tasks.length ? `A list of ${plural(job.tasks.length, "task")}` : brief(job.task, 160);
   const waiting = isFinished(job) ? [] : job.gates.filter((gate) => gate.approved === null);
   return [
     h("div.heading", h("div", h("h1", title || job.id), facts(job)), actions(job, refresh)),
@@ -46,7 +46,7 @@ function outcome(job) {
     h("h2", job.winner ? (job.status === "done" ? "Winner" : "Best candidate") : "Outcome"),
     job.winner &&
       h("p", h("strong", nameOf(job, job.winner)), " ", tested ?? (isPatch(job.answer) && badge("untested"))),
-    h("p.prose", job.reason ?? `None yet. ${ended} of ${job.legs.length} legs so far have ended.`),
+    h("p.prose", isFinished(job) ? job.reason : `None yet. Legs ended: ${ended} of ${job.legs.length}.`),
     how.some(Boolean) && h("p.quiet", how.filter(Boolean).join(" ")),
     job.warnings.map((warning) => h("p.note.wary", warning)),
   );
