@@ -21,7 +21,10 @@ def mcp(
     from importlib.util import find_spec
 
     if not find_spec("mcp"):
-        raise CouncilError("`council mcp` needs its extra. Install council as `council[mcp]`.")
+        raise CouncilError(
+            "`council mcp` needs the extra council[mcp]. In council's source folder, run "
+            '`uv tool install ".[serve,mcp]"`.'
+        )
     from council.repo.locate import find_root
     from council.service.mcp.server import make_server
     from council.service.roots import Roots

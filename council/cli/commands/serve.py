@@ -39,7 +39,10 @@ def serve(
     except ModuleNotFoundError as error:
         if error.name not in _EXTRA:
             raise
-        raise CouncilError("`council serve` needs its extra. Install council as `council[serve]`.") from None
+        raise CouncilError(
+            "`council serve` needs the extra council[serve]. In council's source folder, run "
+            '`uv tool install ".[serve,mcp]"`.'
+        ) from None
 
     token, is_fresh = server.take_token()
     here = find_root(Path.cwd())
