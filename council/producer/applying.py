@@ -37,7 +37,7 @@ def apply_job(
         builds_on=[*builds_on(producer, spec), *earlier],
         job_id=job_id,
         spared=task_file.path if task_file else None,
-        rewrite=task_file.ticking([task.id for task in landed(job.tasks)]) if task_file else None,
+        rewrite=task_file.ticking(_to_tick(job)) if task_file else None,
     )
 
 
@@ -68,8 +68,7 @@ def branch_job(
     spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
     steps, root, ledger = _steps(producer, spec, job, leg_id), _checkout(producer, spec, repo), None
     if spec.task_file and not leg_id and (task_file := _task_file(producer, spec, job, root)).path:
-        ids = [task.id for task in landed(job.tasks)]
-        ledger = Ledger(task_file.path, lambda step, text: task_file.ticked(text, ids[: step + 1]))
+        ledger = Ledger(task_file.path, lambda step, text: task_file.ticked(text, _to_tick(job, step + 1)))
     branch = commit_to_branch(
         root,
         name,
@@ -114,6 +113,11 @@ def _steps(producer: Producer, spec: JobSpec, job: Job, leg_id: str | None) -> l
         if not steps:
             raise CouncilError(f"Job {job.id} ({job.status}) has finished no task. `council show` says why.")
         doubt = "only its finished tasks are taken"
+        for task in job.tasks:
+            if task.status == "broken":
+                producer.notify(f"warning: a later task broke {task.title!r}, so its box stays open.")
+        if job.verified is None and len(steps) > 1:
+            producer.notify("warning: each task passed in its turn, but they were not verified together.")
     else:
         title = f"{leg_id} of {spec.task_file}" if spec.task_file else spec.task
         steps = [(_message(title, job.id), chosen_patch(producer, job.id, leg_id))]
@@ -123,6 +127,10 @@ def _steps(producer: Producer, spec: JobSpec, job: Job, leg_id: str | None) -> l
     if job.status != "done":
         producer.notify(f"warning: job {job.id} is not done ({job.status}), so {doubt}.")
     return steps
+
+
+def _to_tick(job: Job, steps: int | None = None) -> list[str]:
+    return [task.id for task in landed(job.tasks)[:steps] if task.status == "done"]
 
 
 def _task_file(producer: Producer, spec: JobSpec, job: Job, root: Path) -> TaskFile:

@@ -41,9 +41,10 @@ class TaskResult(Record):
     place: int
     """Among the file's tasks, from 0."""
     status: Literal[
-        "pending", "running", "unapproved", "done", "blocked", "waiting", "skipped", "stopped"
+        "pending", "running", "unapproved", "done", "broken", "blocked", "waiting", "skipped", "stopped"
     ] = "pending"
-    """waiting: a task that it needs is not done. skipped: it was ticked already. stopped: the job ended."""
+    """broken: it was done, but fails its verify command after a later task.
+    waiting: a task that it needs is not done. skipped: it was ticked already. stopped: the job ended."""
     reason: str | None = None
     exit_code: ExitCode | None = None
     rounds: int = 0
@@ -59,9 +60,11 @@ class TaskResult(Record):
 
     @property
     def progress(self) -> int:
-        return UNFINISHED.index(self.status) if self.status in UNFINISHED else len(UNFINISHED)
+        if self.status in UNFINISHED:
+            return UNFINISHED.index(self.status)
+        return len(UNFINISHED) + (self.status == "broken")
 
 
 def landed(tasks: Iterable[TaskResult]) -> list[TaskResult]:
-    """The tasks that are done, each after those whose changes its tree holds."""
+    """The tasks that are done or broken, each after those whose changes its tree holds."""
     return sorted((task for task in tasks if task.landed), key=lambda task: task.landed or 0)

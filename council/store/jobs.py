@@ -137,7 +137,7 @@ class JobStore:
         tasks = _tasks(journal, ended=bool(ended))
         if outcome and (done := task_results.landed(tasks)) and (tree := done[-1].tree):
             # Whatever ended the job, its finished tasks are its result.
-            outcome |= {"answer": tree.text, "patch": tree, "verified": True}
+            outcome |= {"answer": tree.text, "patch": tree}
         if outcome.get("verified") is None:
             outcome["verified"] = next(
                 (leg.verified for leg in work if leg.id == outcome.get("winner")), None

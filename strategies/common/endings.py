@@ -29,7 +29,7 @@ async def with_tree(job: Context, outcome: Outcome, tree: Patch, check: Leg | No
     """
     patch = None if tree == job.tree else tree
     if patch is not None:
-        untested = "" if job.verify else " The patch is untested: no --verify was given."
+        untested = "" if job.verify else " The patch is untested: no --verify command was run on it."
         outcome = outcome.model_copy(
             update={"answer": patch.text, "patch": patch, "reason": outcome.reason + untested}
         )

@@ -38,7 +38,7 @@ def won(winner: Leg, decided_by: str, reason: str) -> Outcome:
     """A patch that fails is handed over, but for a person to decide on: no script takes it for a pass."""
     fails = bool(winner.patch) and winner.verified is False
     if winner.patch and winner.verified is None:
-        reason += " The patch is untested: no --verify was given."
+        reason += " The patch is untested: no --verify command was run on it."
     if fails:
         reason += f" {_short_of_a_pass(winner)}"
     if winner.evidence and winner.evidence.flaky:

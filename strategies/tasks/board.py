@@ -29,6 +29,13 @@ class Board:
         why = {"reason": fault.reason, "exit_code": fault.exit_code}
         await self.post(task, status="blocked", tree=None, files=(), **why, **more)
 
+    async def mark_broken(self, task: Task, fault: Fault) -> None:
+        """Its change stays, as later tasks are built on it."""
+        self.stops.append(
+            Fault(fault.exit_code, f"Task {task.title!r} was done, but is broken: {fault.reason}")
+        )
+        await self.post(task, status="broken", reason=fault.reason, exit_code=fault.exit_code)
+
     def unmet(self, task: Task) -> list[str]:
         return [name for name in task.needs if self.results[name].status not in ("done", "skipped")]
 
@@ -43,11 +50,11 @@ class Board:
             else:
                 await self.post(task, status="stopped", reason="The run stopped before its turn.")
 
-    def outcome(self, tree: Patch) -> Outcome:
+    def outcome(self, tree: Patch, *, verified: bool | None) -> Outcome:
         """The first stop gives the exit code."""
         statuses = [result.status for result in self.results.values() if result.status != "skipped"]
         tally = f"Tasks done: {statuses.count('done')} of {len(statuses)}."
-        kept = {"answer": tree.text, "patch": tree, "verified": True} if tree else {}
+        kept = {"answer": tree.text, "patch": tree, "verified": verified} if tree else {}
         if not self.stops:
             return Outcome.done(tally if statuses else "Every task is ticked already.", **kept)
         reason = "\n".join([tally, *(stop.reason for stop in self.stops)])

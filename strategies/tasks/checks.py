@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
 
 from council.errors import ExitCode
 from council.records.tasks import Task
@@ -11,10 +10,10 @@ from council.tasklist import in_scope
 from strategies.evidence.changes import changes
 from strategies.evidence.comparison import is_evasive
 from strategies.evidence.protection import Protection, scripts_of
-from strategies.evidence.runs import NotRun, verify
 from strategies.evidence.wording import listed
 from strategies.tasks.fault import Fault, leg_failed, verify_failed
 from strategies.tasks.params import TasksParams
+from strategies.tasks.rechecking import check_commands
 
 _BEYOND_ANY_PATCH = re.compile(r": [^\s/]+: (?:command )?not found|syntax error|unexpected EOF|^bwrap: ")
 _READS_OUTPUT = re.compile(r"(?<!\|)\|\s*(?:grep|diff|cmp)|\$\(")
@@ -71,7 +70,7 @@ def check_change(job: Context, task: Task, leg: Leg, params: TasksParams) -> Fau
 async def check_evidence(job: Context, task: Task, leg: Leg) -> Fault | None:
     """Of a leg that has been examined."""
     if not leg.patch:  # It takes back all earlier tasks, and an empty patch is never examined.
-        return await check_commands(job, f"{leg.id}/verify", [job.verify or ""], leg.patch)
+        return await check_commands(job, f"{leg.id}/verify", task, [task], leg.patch)
     if not (evidence := leg.evidence) or not evidence.result:
         return Fault(ExitCode.AGENTS_FAILED, f"{leg.id} could not be verified: the command's workers failed.")
     if not evidence.result.passed:
@@ -102,16 +101,3 @@ async def _pass_counts(job: Context, task: Task, leg: Leg, evidence: Evidence) -
     brings_its_check = bool(base.result and base.result.could_not_run) and all(each.is_new for each in checks)
     is_about_a_runner = bool(task.files) and all(map(protection.is_runner, task.files))
     return brings_its_check or is_about_a_runner
-
-
-async def check_commands(
-    job: Context, key: str, commands: Sequence[str], tree: Patch, where: str = ""
-) -> Fault | None:
-    for number, command in enumerate(dict.fromkeys(commands), 1):
-        try:
-            run = await verify(job.within(key, verify=command), str(number), tree)
-        except NotRun as error:
-            return Fault(ExitCode.AGENTS_FAILED, f"verify `{command}` could not be run: {error}")
-        if not run.passed:
-            return verify_failed(command, run.result, where)
-    return None

@@ -25,6 +25,8 @@ class TasksParams(Params):
     """A change outside a task's `files` does not block it."""
     review: bool = False
     """A reviewer on the judge's model must also pass each task."""
+    recheck: bool = True
+    """Finished tasks' commands must still pass after later tasks."""
     max_rework: int = Field(2, ge=0, le=20)
     """How often a task goes back after a failed verify or review."""
     max_rounds: int = Field(20, ge=1)

@@ -10,12 +10,13 @@ from collections.abc import Sequence
 
 from council.errors import ExitCode
 from council.records.tasks import Task
-from council.strategy import Context, Leg, Outcome
+from council.strategy import Context, Outcome
 from council.tasklist import problems
+from strategies.evidence.runs import NotRun
 from strategies.tasks.board import Board
-from strategies.tasks.checks import changed_paths, check_commands
 from strategies.tasks.fault import Fault
 from strategies.tasks.params import TasksParams
+from strategies.tasks.rechecking import Landed, breaks, check_commands
 from strategies.tasks.replanning import MOST_PLANS, NoPlan, ask_for_steps
 from strategies.tasks.work import Work
 
@@ -26,15 +27,14 @@ class Run:
         self._job, self._params, self._tasks = job, params, tasks
         self._board, self._problems = Board(job, tasks), problems(list(tasks))
         self._running: deque[tuple[Work, asyncio.Task[None]]] = deque()
-        self._landed: list[Work] = []
+        self._landed: list[Landed] = []
         self._tree, self._rounds, self._plans = job.tree, rounds, 0
         self._capped = False
 
     async def to_the_end(self) -> Outcome:
         for task in self._tasks:
-            await self._board.post(task, status="skipped" if task.done else "pending")
-            if task.id in self._problems and not task.done:
-                await self._job.note(f"Task {task.title!r} cannot run. {self._problems[task.id]}")
+            status = "skipped" if task.done else "pending"
+            await self._board.post(task, status=status, reason=self._problems.get(task.id))
         try:
             await self._start_what_may_run()
             while self._running:
@@ -48,7 +48,23 @@ class Run:
         for task in self._board.pending():
             await self._block_if_unusable(task)
         await self._board.close()
-        return self._board.outcome(self._tree)
+        return self._board.outcome(self._tree, verified=await self._recheck())
+
+    async def _recheck(self) -> bool | None:
+        """Whether every finished task's command passes on the last tree. None if that is not known."""
+        if not self._params.recheck:
+            known = all(each.task.verify in self._landed[-1].passed for each in self._landed)
+            return known or None
+        verified: bool | None = True
+        try:
+            async for task, fault in breaks(self._job, self._landed):
+                await self._board.mark_broken(task, fault)
+                verified = False
+        except NotRun as error:
+            reason = f"The finished tasks could not be verified together: {error}"
+            self._board.stops.append(Fault(ExitCode.AGENTS_FAILED, reason))
+            return None if verified else False
+        return verified
 
     async def _start_what_may_run(self) -> None:
         for task in self._board.pending():
@@ -62,7 +78,7 @@ class Run:
                 return
             await self._board.post(task, status="running")
             await self._job.note(f"Task {task.title!r} starts.")
-            self._start(Work(self._job, self._params, task, self._tree, len(self._landed)))
+            self._start(Work(self._job, self._params, task, self._landed))
 
     async def _block_if_unusable(self, task: Task) -> bool:
         if problem := self._problems.get(task.id):
@@ -102,32 +118,34 @@ class Run:
 
     async def _merge(self, work: Work) -> bool:
         """Move its change onto what has landed since it began, and verify again. False on a conflict."""
-        if not (since := self._landed[work.landed_before :]):
+        if not (since := self._landed[len(work.earlier) :]):
             return True
         name, key = work.task.id, f"round-{work.rounds}/merge"
         merged = await work.job.merge(key, {name: work.tree}, onto=self._tree)
-        work.start_from(self._tree, len(self._landed))
+        work.start_from(self._landed)
         if merged.conflicts:
             files = ", ".join(merged.conflicts[name])
             await self._job.note(f"Task {work.task.title!r} conflicts in {files}, and is redone.")
             return False
         work.tree = merged.patch
-        work.also_verify += [each.task.verify or "" for each in since]
-        commands = [work.task.verify or "", *work.also_verify]
-        work.fault = await check_commands(work.job, f"{key}/verify", commands, work.tree, " after the merge")
+        work.beside += [each.task for each in since]
+        owners = [work.task, *work.others_to_verify()]
+        work.fault = await check_commands(
+            work.job, f"{key}/verify", work.task, owners, work.tree, " after the merge"
+        )
         return True
 
     async def _ask_a_person(self, work: Work) -> None:
-        files = changed_paths(self._tree, work.tree)
+        files = work.files()
         await self._board.post(work.task, status="unapproved", tree=work.tree, files=files, **_history(work))
         question = f"Task {work.task.title!r} has passed, and waits for your approval."
         if not await self._job.approval(work.task.id, question, about=work.tree.text):
             work.fault = Fault(ExitCode.REVIEW_FAILED, "A person rejected it.")
 
     async def _land(self, work: Work) -> None:
-        files = changed_paths(self._tree, work.tree)
-        self._tree = work.tree
-        self._landed.append(work)
+        files, self._tree = work.files(), work.tree
+        passed = {each.verify or "" for each in (work.task, *work.others_to_verify())}
+        self._landed.append(Landed(work.task, work.leg, work.tree, files, passed))
         landing = {"landed": len(self._landed), "tree": work.tree, "files": files}
         await self._board.post(work.task, status="done", exit_code=ExitCode.DONE, **_history(work) | landing)
         for flag in work.leg.evidence.flags if work.leg and work.leg.evidence else ():
@@ -155,15 +173,15 @@ class Run:
     async def _follow(self, work: Work, key: str, steps: list[Task]) -> str | None:
         """Why the steps were not all done, if they were not."""
         within = self._job.within(f"{work.task.id}/{key}/steps", tree=self._tree)
-        in_turn = self._params.model_copy(update={"parallel": 1, "review": False, "pilot": "autopilot"})
-        run = Run(within, in_turn, steps, self._rounds)
+        plainly = {"parallel": 1, "review": False, "recheck": False, "pilot": "autopilot"}
+        run = Run(within, self._params.model_copy(update=plainly), steps, self._rounds)
         outcome = await run.to_the_end()
         work.rounds += run._rounds - self._rounds
         self._rounds = run._rounds
-        last: Leg | None = run._landed[-1].leg if run._landed else None
+        last = run._landed[-1].leg if run._landed else None
         if outcome.status != "done" or last is None:
             return outcome.reason
-        work.start_from(self._tree, len(self._landed), key=f"{work.task.id}/{key}/result")
+        work.start_from(self._landed, key=f"{work.task.id}/{key}/result")
         await work.job.baseline()
         work.fault = await work.offer("check", last)
         return None

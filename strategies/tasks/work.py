@@ -1,11 +1,12 @@
 """One task, round by round: a first try by its strategy, then rework by whoever came closest."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from council.errors import ExitCode
 from council.records.task_results import Review
 from council.records.tasks import Task
-from council.strategy import Context, Leg, Member, Patch, Strategy
+from council.strategy import Context, Leg, Member, Strategy
 from strategies.common.sharing import clipped
 from strategies.compete import compete
 from strategies.evidence.changes import diff_since
@@ -14,31 +15,33 @@ from strategies.ladder import ladder
 from strategies.tasks import checks
 from strategies.tasks.fault import Fault, no_children
 from strategies.tasks.params import TasksParams
+from strategies.tasks.rechecking import Landed, check_commands, suspects
 from strategies.tasks.review import review
 
 CONTESTS: dict[str, Strategy[Any]] = {"compete": compete, "ladder": ladder}
 
 
 class Work:
-    def __init__(self, job: Context, params: TasksParams, task: Task, base: Patch, landed: int) -> None:
+    def __init__(self, job: Context, params: TasksParams, task: Task, landed: Sequence[Landed]) -> None:
         self.task, self._whole, self._params = task, job, params
         self._members = params.members_for(task, job.members)
         self.rounds = self.reworks = 0
         self.reviews: list[Review] = []
         self.leg: Leg | None = None
-        self.also_verify: list[str] = []
-        """The commands of tasks that landed beside it, once a merge has failed."""
-        self.start_from(base, landed, key=task.id)
+        self.beside: list[Task] = []
+        """The tasks that landed while it was under way, and that it was merged with."""
+        self.start_from(landed, key=task.id)
 
-    def start_from(self, base: Patch, landed: int, *, key: str | None = None) -> None:
-        """Start afresh on `base`, which holds the first `landed` finished tasks."""
-        self.tree, self.landed_before = base, landed
+    def start_from(self, landed: Sequence[Landed], *, key: str | None = None) -> None:
+        """Start afresh on top of these finished tasks."""
+        self.earlier = tuple(landed)
+        self.tree = landed[-1].tree if landed else self._whole.tree
         self.fault: Fault | None = None
         self.job = self._whole.within(
-            key or f"{self.task.id}/after-{landed}",
+            key or f"{self.task.id}/after-{len(landed)}",
             task=self._brief(),
             members=self._members,
-            tree=base,
+            tree=self.tree,
             verify=self.task.verify,
         )
 
@@ -67,6 +70,14 @@ class Work:
         # The last step of a re-plan has evidence already, but of another command.
         self.leg = await Examiner(within).examine(leg.model_copy(update={"evidence": None}))
         return await checks.check_evidence(within, self.task, self.leg) or await self._confirm(key)
+
+    def files(self) -> tuple[str, ...]:
+        return checks.changed_paths(self.job.tree, self.tree)
+
+    def others_to_verify(self) -> list[Task]:
+        """The finished tasks whose commands must also pass on `tree`."""
+        likely = suspects(self.task, self.files(), self.earlier) if self._params.recheck else []
+        return [*self.beside, *likely]
 
     def account(self) -> dict[str, str]:
         """How it stands, for a reader who is to help."""
@@ -112,7 +123,9 @@ class Work:
 
     async def _confirm(self, key: str) -> Fault | None:
         """What is left once the task's own verify command has passed."""
-        fault = await checks.check_commands(self.job, f"{key}/also-verify", self.also_verify, self.tree)
+        fault = await check_commands(
+            self.job, f"{key}/also-verify", self.task, self.others_to_verify(), self.tree
+        )
         if fault or not self._params.review:
             return fault
         verdict, fault = await review(self.job, f"{key}/review", self.tree)

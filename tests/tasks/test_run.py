@@ -5,6 +5,8 @@ from threading import Event
 import pytest
 
 from council.errors import CouncilError
+from council.producer.drafts.drafting import draft_list
+from council.producer.producer import Producer
 from tests.support.fleet import models, most_at_once, until
 from tests.support.provider import fails, prefers, runs, says
 
@@ -132,6 +134,32 @@ def test_a_contest_is_won_in_scope_and_a_lost_one_is_reworked(fleet, run):
     assert (job.exit_code, job.tasks[0].files) == (0, ("x",))
 
 
+def test_a_change_that_breaks_a_finished_task_goes_back(fleet, run):
+    fleet.models["a"] = when("breaks the finished task", runs("touch x"), obeys)
+    tasks = task("x"), task("y", "touch y; rm x")
+    job, unchecked = run(*tasks), run(*tasks, recheck=False)
+    assert (job.exit_code, job.verified, [each.rounds for each in job.tasks]) == (0, True, [1, 2])
+    assert (unchecked.exit_code, unchecked.verified) == (0, None)
+
+
+def test_a_break_found_on_the_last_tree_is_traced_and_left_unticked(client, run, repo):
+    far = task("far", verify="test -e far && test ! -e spoiler")
+    job = run(far, *map(task, "abc"), task("spoiler"), task("d"))
+    assert (job.exit_code, job.verified, statuses(job)) == (4, False, "broken" + " done" * 5)
+    assert "'far' was done, but is broken" in job.reason
+    assert "since task 'spoiler'" in job.reason
+    client.apply(job.id)
+    assert re.findall(r"\[(.)\]", (repo / "tasks.md").read_text()) == [" ", *"xxxxx"]
+
+
+def test_stops_that_can_be_foreseen_are_told_at_submission(fleet, repo):
+    (repo / "tasks.md").write_text(task("x") + task("y") + task("last", needs="nobody"))
+    notices, options = [], {"models": models("a"), "params": {"max_rounds": 1}}
+    draft_list(Producer(fleet.redis.url, cwd=repo, notify=notices.append), None, options)
+    assert "'last' (line 7) will be blocked, and the run will stop there. It `needs`" in notices[-2]
+    assert "2 tasks are open, and the run will stop after 1 rounds" in notices[-1]
+
+
 def test_the_cap_on_rounds_keeps_what_is_done(run):
     job = run(task("x"), task("y"), max_rounds=1)
     assert (job.exit_code, statuses(job), "cap of 1 rounds" in job.reason) == (2, "done stopped", True)
@@ -154,6 +182,7 @@ def test_a_list_is_locked_until_its_job_ends_and_a_cancel_keeps_what_is_done(fle
         released.set()
     assert (refused.value.exit_code, first in forced.err) == (2, True)
     assert (statuses(job), [each.path for each in job.patch.files]) == ("done stopped", ["x"])
+    assert job.verified is None
     assert client.wait(start(task("z"))).exit_code == 0
 
 
@@ -192,4 +221,4 @@ def test_a_re_plan_is_held_to_the_rules_and_to_the_tasks_own_check(fleet, run):
 
     assert (statuses(job), job.exit_code) == ("done blocked done", 4), job.reason
     assert sorted(each.path for each in job.patch.files) == ["half", "x", "z"]
-    assert sum("Plan another way" in each.text for each in fleet.provider.requests) == 3
+    assert sum("Plan another way" in each.text and not each.turn for each in fleet.provider.requests) == 3

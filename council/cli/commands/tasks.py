@@ -10,7 +10,7 @@ from council.cli.commands.start import check_apply, read_params
 from council.cli.options import for_any_job, for_code, taking
 from council.errors import CouncilError
 
-_OWN = ("strategy", "parallel", "allow_extra_files", "review", "max_rework", "max_rounds", "pilot")
+_OWN = ("strategy", "parallel", "allow_extra_files", "review", "recheck", "max_rework", "max_rounds", "pilot")
 
 
 def _for_a_list(
@@ -23,6 +23,9 @@ def _for_a_list(
     ] = None,
     review: Annotated[
         bool | None, Option("--review", help="Have the --judge model review what passes.")
+    ] = None,
+    recheck: Annotated[
+        bool | None, Option("--recheck/--no-recheck", help="Run finished tasks' commands again. Default: on.")
     ] = None,
     max_rework: Annotated[int | None, Option(metavar="N", help="Reworks a task. Default: 2.")] = None,
     max_rounds: Annotated[int | None, Option(metavar="N", help="Tries in all. Default: 20.")] = None,

@@ -16,7 +16,7 @@ from council.producer.drafts.follow_up import Earlier
 from council.producer.drafts.harnesses import check_harnesses
 from council.producer.drafts.seating import chain_of
 from council.producer.drafts.servers import check_servers
-from council.producer.drafts.tasks import find_list, for_a_list, read_list
+from council.producer.drafts.tasks import find_list, for_a_list, foreseen_stops, read_list
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
@@ -134,7 +134,10 @@ def draft_job(
 
 def draft_list(producer: Producer, file: str | Path | None, options: JobOptions) -> Draft:
     path = find_list(file, producer.cwd, options.get("repo"))
-    return draft_job(producer, "tasks", read_list(path), options | {"task_file": path})
+    draft = draft_job(producer, "tasks", read_list(path), options | {"task_file": path})
+    for stop in foreseen_stops(draft.spec):
+        producer.notify(f"warning: {stop}")
+    return draft
 
 
 def _main_chain(producer: Producer, settings: Settings) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import socket
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
@@ -20,6 +20,7 @@ from council.records.job import JobSpec
 from council.records.roster import Difficulty, Member
 from council.repo.locate import find_root
 from council.strategy.definition import find, snake_cased
+from council.tasklist import parse, problems
 
 DEFAULT_FILE = "tasks.md"
 DEADLINE_SECONDS = 120 * 60
@@ -93,6 +94,20 @@ def for_a_list(spec: JobSpec, options: JobOptions, root: Path | None) -> JobSpec
         place = os.fsencode(f"{socket.gethostname()}\0{Path(path).resolve()}")
         update["lock"] = hashlib.sha256(place).hexdigest()[:16]
     return spec.model_copy(update=update)
+
+
+def foreseen_stops(spec: JobSpec) -> Iterator[str]:
+    """What is better heard at submission than the next morning."""
+    tasks = parse(spec.task, spec.task_file or "the task")
+    unusable = problems(tasks)
+    then = "" if spec.params["pilot"] == "full" else ", and the run will stop there"
+    for task in tasks:
+        if task.id in unusable:
+            yield f"task {task.title!r} (line {task.line}) will be blocked{then}. {unusable[task.id]}"
+            then = ""
+    count, rounds = sum(not task.done for task in tasks) - len(unusable), spec.params["max_rounds"]
+    if isinstance(rounds, int) and count > rounds:
+        yield f"{count} tasks are open, and the run will stop after {rounds} rounds. Raise --max-rounds."
 
 
 def _name(options: JobOptions, root: Path | None) -> str | None:
