@@ -117,7 +117,7 @@ def _steps(producer: Producer, spec: JobSpec, job: Job, leg_id: str | None) -> l
             if task.status == "broken":
                 producer.notify(f"warning: a later task broke {task.title!r}, so its box stays open.")
         if job.verified is None and len(steps) > 1:
-            producer.notify("warning: each task passed in its turn, but they were not verified together.")
+            producer.notify("warning: each task passed in its turn, but there was no last check of them all.")
     else:
         title = f"{leg_id} of {spec.task_file}" if spec.task_file else spec.task
         steps = [(_message(title, job.id), chosen_patch(producer, job.id, leg_id))]

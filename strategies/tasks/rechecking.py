@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from council.errors import ExitCode
 from council.records.tasks import Task
 from council.strategy import Context, Leg, Patch
+from council.tasklist import in_scope
+from strategies.evidence.protection import scripts_of
 from strategies.evidence.runs import NotRun, verify
 from strategies.tasks.fault import Fault, verify_failed
 
@@ -29,13 +31,21 @@ class Landed:
 def suspects(task: Task, files: Collection[str], earlier: Sequence[Landed]) -> list[Task]:
     """First those that it needs or shares a file with, then the latest. One for each command."""
 
-    def is_unrelated(other: Landed) -> bool:
-        return other.task.id not in task.needs and set(files).isdisjoint(other.files)
-
+    related = [each for each in earlier if each.task.id in task.needs or set(files) & set(each.files)]
     by_command: dict[str | None, Task] = {task.verify: task}
-    for other in sorted(earlier[::-1], key=is_unrelated):
+    for other in (*reversed(related), *reversed(earlier)):
         by_command.setdefault(other.task.verify, other.task)
     return list(by_command.values())[1 : 1 + MOST_SUSPECTS]
+
+
+def doubts(task: Task, files: Collection[str], earlier: Sequence[Landed]) -> list[str]:
+    """Only warnings, since a script that a command runs may be the program and not its check."""
+    owners = {script: each.task for each in earlier for script in scripts_of(each.task.verify or "")}
+    return [
+        f"It changed {path}, which the verify command of {owners[path].title!r} runs. Read that change."
+        for path in files
+        if path in owners and not (task.files and in_scope(path, task.files))
+    ]
 
 
 async def check_commands(

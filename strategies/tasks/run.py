@@ -16,7 +16,7 @@ from strategies.evidence.runs import NotRun
 from strategies.tasks.board import Board
 from strategies.tasks.fault import Fault
 from strategies.tasks.params import TasksParams
-from strategies.tasks.rechecking import Landed, breaks, check_commands
+from strategies.tasks.rechecking import Landed, breaks, check_commands, doubts
 from strategies.tasks.replanning import MOST_PLANS, NoPlan, ask_for_steps
 from strategies.tasks.work import Work
 
@@ -148,7 +148,8 @@ class Run:
         self._landed.append(Landed(work.task, work.leg, work.tree, files, passed))
         landing = {"landed": len(self._landed), "tree": work.tree, "files": files}
         await self._board.post(work.task, status="done", exit_code=ExitCode.DONE, **_history(work) | landing)
-        for flag in work.leg.evidence.flags if work.leg and work.leg.evidence else ():
+        flags = work.leg.evidence.flags if work.leg and work.leg.evidence else ()
+        for flag in (*flags, *doubts(work.task, files, work.earlier)):
             await self._job.warn(f"{work.task.id}: {flag}")
         await self._job.note(f"Task {work.task.title!r} is done.")
 

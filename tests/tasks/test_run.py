@@ -136,8 +136,12 @@ def test_a_contest_is_won_in_scope_and_a_lost_one_is_reworked(fleet, run):
 
 def test_a_change_that_breaks_a_finished_task_goes_back(fleet, run):
     fleet.models["a"] = when("breaks the finished task", runs("touch x"), obeys)
-    tasks = task("x"), task("y", "touch y; rm x")
+    tasks = (
+        task("x", f"touch x; {FIX}", "test -e x && sh check.sh"),
+        task("y", "touch y; rm x; echo >> check.sh"),
+    )
     job, unchecked = run(*tasks), run(*tasks, recheck=False)
+    assert "y: It changed check.sh, which the verify command of 'x' runs." in " ".join(job.warnings)
     assert (job.exit_code, job.verified, [each.rounds for each in job.tasks]) == (0, True, [1, 2])
     assert (unchecked.exit_code, unchecked.verified) == (0, None)
 
