@@ -26,7 +26,7 @@ def test_a_file_saved_on_windows_is_the_same_suite(tmp_path):
     [
         ("verify:", "verfy:", ":10: unknown key 'verfy'. Did you mean 'verify'"),
         ("judge: openai/arbiter", "max_steps: many", ":5: max_steps: should be a valid integer"),
-        ("{models: [openai/narrow]}", "{models: [narrow]}", ":2: models: "),
+        ("{models: [openai/narrow]}", "{models: [openai/]}", ":2: models: "),
         ("{models: [openai/narrow]}", "", ":2: arm 'one' has no members"),
         ("files: {word.txt: wrong}", "folder: nowhere", ":9: there is no folder"),
         ("files: {word.txt: wrong}", "repo: .", ":9: .* is not in a git repository"),

@@ -34,8 +34,11 @@ def distant_worker(own_fleet, repo):
             try:
                 until(lambda: len(list(Path(sockets).iterdir())) == 2)
                 prefix = [*namespaces, "sh", "-c", f'{inside} & exec "$@"', "sh"]
+                # An activated virtualenv would be lent to each command, and is too large for that disk.
+                folders = [each for each in os.get_exec_path() if not Path(each).is_relative_to(sys.prefix)]
+                path = os.pathsep.join(folders)
                 # Unsandboxed, so that a member sees just what the worker sees.
-                yield own_fleet.start_worker(home=home, prefix=prefix, COUNCIL_SANDBOX="off")
+                yield own_fleet.start_worker(home=home, prefix=prefix, COUNCIL_SANDBOX="off", PATH=path)
             finally:
                 outside.kill()
 

@@ -92,7 +92,7 @@ export function table(headings, rows) {
 
 const TONES = {
   good: ["done", "passed", "approved", "pass", "clean", "approve"],
-  bad: ["failed", "rejected", "fail", "weakened", "reject"],
+  bad: ["failed", "broken", "rejected", "fail", "weakened", "reject"],
   busy: ["running"],
   wary: ["waiting", "undecided", "blocked", "unapproved", "altered", "partial", "own-checks", "revise"],
 };
