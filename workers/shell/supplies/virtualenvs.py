@@ -14,6 +14,8 @@ from urllib.parse import unquote, urlsplit
 _SITE_PACKAGES = "lib/*/site-packages"
 _IMPORT_HOOKS = ("*.pth", "__editable__*.py", "_editable_impl_*.py", "*.egg-link")
 _LONGEST_SHEBANG = 127
+# Newer versions of venv quote the path only if it needs it, and the one that replaces it may.
+_UNQUOTED_LOCATION = re.compile(r"(?m)^(\s*(?:export )?VIRTUAL_ENV=)(/[\w@%+=:,./-]+)$")
 _PIP_USER_HOOK = (
     "import os, sys; sys.prefix == sys.base_prefix and 'install' in sys.argv "
     "and os.environ.setdefault('PIP_USER', '1')\n"
@@ -42,7 +44,10 @@ def make_stand_in(original: Path, target: Path, *, packages_at: Path, moves: Map
     (target / ".gitignore").write_text("*\n")
     for script in (target / "bin").iterdir():
         if script.is_file() and not script.is_symlink() and _is_script(script):
-            text = _with_working_shebang(relocate(os.fsdecode(script.read_bytes()), moves))
+            text = os.fsdecode(script.read_bytes())
+            if script.name == "activate":
+                text = _UNQUOTED_LOCATION.sub(r'\1"\2"', text)
+            text = _with_working_shebang(relocate(text, moves))
             script.chmod(script.stat().st_mode | 0o200)
             script.write_bytes(os.fsencode(text))
     for packages in original.glob(_SITE_PACKAGES):
