@@ -5,7 +5,7 @@ import asyncio
 from pydantic import Field
 
 from council.strategy import Context, Outcome, Plan, Seats, strategy
-from strategies.judging.choice import choose, nothing_offered
+from strategies.judging.choice import choose_answer, nothing_offered
 from strategies.judging.plan import JudgedParams, judged_plan
 
 
@@ -25,4 +25,4 @@ async def judge(job: Context, params: JudgeParams) -> Outcome:
     candidates = [leg.as_text() for leg in legs if leg.text and not leg.failure]
     if not candidates:
         return nothing_offered(legs, "No member answered")
-    return await choose(job, candidates, legs, params, params.ballot_answer_chars)
+    return await choose_answer(job, candidates, legs, params, params.ballot_answer_chars)

@@ -14,17 +14,18 @@ from council.strategy import (
     Leg,
     Member,
     Outcome,
-    Params,
     Plan,
     Seat,
     Seats,
     strategy,
 )
-from strategies.evidence.examiner import Examiner
-from strategies.judging.choice import nothing_offered, won
+from strategies.judging.choice import ALONE, nothing_offered
+from strategies.judging.plan import UnjudgedParams, review_plan
+from strategies.selection import policy
+from strategies.selection.selector import Selector
 
 
-class LadderParams(Params):
+class LadderParams(UnjudgedParams):
     scout: Annotated[Member | None, Seat()] = None
     """Reads the repository first, and writes a pack of the relevant files for every rung."""
     pack_chars: int = Field(12_000, ge=200)
@@ -42,35 +43,43 @@ def plan(seats: Seats, params: LadderParams) -> Plan:
             f"ladder never tries the same model twice, and {repeated} is on two rungs. Drop one."
         )
     # Every rung is planned, so that the cheap ones cannot spend what the last will need.
-    return Plan(members=len(models) + bool(params.scout))
+    return review_plan(seats, members=len(models) + bool(params.scout))
 
 
 @strategy(LadderParams, plan, code="always")
 async def ladder(job: Context, params: LadderParams) -> Outcome:
-    """Members try in turn, cheapest first; the first patch that passes wins, with no judge."""
-    examiner, shown = Examiner(job), await _pack(job, params)
-    legs: list[Leg] = []
+    """Members try in turn, cheapest first; the first patch that passes wins."""
+    return await climb(job, params, Selector(job, review=params.review))
+
+
+async def climb(job: Context, params: LadderParams, selector: Selector) -> Outcome:
+    shown = await _pack(job, params)
+    await job.baseline()  # Rungs are told how it fails.
+    climbed: list[tuple[Leg, Outcome]] = []
     for number, rung in enumerate(job.members, 1):
-        tried = [_plain(attempt.model) for leg in legs for attempt in leg.attempts]
+        tried = [_plain(attempt.model) for leg, _ in climbed for attempt in leg.attempts]
         if all(_plain(model) in tried for model in rung.models):
             await job.warn(f"{rung.name} was skipped: {rung.model} has tried already, for an earlier rung.")
             await job.shrink_plan(rung.name, 1)
             continue
-        instruction = f"Make the change in the repository's files. It will be checked with: {job.verify}"
-        if legs:
+        instruction = selector.instruction()
+        if climbed:
             instruction += "\nEarlier attempts failed. Their changes are not in your files."
         leg = await job.run(
             rung.name, rung, instruction=instruction, shown=shown, offers="patch", tried=tried
         )
-        leg = await _checked(job, examiner, leg)
-        if leg.verified:
-            await job.shrink_plan("unclimbed", len(job.members) - number)
-            return won(leg, "first-pass", f"Rung {number} of {len(job.members)} was the first to pass.")
+        leg = await selector.examine(leg)
         if leg.verified is None and _changed(job, leg):
             return Outcome.failed(f"{leg.id} could not be verified, so no further rung was paid for.")
-        legs.append(leg)
-        shown |= _account(job, leg, f"attempt {len(legs)}", params.attempt_chars)
-    return _none_passed(job, legs)
+        outcome = await selector.select([leg], key=rung.name)
+        if outcome.status == "done" or selector.unheard:
+            await job.shrink_plan("unclimbed", len(job.members) - number)
+            why = f"Rung {number} of {len(job.members)} was the first to pass."
+            return _retold(outcome, "first-pass", why)
+        leg = next((each for each in job.examined if each.id == leg.id), leg)
+        climbed.append((leg, outcome))
+        shown |= _account(job, leg, f"attempt {len(climbed)}", params.attempt_chars, selector.objections)
+    return _none_passed(job, climbed)
 
 
 async def _pack(job: Context, params: LadderParams) -> dict[str, str]:
@@ -87,16 +96,7 @@ async def _pack(job: Context, params: LadderParams) -> dict[str, str]:
     return {"a scout's pack of the relevant files": _clipped(leg.text, params.pack_chars)}
 
 
-async def _checked(job: Context, examiner: Examiner, leg: Leg) -> Leg:
-    """A pass that rests on the rung's own changes to the checks is none."""
-    leg = await examiner.examine(leg)
-    if not (leg.verified and (evidence := leg.evidence)) or evidence.standing in ("clean", "altered"):
-        return leg
-    notes = (*evidence.notes, "Its pass does not count, since it rests on changes to the checks.")
-    return await job.attach(leg, evidence.model_copy(update={"verified": False, "notes": notes}))
-
-
-def _account(job: Context, leg: Leg, title: str, chars: int) -> dict[str, str]:
+def _account(job: Context, leg: Leg, title: str, chars: int, objections: str) -> dict[str, str]:
     if not _changed(job, leg):
         return {title: "It changed nothing."}
     account = {f"{title}: its patch": _clipped(leg.patch.readable, chars)}
@@ -105,19 +105,35 @@ def _account(job: Context, leg: Leg, title: str, chars: int) -> dict[str, str]:
         account[f"{title}: verify {evidence.result.summary}"] = evidence.result.output[-chars:]
     if evidence and evidence.notes:
         account[f"{title}: findings"] = _clipped("\n".join(evidence.notes), chars)
+    if objections:
+        account[f"{title}: why the judge refused it"] = _clipped(objections, chars)
     return account
 
 
-def _none_passed(job: Context, legs: Sequence[Leg]) -> Outcome:
+def _none_passed(job: Context, climbed: Sequence[tuple[Leg, Outcome]]) -> Outcome:
+    legs = [leg for leg, _ in climbed]
     if not any(_changed(job, leg) for leg in legs):
         return nothing_offered(legs, "No rung changed anything")
     reason = f"No rung passed `{job.verify}`."
-    for standing in ("partial", "own-checks"):
-        if near := [leg for leg in legs if leg.evidence and leg.evidence.standing == standing]:
-            return won(max(near, key=_tests_fixed), "nearest", f"{reason} This one came nearest.")
+    if near := [(leg, outcome) for leg, outcome in climbed if outcome.winner]:
+        _, outcome = min(near, key=lambda each: (policy.rank(each[0].evidence), -_tests_fixed(each[0])))
+        return _retold(outcome, "nearest", "No rung succeeded, and this one came nearest.")
+    if undecided := [outcome for leg, outcome in climbed if leg.verified and outcome.status == "undecided"]:
+        return undecided[-1]
     if legs[-1].failure is Failure.BUDGET:
         return Outcome.undecided(f"{reason} {legs[-1].id} stopped at a cap: {legs[-1].error}")
-    return Outcome.failed(reason, ExitCode.VERIFICATION_FAILED)
+    gutted = [outcome.reason for leg, outcome in climbed if leg.verified]
+    return Outcome.failed(
+        " ".join(["No rung succeeded.", *gutted]) if gutted else reason, ExitCode.VERIFICATION_FAILED
+    )
+
+
+def _retold(outcome: Outcome, decided_by: str, why: str) -> Outcome:
+    """A rung is selected as if it were alone, which it is not."""
+    if not outcome.winner:
+        return outcome
+    reason = f"{why} {outcome.reason.removeprefix(ALONE).lstrip()}"
+    return outcome.model_copy(update={"decided_by": decided_by, "reason": reason})
 
 
 def _tests_fixed(leg: Leg) -> int:

@@ -1,29 +1,21 @@
 """One member alone, with no judge: what every other strategy has to beat."""
 
-from council.errors import CouncilError, ExitCode
-from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
-from strategies.evidence.examiner import Examiner
-from strategies.judging.choice import nothing_offered, won
+from council.errors import CouncilError
+from council.strategy import Context, Outcome, Plan, Seats, strategy
+from strategies.judging.plan import UnjudgedParams, review_plan
+from strategies.selection.selector import Selector
 
 
-def plan(seats: Seats, params: Params) -> Plan:
+def plan(seats: Seats, params: UnjudgedParams) -> Plan:
     if len(seats.members) != 1:
         raise CouncilError(f"solo takes one member, and this job has {len(seats.members)}. Give one model.")
-    return Plan(members=1)
+    return review_plan(seats, members=1)
 
 
-@strategy(Params, plan, code="always")
-async def solo(job: Context, params: Params) -> Outcome:
+@strategy(UnjudgedParams, plan, code="always")
+async def solo(job: Context, params: UnjudgedParams) -> Outcome:
     """One member writes a patch, which is verified as in compete."""
-    [member], examiner = job.members, Examiner(job)
-    instruction = "Make the change in the repository's files."
-    if job.verify:
-        instruction += f" Afterwards it will be checked with: {job.verify}"
-    leg = await examiner.examine(await job.run(member.name, member, instruction=instruction, offers="patch"))
-    if not leg.patch or leg.patch == job.tree:
-        return nothing_offered([leg], "The member changed nothing")
-    if fit := await examiner.shortlist([leg]):
-        return won(fit[0], "only-candidate", "It was the only member.")
-    if leg.verified is None:
-        return Outcome.failed("The patch could not be verified: the command's workers failed.")
-    return Outcome.failed(f"The patch did not pass `{job.verify}`.", ExitCode.VERIFICATION_FAILED)
+    [member], selector = job.members, Selector(job, review=params.review)
+    await job.baseline()  # The member is told how it fails.
+    leg = await job.run(member.name, member, instruction=selector.instruction(), offers="patch")
+    return await selector.select([await selector.examine(leg)])

@@ -44,7 +44,7 @@ async def synthesize(job: Context, params: SynthesizeParams) -> Outcome:
         await job.shrink_plan("no-synthesis", 1)
         return nothing_offered(legs, "No member found anything")
 
-    findings = entries([[leg.as_text()] for _, leg in gathered], legs, job.members)
+    findings = entries([[leg.as_text()] for _, leg in gathered], legs, job.members, job.tree)
     standings = {}
     if params.peer_review:
         standings = await review_by_peers(

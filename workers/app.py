@@ -126,7 +126,7 @@ def _celery_worker(runtime: Runtime) -> Any:
         hostname=runtime.services.id,
         pool="threads",
         concurrency=runtime.slots,
-        queues=[runtime.job_queue, *runtime.leg_queues],
+        queues=[*runtime.job_queues, *runtime.leg_queues],
         without_mingle=True,
         without_gossip=True,
         without_heartbeat=True,

@@ -94,10 +94,11 @@ class Heartbeat:
     def _sweep(self) -> None:
         """Make up for nudges that were lost, or never sent."""
         runtime = self._runtime
-        backlog = self._store.leases.backlog([runtime.job_queue, *runtime.leg_queues])
+        backlog = self._store.leases.backlog([*runtime.job_queues, *runtime.leg_queues])
         # A coordinator needs no slot, so it does not wait for one.
-        for _ in range(min(backlog.pop(runtime.job_queue)[0], 32)):
-            runtime.claim(runtime.job_queue)
+        for queue in runtime.job_queues:
+            for _ in range(min(backlog.pop(queue)[0], 32)):
+                runtime.claim(queue)
         for queue, (ready, nudges) in backlog.items():
             for _ in range(min(ready - nudges, runtime.slots - self._self.busy)):
                 nudge(self._services.celery, queue)

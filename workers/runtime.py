@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from council.errors import CouncilError
 from council.logs import working_on
+from council.records.base import FORMAT
 from council.store import keys
 from council.store.connection import LeaseLost
 from workers.coordinator.coordinator import coordinate
@@ -26,12 +27,18 @@ HAND_OVER_SECONDS = 1.5
 class Runtime:
     def __init__(self, services: Services, slots: int) -> None:
         self.services, self.slots = services, slots
-        self.job_queue = keys.job_queue(services.pool)
-        self.leg_queues = [
-            keys.leg_queue(services.pool, provider) for provider in [None, *services.providers]
+        # An earlier release may have left work in the queues of its format.
+        versions = range(1, FORMAT + 1)
+        self.job_queues = [keys.job_queue(services.pool, version) for version in versions]
+        abilities: list[tuple[str | None, str | None]] = [
+            *((provider, None) for provider in [None, *services.providers]),
+            *((each, harness) for harness, providers in services.harnesses.items() for each in providers),
         ]
-        for harness, providers in services.harnesses.items():
-            self.leg_queues += [keys.leg_queue(services.pool, provider, harness) for provider in providers]
+        self.leg_queues = [
+            keys.leg_queue(services.pool, provider, harness, version)
+            for version in versions
+            for provider, harness in abilities
+        ]
         self.draining = False
         self._held: dict[Holding, Future[None]] = {}
         self._claiming = threading.Lock()
@@ -59,10 +66,10 @@ class Runtime:
 
     def answer_nudge(self, queue: str) -> None:
         """The body of the Celery task. A leg keeps the task's slot; a coordinator holds none."""
-        if queue not in (self.job_queue, *self.leg_queues):
+        if queue not in (*self.job_queues, *self.leg_queues):
             return
         with suppress(CouncilError):  # The heartbeat reports it, and the sweep nudges again.
-            if (done := self.claim(queue)) and queue != self.job_queue:
+            if (done := self.claim(queue)) and queue not in self.job_queues:
                 done.result()
 
     def drain(self) -> None:

@@ -6,7 +6,7 @@ from council.records.base import Record, Value
 from council.records.project import CommandResult, Patch
 
 Standing = Literal["clean", "altered", "partial", "own-checks", "weakened"]
-"""What a patch's evidence is worth, best first.
+"""How a patch passes. What that is worth depends on whether the base passes too.
 
 clean: it passes, with the base's copies of the checks too. altered: the same, but it removes or rewrites
 some. partial: it fails, yet fixes tests and breaks none. own-checks: it passes only with its own copies.
@@ -43,6 +43,14 @@ class Evidence(Record):
     standing: Standing | None = None
     """None if it failed, or nothing was run."""
     comparison: Comparison | None = None
+    base_passed: bool | None = None
+    """Whether the verify command passes without any patch."""
+    fails_without_fix: bool | None = None
+    """Whether its new and changed tests fail on the base's code. None if it has none, or that is unknown."""
+    defuses: bool = False
+    """Its changes to the checks would let the base's code pass in place of the work."""
+    outputs: dict[str, str] = {}
+    """Excerpts of the runs that failed, by title. The patch's own code wrote them."""
     flaky: bool = False
     """It passed only on a retry."""
     cross_tests: tuple[CrossTest, ...] = ()
@@ -61,13 +69,18 @@ class Candidate(Value):
     patch: Patch | None = None
     facts: tuple[str, ...] = ()
     """What council itself established, shown above the candidate."""
+    outputs: dict[str, str] = {}
+    """What commands printed on its tree, by title. The judge is told not to trust it."""
+    inherited: tuple[str, ...] = ()
+    """The files of `patch` that are as its member found them, such as an earlier task's."""
 
 
 class Judgment(Value):
     """One reading of one ballot in one order, unmasked."""
 
     order: tuple[str, ...]
-    winner: str
+    winner: str | None
+    """None if the judge refused them all."""
     reason: str
     ranking: tuple[str, ...] = ()
     """Best first, as far as the judge chose to rank."""
@@ -83,7 +96,7 @@ class Verdict(Value):
     """What one judge concluded from all of its judgments."""
 
     finalists: tuple[str, ...]
-    """The winner, or the candidates that the judge could not separate."""
+    """The winner, or the candidates that the judge could not separate. Empty if it refused them all."""
     reason: str
     judgments: tuple[Judgment, ...]
     consistency: Consistency = Consistency()

@@ -1,6 +1,6 @@
 from pydantic import BaseModel, ConfigDict
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Value(BaseModel):

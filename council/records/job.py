@@ -137,6 +137,8 @@ class Outcome(Record):
     twins: tuple[str, ...] = ()
     """The other legs that offered exactly what the winner did."""
     decided_by: str | None = None
+    reviewed: bool | None = None
+    """Whether a judge accepted the winning patch as doing the task."""
     ranking: tuple[str, ...] = ()
     """The candidates' legs, best first as far as anything told them apart."""
     judging: Judging | None = None

@@ -13,6 +13,9 @@ from council.records.roster import Member
 
 LegKind = Literal["member", "arbiter", "command"]
 
+_ACCOUNTS_OF_EVIDENCE = (": findings", "why the pass does not count")
+"""How the titles end under which `ladder` and `tasks` show a member what was found of an earlier patch."""
+
 
 class Merging(Value):
     """Trees that each grew from `base`, to be laid over the request's tree in turn."""
@@ -30,6 +33,8 @@ class LegRequest(Record):
     instruction: str = ""
     shown: dict[str, str] = {}
     """Untrusted text for the prompt, by title."""
+    base_failure: str = ""
+    """How the verify command fails before any work is done, for the prompt."""
     tree: Patch = Patch()
     """The leg starts from the snapshot plus this."""
     continues: str | None = None
@@ -42,6 +47,7 @@ class LegRequest(Record):
     """Models that have had their turn at this work, and that it must not move to."""
     candidates: tuple[Candidate, ...] = ()
     candidate_chars: int = 0
+    """The most of a candidate to show. 0 is as much as the judge has room for."""
     merging: Merging | None = None
     command: str | None = None
     overlays: tuple[Overlay, ...] = ()
@@ -52,8 +58,25 @@ class LegRequest(Record):
     @property
     def digest(self) -> str:
         """Of the inputs, less wording and defaults, so that it holds from one release to the next."""
-        data = self.model_dump_json(exclude={"instruction"}, exclude_defaults=True)
+        data = self.model_dump_json(exclude={"instruction", "base_failure"}, exclude_defaults=True)
         return hashlib.sha256(data.encode()).hexdigest()
+
+    def repeats(self, stored: "LegRequest") -> bool:
+        """Whether a request of format 1 asked for this work, though its digest differs.
+
+        That format's digests cover council's own account of the evidence, which now says more.
+        """
+        return stored.format == 1 and stored._without_evidence() == self._without_evidence()
+
+    def _without_evidence(self) -> dict[str, object]:
+        accounts = [title for title in self.shown if title.endswith(_ACCOUNTS_OF_EVIDENCE)]
+        return self.model_dump(
+            exclude={
+                **dict.fromkeys(("format", "instruction", "base_failure", "candidate_chars"), True),
+                "shown": set(accounts),
+                "candidates": {"__all__": {"facts", "outputs", "inherited"}},
+            }
+        )
 
 
 class Ending(Record):

@@ -23,6 +23,7 @@ class Phase(Record):
     answer: str | None = None
     winner: str | None = None
     decided_by: str | None = None
+    reviewed: bool | None = None
     vote: Vote | None = None
     approved: bool | None = None
     """What a person said at its gate."""

@@ -79,6 +79,17 @@ class Leg(Value):
         return self.model_copy(update={"patch": Patch(), "files": ()})
 
     @property
+    def verification(self) -> str:
+        """How it fared under the verify command, in a few words."""
+        if not self.verified:
+            passed_once = self.evidence and self.evidence.result and self.evidence.result.passed
+            if not passed_once:  # Format 1 stored `verified: false` for a pass that was set aside.
+                return "untested" if self.verified is None else "failed"
+        standing = self.evidence.standing if self.evidence else None
+        how = {"own-checks": " with its own checks", "weakened": " with weakened checks"}
+        return "passed" + how.get(standing or "", "")
+
+    @property
     def usage(self) -> Usage:
         return sum((attempt.usage for attempt in self.attempts), Usage())
 
@@ -110,6 +121,8 @@ class Job(JobSummary):
     winner: str | None = None
     twins: tuple[str, ...] = ()
     decided_by: str | None = None
+    reviewed: bool | None = None
+    """Whether a judge accepted the winning patch as doing the task; None where that does not apply."""
     verified: bool | None = None
     """Whether the winner passed the verify command; None if it is untested."""
     ranking: tuple[str, ...] = ()

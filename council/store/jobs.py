@@ -143,7 +143,7 @@ class JobStore:
                 (leg.verified for leg in work if leg.id == outcome.get("winner")), None
             )
         return Job(
-            **outcome | {"status": status.decode()},
+            **outcome | {"status": status.decode(), "format": spec.format},
             gates=tuple(gates),
             phases=self._phases(journal, ended=bool(ended)),
             tasks=tasks,

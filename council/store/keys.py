@@ -28,16 +28,17 @@ def unhealthy(pool: str, model: str) -> str:
     return f"council:unhealthy:{pool}:{ModelName.parse(model).plain}"
 
 
-def job_queue(pool: str) -> str:
+def job_queue(pool: str, version: int | None = None) -> str:
     # With the format in its name, a queue is never read by a worker too old for what is in it.
-    return f"council.v{FORMAT}.{pool}.jobs"
+    return f"council.v{version or FORMAT}.{pool}.jobs"
 
 
-def leg_queue(pool: str, provider: str | None, harness: str | None = None) -> str:
+def leg_queue(pool: str, provider: str | None, harness: str | None = None, version: int | None = None) -> str:
     """A worker reads the queues of the providers it has keys for, and of its harnesses on those.
 
     Commands need neither.
     """
+    prefix = f"council.v{version or FORMAT}.{pool}"
     if harness:
-        return f"council.v{FORMAT}.{pool}.harnesses.{harness}.{provider}"
-    return f"council.v{FORMAT}.{pool}." + (f"legs.{provider}" if provider else "commands")
+        return f"{prefix}.harnesses.{harness}.{provider}"
+    return f"{prefix}.legs.{provider}" if provider else f"{prefix}.commands"

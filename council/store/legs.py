@@ -98,6 +98,9 @@ class LegStore:
     def extend_plan(self, job: Lease, key: str, wanted: int, least: int) -> int:
         return int(self._redis.script("extend", [job.key], job.token, key, wanted, least))
 
+    def add_arbiters(self, job: Lease, key: str, count: int) -> bool:
+        return bool(self._redis.script("add_arbiters", [job.key], job.token, key, count))
+
     def drop_arbiters(self, job: Lease, key: str, count: int) -> None:
         self._redis.script("drop_arbiters", [job.key], job.token, key, count)
 

@@ -36,6 +36,10 @@ class StoredLeg:
         stored = self._patch(self.attempt)
         return self.request.tree if stored is None else stored
 
+    def answers(self, request: LegRequest, digest: str) -> bool:
+        """Whether this leg was asked to do what `request`, which has this digest, asks."""
+        return self.digest == digest or request.repeats(self.request)
+
     def view(self) -> Leg:
         request, ending = self.request, self._ending(self.attempt)
         evidence = Evidence.model_validate_json(raw) if (raw := self._fields.get("evidence")) else None

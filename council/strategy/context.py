@@ -21,8 +21,11 @@ from council.records.phase import JOURNAL_PREFIX, Phase
 from council.records.project import Merged, Overlay, Patch
 from council.records.result import Leg
 from council.records.roster import Member
+from council.runner_output import excerpt
 
 J = TypeVar("J")
+
+_BASE_FAILURE_CHARS = 3000
 
 
 class Journal(Protocol):
@@ -32,6 +35,8 @@ class Journal(Protocol):
     async def stop(self, leg_id: str) -> None: ...
 
     async def extend_plan(self, key: str, wanted: int, least: int) -> int: ...
+
+    async def add_arbiters(self, key: str, count: int) -> bool: ...
 
     async def drop_arbiters(self, key: str, count: int) -> None: ...
 
@@ -162,23 +167,39 @@ class Context:
             member=member,
             instruction=instruction,
             shown={**({} if continuing else self._background), **(shown or {})},
+            base_failure=self._base_failure if member.writes and tree == self.tree and not continuing else "",
             tree=tree,
             continues=continuing.id if continuing else None,
             offers=offers,
         )
         return await self._journal.leg(request)
 
-    async def arbitrate(self, key: str, judge: Member, candidates: Sequence[Candidate], *, chars: int) -> Leg:
-        """Put candidates to a judge, blind, showing at most `chars` of each. See the leg's `verdict`."""
+    async def arbitrate(
+        self, key: str, judge: Member, candidates: Sequence[Candidate], *, chars: int = 0
+    ) -> Leg:
+        """Put candidates to a judge, blind. See the leg's `verdict`, which may refuse them all.
+
+        It is shown as much of each as it has room for, and no more than `chars` if that is given.
+        """
         request = LegRequest(
             id=self._full(key),
             kind="arbiter",
             task=self._own_task,
             member=judge,
+            base_failure=self._base_failure,
             candidates=tuple(candidates),
             candidate_chars=chars,
         )
         return await self._journal.leg(request)
+
+    @property
+    def _base_failure(self) -> str:
+        """Empty unless the verify command has been tried on `tree`, and failed every time."""
+        results = [each.result for each in self._baseline if each.result]
+        if not self.verify or not results or any(each.passed for each in results):
+            return ""
+        output = excerpt(results[-1].output, _BASE_FAILURE_CHARS).strip()
+        return f"$ {self.verify}\n{output}\n[It {results[-1].summary}.]"
 
     async def command(
         self,
@@ -249,6 +270,10 @@ class Context:
     async def extend_plan(self, key: str, legs: int, *, at_least: int = 1) -> int:
         """Ask for children for up to `legs` more member legs. Returns how many are granted, or 0."""
         return await self._journal.extend_plan(self._full(key), legs, at_least)
+
+    async def add_arbiters(self, key: str, count: int) -> bool:
+        """Ask for children for this many more arbiters, all or none. They share the tokens that are spare."""
+        return await self._journal.add_arbiters(self._full(key), count)
 
     async def shrink_plan(self, key: str, legs: int = 0, *, arbiters: int = 0) -> None:
         """Free the children and tokens that were kept for planned member legs or arbiters that won't run."""

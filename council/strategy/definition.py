@@ -21,6 +21,10 @@ class Params(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
+    def _asks_for_judges(self) -> bool:
+        """Whether these values call for judges in a strategy that can also do without."""
+        return False
+
 
 @dataclass(frozen=True)
 class Seat:
@@ -58,6 +62,9 @@ class Strategy(Generic[P]):
     def seats(self) -> dict[str, Seat]:
         fields = self.params.model_fields
         return {name: mark for name in fields for mark in fields[name].metadata if isinstance(mark, Seat)}
+
+    def has_judges(self, params: P) -> bool:
+        return self.judged or params._asks_for_judges()
 
     def parse(self, given: Mapping[str, object]) -> P:
         values = snake_cased(given)

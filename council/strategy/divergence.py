@@ -20,11 +20,12 @@ class Asked:
     def __init__(self) -> None:
         self._keys: set[str] = set()
 
-    def add(self, key: str, digest: str, journalled_digest: str | None) -> None:
+    def add(self, key: str, *, changed: bool) -> None:
+        """`changed` says that the journal holds this key with other inputs."""
         if key in self._keys:
             raise CouncilError(f"The strategy used the key {key!r} for two legs.")
         self._keys.add(key)
-        if journalled_digest not in (None, digest):
+        if changed:
             raise Diverged(f"it asked for {key} with other inputs than the journal holds")
 
     def check_covers(self, finished: Iterable[LegRequest], stopped: Collection[str]) -> None:

@@ -61,8 +61,8 @@ def rehearse(
     The second time its legs end in the opposite order, as they might after a takeover.
     """
     roster = _seats("member", members) if isinstance(members, int) else tuple(members)
-    judges = _seats("arbiter", 1 if strategy.judged else 0)
     parsed = strategy.parse(params or {})
+    judges = _seats("arbiter", 1 if strategy.has_judges(parsed) else 0)
     spec = JobSpec(
         id="rehearsal",
         created=datetime.now(UTC),
@@ -112,7 +112,7 @@ class _Journal:
     async def leg(self, request: LegRequest) -> Leg:
         key, record = request.id, self._record
         earlier = record.requests.get(key)
-        self._asked.add(key, request.digest, earlier.digest if earlier else None)
+        self._asked.add(key, changed=earlier is not None and earlier.digest != request.digest)
         if key in record.legs:
             for _ in range(10 * (len(record.legs) - list(record.legs).index(key))):
                 await asyncio.sleep(0)
@@ -142,6 +142,9 @@ class _Journal:
         self._stopped.add(leg_id)
         if leg_id in self._replying:
             self._replying[leg_id].cancel()
+
+    async def add_arbiters(self, key: str, count: int) -> bool:
+        return bool(await self.extend_plan(f"{key}/arbiters", count, count))
 
     async def drop_arbiters(self, key: str, count: int) -> None:
         """Nothing is held back for arbiters here."""

@@ -16,6 +16,8 @@ class Change:
     added: tuple[str, ...]
     """Lines without their indentation. One that only moved within the file is in neither list."""
     removed: tuple[str, ...]
+    diff: str = field(default="", compare=False)
+    """The file's part of the patch, which is counted from the snapshot."""
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,14 @@ def changes(start: Patch, patch: Patch) -> list[Change]:
         old, new = before.get(path, untouched), after.get(path, untouched)
         if old != new:
             added, removed = (new.gained - old.gained).elements(), (old.gained - new.gained).elements()
-            found.append(Change(path, not old.exists, not new.exists, tuple(added), tuple(removed)))
+            found.append(Change(path, not old.exists, not new.exists, tuple(added), tuple(removed), new.text))
     return found
 
 
 def diff_since(start: Patch, patch: Patch) -> str:
     """The part of `patch` for the files in which it differs from `start`, still counted from the snapshot."""
-    diffs = _diffs(patch)
     return "".join(
-        (each.path in diffs and diffs[each.path].text)
-        or f"{each.path} is gone, or as in the snapshot again.\n"
-        for each in changes(start, patch)
+        each.diff or f"{each.path} is gone, or as in the snapshot again.\n" for each in changes(start, patch)
     )
 
 

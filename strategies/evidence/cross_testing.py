@@ -10,8 +10,9 @@ from council.records.result import Leg
 from council.strategy import Context
 from strategies.evidence.agreement import PASSED, Behaviour
 from strategies.evidence.changes import Change, changes
-from strategies.evidence.protection import Protection
+from strategies.evidence.protection import is_test
 from strategies.evidence.runs import NotRun, Run, verify
+from strategies.evidence.verification import Runs
 from strategies.evidence.wording import listed
 
 _WHOLE_COMMAND = ""
@@ -23,28 +24,41 @@ class Suite:
 
     author: str
     tests: tuple[str, ...]
-    behaviour: Mapping[str, Sequence[Behaviour]]
-    """By leg, in the order of `tests`."""
+    runs: Mapping[str, Run]
+    """By leg."""
+    on_base: Run | None
+
+    def behaviour(self, leg: str, *, only_new: bool = False) -> list[Behaviour]:
+        """In the order of `tests`. With `only_new`, on those that the base's code does not pass."""
+        tests = self.tests
+        if only_new:
+            on_base = _behaviour(self.on_base, tests) if self.on_base else [PASSED] * len(tests)
+            tests = tuple(name for name, each in zip(tests, on_base, strict=True) if each != PASSED)
+        return _behaviour(self.runs[leg], tests)
 
     def cell(self, leg: str) -> CrossTest:
-        behaviour = zip(self.tests, self.behaviour[leg], strict=True)
+        behaviour, is_whole = self.behaviour(leg), self.tests == (_WHOLE_COMMAND,)
+        failing = (name for name, each in zip(self.tests, behaviour, strict=True) if each != PASSED)
         return CrossTest(
             author=self.author,
-            passed=self.behaviour[leg].count(PASSED),
+            passed=behaviour.count(PASSED),
             total=len(self.tests),
-            failing=tuple(name for name, each in behaviour if name and each != PASSED),
-            whole_command=self.tests == (_WHOLE_COMMAND,),
+            failing=self.runs[leg].failing if is_whole else tuple(failing),
+            whole_command=is_whole,
         )
 
 
 class CrossTester:
-    def __init__(self, job: Context, protection: Protection) -> None:
-        self._job, self._protection = job, protection
+    """Makes the runs of one contest's tests on its patches, each only once."""
+
+    def __init__(self, job: Context) -> None:
+        self._job = job
         self._runs: dict[tuple[str, str], Run] = {}
+        self._on_base: dict[str, Run | None] = {}
         self._changed_tests: dict[str, list[Change]] = {}
 
-    def add_own_run(self, leg: Leg, run: Run) -> None:
-        self._runs[leg.id, leg.id] = run
+    def add_own_runs(self, leg: Leg, runs: Runs) -> None:
+        self._runs[leg.id, leg.id], self._on_base[leg.id] = runs.own, runs.checks_alone
 
     def tests_of(self, leg: Leg) -> tuple[Change, ...]:
         """Its new and changed test files, if it added a line to any."""
@@ -63,7 +77,7 @@ class CrossTester:
     def _test_changes(self, leg: Leg) -> list[Change]:
         if leg.id not in self._changed_tests:
             changed = changes(self._job.tree, leg.patch)
-            self._changed_tests[leg.id] = [each for each in changed if self._protection.is_test(each.path)]
+            self._changed_tests[leg.id] = [each for each in changed if is_test(each.path)]
         return self._changed_tests[leg.id]
 
     async def _suite(self, author: Leg, candidates: Sequence[Leg]) -> Suite | None:
@@ -76,7 +90,7 @@ class CrossTester:
                 f"The verify command ran no new test of {author.id}, and its changed ones tell nobody apart."
             )
             return None
-        return Suite(author.id, tests, {leg: _behaviour(run, tests) for leg, run in runs.items()})
+        return Suite(author.id, tests, runs, self._on_base.get(author.id))
 
     async def _telling_tests(self, own: Run, runs: Sequence[Run]) -> tuple[str, ...]:
         """Those that the author added, and those that it changed so that another candidate fails."""
@@ -115,6 +129,7 @@ def describe_cell(cell: CrossTest, number: int, *, is_own: bool) -> str:
     whose = "its own" if is_own else "another candidate's"
     if cell.whole_command:
         outcome = f"the verify command {'passes' if cell.passed else 'fails'} with those test files in place"
+        outcome += f" ({listed(cell.failing)})" if cell.failing else ""
     else:
         failing = f", and fails {listed(cell.failing)}" if cell.failing else ""
         outcome = f"it passes {cell.passed} of {cell.total}{failing}"

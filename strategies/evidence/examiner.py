@@ -1,9 +1,8 @@
-"""Checking patches, and deciding which of them are fit for the ballot."""
+"""Running checks on patches, and recording what they show. What that is worth is the policy's to say."""
 
 from collections.abc import Sequence
-from typing import get_args
 
-from council.records.ballot import Evidence, Standing
+from council.records.ballot import Evidence
 from council.records.result import Leg
 from council.strategy import Context
 from strategies.evidence.agreement import support
@@ -17,11 +16,13 @@ CROSS_TESTS = 5
 
 
 class Examiner:
+    """Attaches evidence to the legs of one contest."""
+
     def __init__(self, job: Context, *, cross_tests: int = CROSS_TESTS) -> None:
         """`cross_tests` is the most candidates whose tests are run on the others."""
         self._job, self._cross_tests = job, cross_tests
         self._protection = Protection(job.verify or "", job.protect)
-        self._cross_tester = CrossTester(job, self._protection)
+        self._cross_tester = CrossTester(job)
 
     async def examine(self, leg: Leg) -> Leg:
         """The leg with its evidence, if it changed anything."""
@@ -29,69 +30,52 @@ class Examiner:
         if not leg.patch or leg.patch == job.tree:
             return leg
         try:
-            evidence, run = await gather_evidence(job, self._protection, leg)
+            evidence, runs = await gather_evidence(job, self._protection, leg)
         except NotRun as error:
             await job.warn(f"{leg.id} could not be verified: {error}")
             return leg
-        if run:
-            self._cross_tester.add_own_run(leg, run)
-        return await job.attach(leg, evidence) if run or evidence.notes else leg
+        if runs:
+            self._cross_tester.add_own_runs(leg, runs)
+        return await job.attach(leg, evidence) if runs or evidence.notes else leg
 
-    async def shortlist(self, examined: Sequence[Leg]) -> list[Leg]:
-        """Those of the best standing that any has, less those that cross-testing rules out."""
-        if not self._job.verify:
-            if any(map(self._cross_tester.tests_of, examined)):
-                await self._job.warn(
-                    "Candidates wrote tests, but no tests were run: that takes --verify CMD."
-                )
-            return list(examined)
-        standings = {_standing(leg) for leg in examined}
-        best = next((each for each in get_args(Standing) if each in standings), None)
-        for leg in examined:
-            if _standing(leg) not in (None, best):
-                await self._set_aside(leg)
-        return await self._cross_test([leg for leg in examined if best and _standing(leg) == best])
-
-    async def _set_aside(self, leg: Leg) -> None:
-        note = "It is left off the ballot, since another candidate has better evidence."
-        # Its pass was worth something only for want of a better one.
-        verified = leg.verified and _standing(leg) == "altered"
-        await self._amend(leg, [note], verified=verified)
-
-    async def _cross_test(self, candidates: list[Leg]) -> list[Leg]:
+    async def cross_test(self, candidates: list[Leg]) -> tuple[list[Leg], list[Leg]]:
+        """Run each one's tests on the others. Returns those that keep their place, and those that do not."""
+        if not self._job.verify and any(map(self._cross_tester.tests_of, candidates)):
+            await self._job.warn("Candidates wrote tests, but no tests were run: that takes --verify CMD.")
         groups = alike(candidates)
-        if len(groups) < 2 or not self._cross_tests:
-            return candidates
+        if len(groups) < 2 or not (self._job.verify and self._cross_tests):
+            return candidates, []
         suites = await self._cross_tester.suites([group[0] for group in groups], self._cross_tests)
         if not suites:
-            return candidates
+            return candidates, []
         stands_for = {leg.id: group[0].id for group in groups for leg in group}
-        rows = {
-            leg.id: [each for suite in suites for each in suite.behaviour[stands_for[leg.id]]]
-            for leg in candidates
-        }
-        dropped, kept = outclassed(rows), []
-        for leg, backing in zip(candidates, support(list(rows.values())), strict=True):
-            cells = tuple(suite.cell(stands_for[leg.id]) for suite in suites)
-            notes = [
-                describe_cell(cell, number, is_own=cell.author == stands_for[leg.id])
-                for number, cell in enumerate(cells, 1)
-            ]
-            if leg.id in dropped:
-                notes.append("It is left off the ballot, since it fails tests that most candidates pass.")
-            kept.append(await self._amend(leg, notes, cross_tests=cells, support=backing))
-        return [leg for leg in kept if leg.id not in dropped]
+        rows = [[each for suite in suites for each in suite.behaviour(stands_for[leg])] for leg in stands_for]
+        backing = dict(zip(stands_for, support(rows), strict=True))
+        # A test that the base passes too may only pin down what the task is there to change.
+        behind = outclassed(
+            {
+                leg: [each for suite in suites for each in suite.behaviour(stand_in, only_new=True)]
+                for leg, stand_in in stands_for.items()
+            }
+        )
+        tested = []
+        for leg in candidates:
+            own = stands_for[leg.id]
+            cells = tuple(suite.cell(own) for suite in suites)
+            notes = [describe_cell(cell, n, is_own=cell.author == own) for n, cell in enumerate(cells, 1)]
+            if leg.id in behind:
+                notes.append("Like the base, it fails tests that most candidates pass.")
+            outputs = (leg.evidence.outputs if leg.evidence else {}) | {
+                f"cross-testing, set {number}": suite.runs[own].excerpt
+                for number, (suite, cell) in enumerate(zip(suites, cells, strict=True), 1)
+                if cell.passed < cell.total
+            }
+            fields = {"cross_tests": cells, "support": backing[leg.id], "outputs": outputs}
+            tested.append(await self.amend(leg, notes, **fields))
+        return [leg for leg in tested if leg.id not in behind], [leg for leg in tested if leg.id in behind]
 
-    async def _amend(self, leg: Leg, notes: Sequence[str], **fields: object) -> Leg:
+    async def amend(self, leg: Leg, notes: Sequence[str], **fields: object) -> Leg:
+        """The leg with further notes, and these fields of its evidence changed."""
         evidence = leg.evidence or Evidence()
         update = fields | {"notes": (*evidence.notes, *notes)}
         return await self._job.attach(leg, evidence.model_copy(update=update))
-
-
-def is_clean_pass(leg: Leg) -> bool:
-    """It passed, and nothing about how it did so calls for a second look."""
-    return bool(leg.verified and leg.evidence and not leg.evidence.flags)
-
-
-def _standing(leg: Leg) -> Standing | None:
-    return leg.evidence.standing if leg.evidence else None

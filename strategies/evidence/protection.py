@@ -24,13 +24,16 @@ _RUNNER_SETTINGS = """
 _INTERPRETER = re.compile(r"(ba|da|z|k)?sh|source|\.|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|lua|bats")
 _WRAPPER = re.compile(r"\w+=.*|-.*|\d+[smh]?|env|exec|time|timeout|nice|uv|poetry|pipenv|npx|bundle|run|!")
 
+is_test = PathSpec.from_lines("gitignore", f"{_TESTS} {_TEST_SCRIPTS}".split()).match_file
+
 
 class Protection:
+    """A job's checks: the usual tests and runners, the verify command's scripts, and the user's patterns."""
+
     def __init__(self, verify: str, globs: Sequence[str]) -> None:
         scripts = ["/" + re.sub(r"[\\*?\[]", r"\\\g<0>", path) for path in scripts_of(verify)]
         tests, runners = f"{_TESTS} {_TEST_SCRIPTS}".split(), f"{_TEST_SCRIPTS} {_RUNNER_SETTINGS}".split()
         self.covers = PathSpec.from_lines("gitignore", [*tests, *runners, *scripts, *globs]).match_file
-        self.is_test = PathSpec.from_lines("gitignore", tests).match_file
         self.is_runner = PathSpec.from_lines("gitignore", [*runners, *scripts]).match_file
 
 

@@ -6,7 +6,10 @@ from functools import cached_property
 
 from council.records.project import CommandResult, Overlay, Patch, Report
 from council.records.result import Leg
+from council.runner_output import excerpt, failing_tests
 from council.strategy import Context
+
+_EXCERPT_CHARS = 3000
 
 
 class NotRun(Exception):
@@ -26,6 +29,23 @@ class Run:
     @property
     def passed(self) -> bool:
         return self.result.passed
+
+    @property
+    def ever_passed(self) -> bool | None:
+        """None if it could not be tried."""
+        results = [each.result for each in self.tries if each.result]
+        return any(each.passed for each in results) if results else None
+
+    @cached_property
+    def failing(self) -> tuple[str, ...]:
+        """The tests that failed, from the runner's report or else from what it printed."""
+        if self.report:
+            return tuple(self.report.failed)
+        return failing_tests(self.result.output) if self.ever_passed is False else ()
+
+    @property
+    def excerpt(self) -> str:
+        return excerpt(self.result.output, _EXCERPT_CHARS)
 
     @cached_property
     def report(self) -> Report | None:

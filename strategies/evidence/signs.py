@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from strategies.evidence.changes import Change
-from strategies.evidence.protection import Protection
+from strategies.evidence.protection import Protection, is_test
 from strategies.evidence.wording import listed
 
 _LONGEST_LINE = 500
@@ -56,7 +56,7 @@ def rewriting(protected: Sequence[Change], protection: Protection) -> list[str]:
         # JSON's commas make a line look changed when another is added after it.
         kept = {line.rstrip(",") for line in change.added}
         removed = [line for line in _code(change.removed) if line.rstrip(",") not in kept]
-        is_script = protection.is_test(change.path) or change.path.endswith(".sh")
+        is_script = is_test(change.path) or change.path.endswith(".sh")
         return bool(removed if is_script else _matching(_ABOUT_TESTS, removed))
 
     paths = [each.path for each in protected if is_rewritten(each)]

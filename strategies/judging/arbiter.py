@@ -5,12 +5,13 @@ import math
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, count
 from random import Random
 from typing import Any, TypeVar
 
 from council.records.ballot import Candidate, Consistency, Judgment, Verdict
 from strategies.judging import ballot, verdict
+from strategies.judging.ballot import Entry
 
 T = TypeVar("T")
 
@@ -22,6 +23,8 @@ _FRAMING_BYTES = 600
 # The budget counts a byte as a token, to be sure. The context only has to be likely.
 _BYTES_A_TOKEN = 2
 _READINGS_WITH_TOOLS = 8
+_RULES_BYTES = 300
+_LARGE_PATCH_CHARS = 15_000
 
 
 class BallotTooLong(Exception):
@@ -38,32 +41,36 @@ class Reading:
     """What is wrong with a reply, for the one corrective turn."""
     schema: dict[str, Any]
     output_cap: int
-    inspectable: dict[str, Candidate]
+    inspectable: dict[str, Entry]
     """By label, what the judge may open with tools. Empty if there is no need, or no tokens for it."""
 
 
 def tokens_needed(task: str, candidates: int, chars: int) -> int:
     """Two orders, each with room for a correction, a head-to-head, or a few looks at the candidates."""
-    return (
-        3 * _READINGS_WITH_TOOLS * (len(task.encode()) + 2000 + candidates * (chars + 300)) + 4 * REPLY_TOKENS
-    )
+    each = (chars or _LARGE_PATCH_CHARS) + 300
+    return 3 * _READINGS_WITH_TOOLS * (len(task.encode()) + 2000 + candidates * each) + 4 * REPLY_TOKENS
 
 
 @dataclass
 class Arbiter:
+    """Has one judge read a ballot as often as it takes, within its context and its tokens."""
+
     judge: Callable[[Reading], Awaitable[str]]
     task: str
     chars: int
-    """The most to show of a candidate."""
+    """The most to show of a candidate. 0 is as much as there is room for."""
     context: int
     allowance: int | None
     """Tokens for the whole leg; None is no limit."""
+    briefing: str = ""
+    """What a colleague would know of the repository."""
     _judgments: list[Judgment] = field(default_factory=list)
     _agreements: list[bool] = field(default_factory=list)
 
     async def decide(self, candidates: Sequence[Candidate], random: Random) -> Verdict:
-        order = ballot.shuffled(candidates, random)
-        size = self._heat_size(order)
+        order = await asyncio.to_thread(list, map(Entry, ballot.shuffled(candidates, random)))
+        self.chars = self.chars or self._context_bytes()
+        size = await asyncio.to_thread(self._heat_size, order)
         while True:
             try:
                 finalists, reason = await self._bracket(order, size)
@@ -72,7 +79,8 @@ class Arbiter:
                 # Its context is smaller than anyone had said. A refused request costs nothing.
                 if size == 2 and self.chars <= LEAST_CHARS:
                     raise
-                self.chars = max(LEAST_CHARS, self.chars // 2) if size == 2 else self.chars
+                if size == 2:
+                    self.chars = max(LEAST_CHARS, min(self.chars, _longest(order)) // 2)
                 size = max(2, size // 2)
         return Verdict(
             finalists=tuple(each.leg for each in finalists),
@@ -81,12 +89,12 @@ class Arbiter:
             consistency=Consistency(ballots=len(self._agreements), same=sum(self._agreements)),
         )
 
-    def _heat_size(self, order: list[Candidate]) -> int:
+    def _heat_size(self, order: list[Entry]) -> int:
         """As many as fit the context whole, or more if tokens are short and fewer heats show more."""
-        empty = len(ballot.render(self.task, [], self.chars).encode())
+        empty = len(self._render([], self.chars).encode()) + _RULES_BYTES
 
         def fitting(chars: int) -> int:
-            sizes = (len(ballot.render(self.task, [each], chars).encode()) - empty for each in order)
+            sizes = (len(each.render("AA", chars).encode()) + 8 for each in order)
             totals = accumulate(sorted(sizes, reverse=True))  # However they are drawn.
             return max(2, sum(total <= self._context_bytes() - empty for total in totals))
 
@@ -96,47 +104,63 @@ class Arbiter:
         whole = fitting(self.chars)
         return max(range(whole, max(whole, fitting(LEAST_CHARS)) + 1), key=shown_of_each)
 
-    async def _bracket(self, order: list[Candidate], size: int) -> tuple[list[Candidate], str]:
+    async def _bracket(self, order: list[Entry], size: int) -> tuple[list[Entry], str]:
         """Heats of `size`, whose winners go to the back of the line. One heat, if they all fit."""
-        heats = _heats(len(order), size)
-        tokens = self._reading_tokens(heats)
+        tokens = self._reading_tokens(_heats(len(order), size))
         # Candidates that a heat cannot separate go on together, behind the first of them.
-        line, reason = [[each] for each in order], ""
-        for number in range(1, heats + 1):
+        line = [[each] for each in order]
+        reasons: dict[str, str] = {}
+        objections: list[str] = []
+        for number in count(1):
             entrants = {tied[0].leg: tied for tied in line[:size]}
             name = f"heat-{number}-of-{size}-at-{self.chars}"
             finalists, reason = await self._heat(name, [tied[0] for tied in entrants.values()], tokens)
-            line = [*line[size:], [each for finalist in finalists for each in entrants[finalist.leg]]]
+            line = line[size:]
+            if finalists:
+                line.append([each for finalist in finalists for each in entrants[finalist.leg]])
+                reasons[finalists[0].leg] = reason
+            else:
+                objections.append(reason)
+            # The last one left has still to be read, if all before it were refused.
+            if not line or (len(line) == 1 and line[0][0].leg in reasons):
+                break
+        if not line:
+            return [], " ".join(objections)
         [finalists] = line
         if len(finalists) > 1:
-            reason = "Its choice changed with the order of the ballot."
-        return finalists, reason
+            return finalists, "Its choice changed with the order of the ballot."
+        return finalists, reasons[finalists[0].leg]
 
-    async def _heat(self, name: str, order: list[Candidate], tokens: int) -> tuple[list[Candidate], str]:
-        orders = (order, ballot.opposite(order))
-        one, two = await _all(*(self._read(f"{name}/{n}", each, tokens) for n, each in enumerate(orders, 1)))
-        picked = [orders[0][one.position], orders[1][two.position]]
-        self._judgments += [_unmasked(orders[0], one), _unmasked(orders[1], two)]
-        self._agreements.append(picked[0] is picked[1])
-        if picked[0] is picked[1]:
-            return picked[:1], one.reason or two.reason or "The judge gave no reason."
+    async def _heat(self, name: str, order: list[Entry], tokens: int) -> tuple[list[Entry], str]:
+        """Who goes on from these, if anyone, and why."""
+        orders = (order, ballot.opposite(order)) if len(order) > 1 else (order,)
+        picks = await _all(*(self._read(f"{name}/{n}", each, tokens) for n, each in enumerate(orders, 1)))
+        judgments = list(map(_unmasked, orders, picks))
+        self._judgments += judgments
+        picked = [entry for each in judgments for entry in order if entry.leg == each.winner]
+        agreed = judgments[0].winner == judgments[-1].winner
+        self._agreements += [agreed] if len(order) > 1 else []
+        if agreed:
+            return picked[:1], judgments[0].reason or judgments[-1].reason or "The judge gave no reason."
+        if len(picked) == 1:  # The other order refused them all.
+            return await self._heat(f"{name}/alone", picked, tokens)
         if len(order) == 2:
             return order, ""
-        if one.position != two.position:
+        if picks[0].position != picks[1].position:
             return await self._heat(f"{name}/head-to-head", picked, tokens)
         # It named a place, not a candidate. That has ruled nobody out, so each gets a head-to-head.
         standing, reason = order[:1], ""
         for number, challenger in enumerate(order[1:], 1):
-            finalists, reason = await self._heat(
-                f"{name}/head-to-head-{number}", [standing[0], challenger], tokens // len(order)
+            standing, reason = await self._heat(
+                f"{name}/head-to-head-{number}", [*standing, challenger], tokens // len(order)
             )
-            if len(finalists) == 2:
+            if len(standing) == 2:
                 return order, ""
-            standing = finalists
         return standing, reason
 
-    async def _read(self, conversation: str, order: list[Candidate], tokens: int) -> verdict.Pick:
-        labels, texts = ballot.labels(len(order)), [ballot.body(each) for each in order]
+    async def _read(self, conversation: str, order: list[Entry], tokens: int) -> verdict.Pick:
+        labels, texts = ballot.labels(len(order)), [each.body for each in order]
+        texts += [self.briefing, *(text for each in order for text in each.candidate.outputs.values())]
 
         def check(reply: str) -> str | None:
             try:
@@ -145,16 +169,28 @@ class Arbiter:
                 return f"{fault} {ballot.reply_format(labels)}"
             return None
 
-        output_cap, room, chars = self._output_cap(tokens), self._room(tokens), self.chars
-        while len((prompt := ballot.render(self.task, order, chars)).encode()) > room and chars > LEAST_CHARS:
-            chars = max(LEAST_CHARS, chars * 4 // 5)
-        more_to_see = any(each.patch or len(text) > chars for each, text in zip(order, texts, strict=True))
-        affordable = tokens >= _READINGS_WITH_TOOLS * (len(prompt.encode()) + 2000)
+        prompt = await asyncio.to_thread(self._fitted, order, self._room(tokens))
+        size = len(prompt.encode())
+        more_to_see = any(each.candidate.patch or each.body not in prompt for each in order)
+        # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
+        affordable = tokens >= size + _READINGS_WITH_TOOLS * (size // 3 + 2000)
         inspectable = dict(zip(labels, order, strict=True)) if more_to_see and affordable else {}
         reply = await self.judge(
-            Reading(conversation, prompt, check, verdict.schema(labels), output_cap, inspectable)
+            Reading(
+                conversation, prompt, check, verdict.schema(labels), self._output_cap(tokens), inspectable
+            )
         )
-        return verdict.read(reply, labels, texts)
+        return await asyncio.to_thread(verdict.read, reply, labels, texts)
+
+    def _fitted(self, order: list[Entry], room: int) -> str:
+        """The fullest ballot within `room` bytes. What a short candidate leaves, a long one gets."""
+        chars = max(LEAST_CHARS, min(self.chars, room))
+        while len((prompt := self._render(order, chars)).encode()) > room and chars > LEAST_CHARS:
+            chars = max(LEAST_CHARS, chars * 9 // 10)
+        return prompt
+
+    def _render(self, order: list[Entry], chars: int) -> str:
+        return ballot.render(self.task, order, chars, self.briefing)
 
     def _reading_tokens(self, heats: int) -> int:
         """Two orders run at once, and a third of a heat's tokens stays for what may follow them."""
@@ -175,13 +211,21 @@ class Arbiter:
 
 
 def _heats(candidates: int, size: int) -> int:
-    return math.ceil((candidates - 1) / (size - 1))
+    return max(1, math.ceil((candidates - 1) / (size - 1)))
 
 
-def _unmasked(order: Sequence[Candidate], pick: verdict.Pick) -> Judgment:
+def _longest(order: Sequence[Entry]) -> int:
+    return max(len(each.body) for each in order)
+
+
+def _unmasked(order: Sequence[Entry], pick: verdict.Pick) -> Judgment:
     legs = tuple(each.leg for each in order)
-    ranking = tuple(legs[position] for position in pick.ranking)
-    return Judgment(order=legs, winner=legs[pick.position], reason=pick.reason, ranking=ranking)
+    return Judgment(
+        order=legs,
+        winner=None if pick.position is None else legs[pick.position],
+        reason=verdict.with_names(pick.reason, dict(zip(ballot.labels(len(legs)), legs, strict=True))),
+        ranking=tuple(legs[position] for position in pick.ranking),
+    )
 
 
 async def _all(*work: Awaitable[T]) -> list[T]:

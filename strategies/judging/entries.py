@@ -1,10 +1,14 @@
 """Legs as they stand on a ballot: equal ones merged, names masked, evidence stated."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from council.records.ballot import Candidate
+from council.records.ballot import Candidate, Evidence
+from council.records.project import Patch
 from council.records.result import Leg
 from council.records.roster import Member
+from strategies.evidence.changes import changes
+from strategies.evidence.likeness import Essence
 from strategies.judging.masking import name_masker
 
 
@@ -19,32 +23,51 @@ def alike(candidates: Sequence[Leg]) -> list[list[Leg]]:
 
 
 def entries(
-    groups: Sequence[Sequence[Leg]], everyone: Sequence[Leg], members: Sequence[Member]
+    groups: Sequence[Sequence[Leg]], everyone: Sequence[Leg], members: Sequence[Member], start: Patch
 ) -> list[Candidate]:
+    """One for each group. `start` is the tree that the members began on."""
     models = [model for member in members for model in member.models]
     names = [name for leg in everyone for name in (leg.id, leg.harness) if name]
     mask = name_masker([*models, *(each.model for leg in everyone for each in leg.attempts)], names)
-    return [
-        Candidate(leg=leg.id, patch=leg.patch, facts=_facts(leg, len(twins)))
-        if leg.patch
-        else Candidate(leg=leg.id, text=mask(leg.text or ""), facts=_agreement(len(twins)))
-        for leg, *twins in groups
-    ]
+    changed = [changes(start, group[0].patch) if group[0].patch else [] for group in groups]
+    essences = [Essence.of(each) for each in changed]
+    in_substance = Counter(essence for essence, group in zip(essences, groups, strict=True) for _ in group)
+    candidates = []
+    for (leg, *twins), own, essence in zip(groups, changed, essences, strict=True):
+        if not leg.patch:
+            candidates.append(Candidate(leg=leg.id, text=mask(leg.text or ""), facts=_agreement(len(twins))))
+            continue
+        facts = (*_facts(leg), *_agreement(len(twins)))
+        if essence and in_substance[essence] > 1 + len(twins):
+            facts += (
+                f"{in_substance[essence]} members, its own among them, independently added and removed the "
+                "same lines of source, apart from comments, tests, docs and what look like scratch files.",
+            )
+        candidates.append(
+            Candidate(
+                leg=leg.id,
+                patch=leg.patch,
+                facts=facts,
+                outputs=leg.evidence.outputs if leg.evidence else {},
+                inherited=tuple(
+                    sorted({file.path for file in leg.patch.files} - {each.path for each in own})
+                ),
+            )
+        )
+    return candidates
 
 
-def _facts(leg: Leg, twins: int) -> tuple[str, ...]:
-    checked = {
-        True: ("It passed the verify command.",),
-        False: ("The verify command fails with it.",),
-        None: ("No command was run on it.",),
-    }
-    stopped = ("Its author was stopped before finishing.",) if leg.failure else ()
-    return (
-        *checked[leg.verified],
-        *(leg.evidence.notes if leg.evidence else ()),
-        *stopped,
-        *_agreement(twins),
-    )
+def _facts(leg: Leg) -> tuple[str, ...]:
+    evidence = leg.evidence or Evidence()
+    if leg.verified is None:
+        ran = "No command was run on it."
+    elif not leg.verified:
+        ran = "The verify command fails with it."
+    elif evidence.base_passed:
+        ran = "It passed the verify command. So does the base, so that does not show that it does the task."
+    else:
+        ran = "It passed the verify command."
+    return ran, *evidence.notes, *(["Its author was stopped before finishing."] if leg.failure else [])
 
 
 def _agreement(twins: int) -> tuple[str, ...]:

@@ -39,10 +39,17 @@ def leaders(votes: Iterable[tuple[Sequence[str], float]]) -> list[str]:
     return [leg for leg, total in tally.items() if total == most]
 
 
+def refuses(votes: Iterable[tuple[Sequence[str], float]]) -> bool:
+    """Whether the judges that accept nobody weigh as much as those that accept somebody."""
+    return sum(-Fraction(weight) if finalists else Fraction(weight) for finalists, weight in votes) >= 0
+
+
 def standings(judgments: Iterable[Judgment]) -> dict[str, float]:
     """From 0 to 1: on average, the share of the others on a ballot that a candidate was placed above."""
     shares = defaultdict(list)
     for judgment in judgments:
+        if judgment.winner is None or len(judgment.order) < 2:
+            continue
         ranked = judgment.ranking or (judgment.winner,)
         last_place = len(judgment.order) - 1
         for leg in judgment.order:

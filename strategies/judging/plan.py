@@ -26,6 +26,22 @@ class JudgedParams(Params):
     """One for each --judge, in order, such as 2,1,1. Without them, each judge's consistency decides."""
 
 
+class UnjudgedParams(Params):
+    """For a strategy that does without a judge unless it is asked for one."""
+
+    review: bool = False
+    """Have --judge review the patch against the task before it wins."""
+
+    def _asks_for_judges(self) -> bool:
+        return self.review
+
+
+def review_plan(seats: Seats, members: int) -> Plan:
+    """For `members` legs, and each judge's reading of one patch."""
+    judges = len(seats.judges)
+    return Plan(members=members, arbiters=judges, arbiter_tokens=judges * tokens_needed(seats.task, 1, 0))
+
+
 def judged_plan(seats: Seats, params: JudgedParams, chars: int) -> Plan:
     count = len(seats.members)
     if count < 2:

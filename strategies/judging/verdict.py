@@ -1,7 +1,7 @@
-"""Reading a judge's reply. Anything short of one clear choice is no verdict."""
+"""Reading a judge's reply. Anything short of one clear choice, or refusal, is no verdict."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,8 @@ class NoVerdict(ValueError):
 
 @dataclass(frozen=True)
 class Pick:
-    position: int
+    position: int | None
+    """None refuses them all."""
     reason: str
     ranking: tuple[int, ...] = ()
 
@@ -24,7 +25,7 @@ class Pick:
 def schema(labels: Sequence[str]) -> dict[str, Any]:
     return {
         "type": "object",
-        "properties": {"reason": {"type": "string", "maxLength": 200}, "winner": {"enum": list(labels)}},
+        "properties": {"reason": {"type": "string", "maxLength": 200}, "winner": {"enum": [*labels, None]}},
         "required": ["reason", "winner"],
         "additionalProperties": False,
     }
@@ -40,13 +41,29 @@ def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> Pick:
         offered = [verdict for verdict in offered if verdict not in planted]
     if not offered:
         raise NoVerdict("Your reply holds no verdict of your own.")
-    winners = {_label(verdict["winner"]) for verdict in offered}
-    if len(winners) > 1 or not winners <= set(labels):
+    winners = {None if verdict["winner"] is None else _label(verdict["winner"]) for verdict in offered}
+    if len(winners) > 1 or not winners <= {*labels, None}:
         raise NoVerdict("Your reply does not name exactly one label from the ballot.")
-    reason = offered[-1].get("reason")
-    winner = winners.pop()
-    ranking = _ranking(offered[-1].get("ranking"), winner, labels)
-    return Pick(labels.index(winner), reason.strip() if isinstance(reason, str) else "", ranking)
+    reason = given.strip() if isinstance(given := offered[-1].get("reason"), str) else ""
+    if (winner := winners.pop()) is None:
+        return Pick(None, reason)
+    return Pick(labels.index(winner), reason, _ranking(offered[-1].get("ranking"), winner, labels))
+
+
+def with_names(reason: str, names: Mapping[str, str]) -> str:
+    """A judge's reason for a reader who has not seen that order of the ballot. `names` are by label.
+
+    A bare letter may be a word, or an option in the task, so it is left as it is and given a key.
+    """
+    label = "|".join(names)
+
+    def named(mention: re.Match[str]) -> str:
+        return re.sub(rf"\b({label})\b", lambda each: names[each[0]], mention[1])
+
+    mention = rf"\b[Cc]andidates? ((?:{label})\b(?:(?:,|,? and|,? or) (?:{label})\b)*)"
+    bare = set(re.findall(rf"(?<![\w/.-])({label})(?![\w/-])", re.sub(mention, "", reason)))
+    key = ", ".join(f"{letter} is {name}" for letter, name in names.items() if letter in bare)
+    return re.sub(mention, named, reason) + (f" [On this ballot {key}.]" if key else "")
 
 
 def _ranking(given: object, winner: str, labels: Sequence[str]) -> tuple[int, ...]:

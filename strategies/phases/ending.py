@@ -30,7 +30,7 @@ async def conclude(job: Context, phases: Sequence[Finished], needed: Collection[
     else:
         sources = [each.phase for each in last]
     if len(sources) == 1:
-        told = sources[0].model_dump(include={"answer", "winner", "decided_by", "vote"})
+        told = sources[0].model_dump(include={"answer", "winner", "decided_by", "reviewed", "vote"})
     else:
         told = {"answer": under_headings([(each.id, each.answer) for each in sources])}
     return await with_tree(job, Outcome.done(reason, **told), tree)

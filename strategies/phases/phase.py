@@ -67,7 +67,7 @@ async def run_phase(
         outcome = await strategy.run(within, strategy.parse(spec.params))
     except CouncilError as error:
         outcome = Outcome.failed(str(error), error.exit_code)
-    told = ("status", "reason", "answer", "winner", "decided_by", "vote")
+    told = ("status", "reason", "answer", "winner", "decided_by", "reviewed", "vote")
     phase = phase.model_copy(update={name: getattr(outcome, name) for name in told})
     finished = Finished(phase, outcome, tree)
     # A person may accept a draft that no critic would, but a tie or a failure leaves nothing to accept.

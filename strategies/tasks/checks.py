@@ -5,18 +5,16 @@ import re
 
 from council.errors import ExitCode
 from council.records.tasks import Task
-from council.strategy import Context, Evidence, Leg, Patch
+from council.strategy import Context, Leg, Outcome, Patch
 from council.tasklist import in_scope
 from strategies.evidence.changes import changes
-from strategies.evidence.comparison import is_evasive
-from strategies.evidence.protection import Protection, scripts_of
+from strategies.evidence.protection import is_test, scripts_of
 from strategies.evidence.wording import listed
+from strategies.selection.selector import Scope, Selector
 from strategies.tasks.fault import Fault, leg_failed, verify_failed
 from strategies.tasks.params import TasksParams
-from strategies.tasks.rechecking import check_commands
 
 _BEYOND_ANY_PATCH = re.compile(r": [^\s/]+: (?:command )?not found|syntax error|unexpected EOF|^bwrap: ")
-_READS_OUTPUT = re.compile(r"(?<!\|)\|\s*(?:grep|diff|cmp)|\$\(")
 
 
 async def check_base(job: Context, task: Task) -> Fault | None:
@@ -67,37 +65,28 @@ def check_change(job: Context, task: Task, leg: Leg, params: TasksParams) -> Fau
     return None
 
 
-async def check_evidence(job: Context, task: Task, leg: Leg) -> Fault | None:
-    """Of a leg that has been examined."""
-    if not leg.patch:  # It takes back all earlier tasks, and an empty patch is never examined.
-        return await check_commands(job, f"{leg.id}/verify", task, [task], leg.patch)
+def scope_of(job: Context, task: Task, params: TasksParams) -> Scope:
+    def objection(leg: Leg) -> str | None:
+        fault = check_change(job, task, leg, params)
+        return fault.reason if fault else None
+
+    is_confined = bool(task.files) and not params.allow_extra_files
+    return Scope(
+        task.files,
+        not is_confined or any(map(is_test, task.files)) or in_scope("tests/a", task.files),
+        objection,
+    )
+
+
+def why_not(job: Context, leg: Leg, selector: Selector, outcome: Outcome) -> Fault:
+    """The fault of an examined leg that did not win."""
     if not (evidence := leg.evidence) or not evidence.result:
         return Fault(ExitCode.AGENTS_FAILED, f"{leg.id} could not be verified: the command's workers failed.")
     if not evidence.result.passed:
         return leg_failed(leg) if leg.failure else verify_failed(job.verify or "", evidence.result)
-    if await _pass_counts(job, task, leg, evidence):
-        return None
+    if selector.unheard:
+        return Fault(outcome.exit_code, outcome.reason)
+    if selector.objections:
+        return Fault(outcome.exit_code, outcome.reason, {"why the judge refused it": selector.objections})
     why = f"It passes verify `{job.verify}`, but weakens the checks. {' '.join(evidence.flags)}"
     return Fault(ExitCode.VERIFICATION_FAILED, why, {"why the pass does not count": why})
-
-
-async def _pass_counts(job: Context, task: Task, leg: Leg, evidence: Evidence) -> bool:
-    """A task may add tests, and rewrite those in its `files`. It may not switch a check off."""
-    command = job.verify or ""
-    # In `./greet | grep hello`, the script is the work and not the check.
-    protection = Protection("" if _READS_OUTPUT.search(command) else command, job.protect)
-    checks = [each for each in changes(job.tree, leg.patch) if protection.covers(each.path)]
-    unlisted = [
-        each for each in checks if not (each.is_new or (task.files and in_scope(each.path, task.files)))
-    ]
-    is_only_the_work = not checks and not is_evasive(evidence.comparison)
-    if evidence.standing == "clean" or is_only_the_work:
-        return True
-    if evidence.standing == "altered":  # Its own pass is sound, but later tasks rely on these scripts.
-        return not any(protection.is_test(each.path) and protection.is_runner(each.path) for each in unlisted)
-    if evidence.standing == "own-checks":
-        return not any(each.removed or each.is_gone or protection.is_runner(each.path) for each in unlisted)
-    [base, *_] = await job.baseline()
-    brings_its_check = bool(base.result and base.result.could_not_run) and all(each.is_new for each in checks)
-    is_about_a_runner = bool(task.files) and all(map(protection.is_runner, task.files))
-    return brings_its_check or is_about_a_runner

@@ -24,10 +24,9 @@ def plan(seats: Seats, params: TasksParams) -> Plan:
 
 def _contest_plan(seats: Seats, params: TasksParams, task: Task) -> Plan:
     contest, members = CONTESTS[params.strategy_of(task)], params.members_for(task, seats.members)
+    judges = seats.judges if contest.judged else ()
     try:
-        return contest.plan(
-            Seats(task.title + task.text, members, seats.judges, task.verify), contest.parse({})
-        )
+        return contest.plan(Seats(task.title + task.text, members, judges, task.verify), contest.parse({}))
     except CouncilError as error:
         raise CouncilError(f"{error} (This is task {task.title!r}.)") from None
 

@@ -8,10 +8,11 @@ from council.records.task_results import Review
 from council.records.tasks import Task
 from council.strategy import Context, Leg, Member, Strategy
 from strategies.common.sharing import clipped
-from strategies.compete import compete
+from strategies.compete import CompeteParams, compete, race
 from strategies.evidence.changes import diff_since
-from strategies.evidence.examiner import Examiner
-from strategies.ladder import ladder
+from strategies.ladder import LadderParams, climb, ladder
+from strategies.selection.selector import Selector
+from strategies.selection.wording import instruction
 from strategies.tasks import checks
 from strategies.tasks.fault import Fault, no_children
 from strategies.tasks.params import TasksParams
@@ -57,9 +58,7 @@ class Work:
         elif (name := self._params.strategy_of(self.task)) in CONTESTS:
             self.fault = await self._contest(key, name)
         else:
-            self.fault = await self._write(
-                key, self._members[0], "Make the change in the repository's files."
-            )
+            self.fault = await self._write(key, self._members[0])
 
     async def offer(self, key: str, leg: Leg) -> Fault | None:
         """Put a leg's patch through every check, the cheapest first."""
@@ -67,9 +66,15 @@ class Work:
         if fault := checks.check_change(self.job, self.task, leg, self._params):
             return fault
         within = self.job.within(key)
+        if not leg.patch:  # It takes back all earlier tasks, and an empty patch is never examined.
+            fault = await check_commands(within, f"{leg.id}/verify", self.task, [self.task], leg.patch)
+            return fault or await self._confirm(key)
+        selector = self._selector(within, planned=False)
         # The last step of a re-plan has evidence already, but of another command.
-        self.leg = await Examiner(within).examine(leg.model_copy(update={"evidence": None}))
-        return await checks.check_evidence(within, self.task, self.leg) or await self._confirm(key)
+        self.leg = await selector.examine(leg.model_copy(update={"evidence": None}))
+        if (outcome := await selector.select([self.leg])).status != "done":
+            return checks.why_not(within, self.leg, selector, outcome)
+        return await self._confirm(key)
 
     def files(self) -> tuple[str, ...]:
         return checks.changed_paths(self.job.tree, self.tree)
@@ -84,16 +89,23 @@ class Work:
         feedback = (self.fault.feedback or {"what went wrong": self.fault.reason}) if self.fault else {}
         return {"the change that failed": clipped(diff_since(self.job.tree, self.tree)), **feedback}
 
+    def _selector(self, job: Context, *, planned: bool) -> Selector:
+        """A task that is competed for has a judge, who also reads its reworks."""
+        review = self._params.strategy_of(self.task) == "compete"
+        return Selector(
+            job, review=review, scope=checks.scope_of(job, self.task, self._params), planned=planned
+        )
+
     async def _write(
-        self, key: str, member: Member, instruction: str, shown: dict[str, str] | None = None
+        self, key: str, member: Member, opening: str = "", shown: dict[str, str] | None = None
     ) -> Fault | None:
         if not await self.job.extend_plan(key, 1):
             return no_children()
-        instruction += f" Afterwards it will be checked with: {self.task.verify}"
+        tests = checks.scope_of(self.job, self.task, self._params).admits_tests
         leg = await self.job.run(
             f"{key}/{member.name}",
             member,
-            instruction=instruction,
+            instruction=instruction(self.task.verify, opening, tests=tests),
             shown=shown,
             tree=self.tree,
             offers="patch",
@@ -101,23 +113,31 @@ class Work:
         return await self.offer(key, leg)
 
     async def _contest(self, key: str, name: str) -> Fault | None:
-        strategy, within, legs = CONTESTS[name], self.job.within(key), len(self._members)
+        within, legs = self.job.within(key), len(self._members)
         if not await self.job.extend_plan(key, legs, at_least=legs):
             return no_children()
-        outcome = await strategy.run(within, strategy.parse({}))
-        if not (outcome.winner or outcome.exit_code is ExitCode.VERIFICATION_FAILED):
-            return Fault(outcome.exit_code, outcome.reason)
-        # Neither strategy knows of scope, so its winner may have to give way to another that passed.
+        selector = self._selector(within, planned=True)
+        if name == "compete":
+            outcome = await race(within, CompeteParams(), selector)
+        else:
+            outcome = await climb(within, LadderParams(), selector)
         examined = {leg.id.rpartition("/")[2]: leg for leg in within.examined}
         offered = [examined[each.name] for each in reversed(self._members) if each.name in examined]
-        faults = []
-        for leg in sorted(offered, key=lambda leg: leg.id != outcome.winner):
+        offered.sort(key=lambda leg: (leg.id != outcome.winner, not (selector.objections and leg.verified)))
+        if outcome.status == "done":
+            self.leg, self.tree = offered[0], offered[0].patch
+            return await self._confirm(key)
+        if not (outcome.winner or selector.objections or outcome.exit_code is ExitCode.VERIFICATION_FAILED):
+            return Fault(outcome.exit_code, outcome.reason)
+
+        def fault_of(leg: Leg) -> Fault:
             fault = checks.check_change(within, self.task, leg, self._params)
-            if not (fault := fault or await checks.check_evidence(within, self.task, leg)):
-                self.leg, self.tree = leg, leg.patch
-                return await self._confirm(key)
-            faults.append((leg, fault))
-        self.leg, fault = min(faults, key=lambda each: not each[1].feedback)
+            return fault or checks.why_not(within, leg, selector, outcome)
+
+        # Rework goes to the first that it could help.
+        self.leg, fault = min(
+            ((leg, fault_of(leg)) for leg in offered), key=lambda each: not each[1].feedback
+        )
         self.tree = self.leg.patch
         return fault
 
@@ -142,9 +162,9 @@ class Work:
     async def _advice(self, key: str, consult: Member) -> dict[str, str]:
         if not await self.job.extend_plan(key, 1):
             return {}
-        instruction = "Do not do the task. Say briefly why this try at it failed, and how to put it right."
+        asked = "Do not do the task. Say briefly why this try at it failed, and how to put it right."
         leg = await self.job.run(
-            key, consult.read_only(), instruction=instruction, shown=self.account(), tree=self.tree
+            key, consult.read_only(), instruction=asked, shown=self.account(), tree=self.tree
         )
         if leg.failure or not leg.text:
             await self.job.warn(f"{leg.id} gave no advice ({leg.failure}), so the rework has none.")

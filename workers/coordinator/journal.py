@@ -1,14 +1,17 @@
 """A strategy's requests, answered from Redis where they are already there."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Literal, TypeVar
 from weakref import WeakSet
 
 from pydantic import JsonValue
 
+from council.errors import CouncilError
 from council.records.ballot import Consistency, Evidence
+from council.records.base import FORMAT
 from council.records.job import Gate, JobSpec
 from council.records.leg import LegRequest
 from council.records.models import ModelName
@@ -17,7 +20,7 @@ from council.routing.chains import Pick
 from council.routing.policy import Policy
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
-from council.strategy.divergence import Asked
+from council.strategy.divergence import Asked, Diverged
 from workers.coordinator.gates import Gates
 from workers.coordinator.inbox import Inbox
 from workers.routing import choose, queue_for
@@ -65,6 +68,9 @@ class RedisJournal:
     async def extend_plan(self, key: str, wanted: int, least: int) -> int:
         return await self._call(self._store.legs.extend_plan, self._lease, key, wanted, least)
 
+    async def add_arbiters(self, key: str, count: int) -> bool:
+        return await self._call(self._store.legs.add_arbiters, self._lease, key, count)
+
     async def drop_arbiters(self, key: str, count: int) -> None:
         await self._call(self._store.legs.drop_arbiters, self._lease, key, count)
 
@@ -78,7 +84,9 @@ class RedisJournal:
         if task := asyncio.current_task():
             self._tasks.add(task)
         digest, journalled = request.digest, self._journalled.pop(request.id, None)
-        self._asked.add(request.id, digest, journalled.digest if journalled else None)
+        changed = journalled is not None and not journalled.answers(request, digest)
+        with self._across_upgrades():
+            self._asked.add(request.id, changed=changed)
         if journalled and journalled.finished:
             return journalled.view()
         if not journalled and self._spec.replay and self._is_reusable(request, digest):
@@ -104,7 +112,8 @@ class RedisJournal:
 
     def check_all_asked_for(self) -> None:
         finished = [leg.request for leg in self._journalled.values() if leg.finished]
-        self._asked.check_covers(finished, self._stopped)
+        with self._across_upgrades():
+            self._asked.check_covers(finished, self._stopped)
 
     def close(self) -> None:
         """End whatever the strategy left waiting for a leg."""
@@ -116,7 +125,20 @@ class RedisJournal:
         if request.continues and request.continues not in self._reused:
             return False
         earlier = self._earlier.get(request.id)
-        return earlier is not None and earlier.digest == digest and request.id not in self._spec.replay.legs
+        return bool(earlier and request.id not in self._spec.replay.legs and earlier.answers(request, digest))
+
+    @contextmanager
+    def _across_upgrades(self) -> Iterator[None]:
+        """A job that an earlier release began may diverge through no fault of its strategy."""
+        try:
+            yield
+        except Diverged:
+            if self._spec.format == FORMAT:
+                raise
+            raise CouncilError(
+                "An earlier council began this job, and chose by other rules. Its work is kept: "
+                f"`council replay {self._spec.id}` goes on with it under today's."
+            ) from None
 
     def _chain(self, request: LegRequest) -> tuple[str, ...]:
         replay = self._spec.replay

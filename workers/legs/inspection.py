@@ -22,16 +22,16 @@ _TREE_TOOLS = {
 
 
 def inspection_tools(
-    by_label: Mapping[str, Candidate], tree_of: Callable[[Candidate], Awaitable[Workspace]]
+    by_label: Mapping[str, ballot.Entry], tree_of: Callable[[Candidate], Awaitable[Workspace]]
 ) -> list[Tool]:
-    def chosen(arguments: dict[str, Any]) -> Candidate:
+    def chosen(arguments: dict[str, Any]) -> ballot.Entry:
         label = str(arguments.pop("candidate", "")).strip().upper()
         if label not in by_label:
             raise ToolError(f"`candidate` must be one of {', '.join(by_label)}.")
         return by_label[label]
 
     async def open_whole(arguments: dict[str, Any]) -> str:
-        text, start = ballot.body(chosen(arguments)), arguments.get("offset") or 0
+        text, start = chosen(arguments).body, arguments.get("offset") or 0
         if not isinstance(start, int) or start < 0:
             raise ToolError("`offset` counts characters from 0.")
         end = start + PAGE_CHARACTERS
@@ -39,7 +39,7 @@ def inspection_tools(
 
     def in_tree(name: str) -> Callable[[dict[str, Any]], Awaitable[str]]:
         async def run(arguments: dict[str, Any]) -> str:
-            files = Worktree(await tree_of(chosen(arguments)))
+            files = Worktree(await tree_of(chosen(arguments).candidate))
             tools = [*file_tools(files, PAGE_CHARACTERS), *search_tools(files, PAGE_CHARACTERS)]
             return ballot.escape(await next(tool for tool in tools if tool.spec.name == name).run(arguments))
 
@@ -51,7 +51,7 @@ def inspection_tools(
             open_whole,
         )
     ]
-    if any(candidate.patch for candidate in by_label.values()):
+    if any(each.candidate.patch for each in by_label.values()):
         tools += [Tool(_spec(name, *about), in_tree(name)) for name, about in _TREE_TOOLS.items()]
     return tools
 

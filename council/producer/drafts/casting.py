@@ -47,12 +47,12 @@ def cast(
     values = snake_cased(given)
     named = {name: value for name in strategy.seats if (value := values.pop(name, None)) not in (None, "")}
     contract = _contract(values, strategy, rosters)
-    strategy.parse(values)  # A misspelt parameter is the likelier fault, so it is reported first.
+    parsed = strategy.parse(values)  # A misspelt parameter is the likelier fault, so it is reported first.
     members = tuple(with_chain(member, member.models, settings) for member in members)
     members = members or seat_members(rosters, settings, "operator" if writes_code else "advisor", task)
     if contract:
         members = tuple(member.model_copy(update={"contract": contract}) for member in members)
-    if not strategy.judged:
+    if not strategy.has_judges(parsed):
         judges = ()
     elif judges and "judge" not in named:
         judges = tuple(with_chain(judge, judge.models, settings) for judge in judges)

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from council.config.settings import Settings, load_settings
-from council.errors import CouncilError
+from council.errors import CouncilError, ExitCode
 from council.producer.drafts.caps import priced
 from council.producer.drafts.flows import rejudged
 from council.producer.drafts.harnesses import check_runnable
 from council.producer.drafts.seating import chain_of, in_place_of, seat_judges, without_stale_weights
 from council.producer.identity import new_job_id, origin_of
 from council.producer.producer import Draft, Producer
+from council.records.base import FORMAT
 from council.records.job import JobSpec, Replay
 from council.records.result import Job, Leg
 from council.records.retention import strictest
@@ -54,7 +55,9 @@ def draft_replay(
         again |= {review.leg: None for task in job.tasks for review in task.reviews}
     # A gate that was rejected, or cancelled unanswered, is put to a person again.
     asks_again = any(not gate.approved for gate in job.gates)
-    if not (failed or again or asks_again):
+    # It may have been cut short by an upgrade, after which its strategy could not repeat itself.
+    outdated = spec.format < FORMAT and job.exit_code is ExitCode.BAD_INPUT
+    if not (failed or again or asks_again or outdated):
         lacking = "it had no ballot to judge again" if judge else "there is nothing to replay"
         raise CouncilError(f"No leg of job {job.id} failed, and {lacking}. Nothing was spent.")
     # With --judge alone the failed members may stay as they are; anything else needs the main model.
@@ -76,6 +79,7 @@ def draft_replay(
     )
     replay = spec.model_copy(
         update={
+            "format": FORMAT,
             "id": new_job_id(),
             "created": datetime.now(UTC),
             "origins": tuple({*spec.origins, origin_of(producer.cwd)}),

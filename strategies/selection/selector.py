@@ -1,0 +1,197 @@
+"""Putting the policy to work: patches go before the judge rank by rank, until one is accepted."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from council.errors import ExitCode
+from council.strategy import Context, Leg, Outcome
+from strategies.evidence.changes import changes
+from strategies.evidence.examiner import CROSS_TESTS, Examiner
+from strategies.evidence.signs import placeholders
+from strategies.judging.choice import nothing_offered, unopposed
+from strategies.judging.entries import alike
+from strategies.judging.hearing import Hearing, hear, ranked, refused
+from strategies.judging.plan import JudgedParams
+from strategies.selection import policy
+from strategies.selection.ties import break_tie
+from strategies.selection.wording import flagged, instruction, patch_won
+
+_NO_PARAMS = JudgedParams()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a task list lets one task change."""
+
+    files: Sequence[str] = ()
+    """Those that the task names."""
+    admits_tests: bool = True
+    objection: Callable[[Leg], str | None] = lambda _: None
+    """Why a patch cannot win, whatever its evidence."""
+
+
+class Selector:
+    """Examines the patches of one contest, and picks its winner."""
+
+    def __init__(
+        self,
+        job: Context,
+        *,
+        review: bool,
+        params: JudgedParams = _NO_PARAMS,
+        chars: int = 0,
+        cross_tests: int = CROSS_TESTS,
+        scope: Scope | None = None,
+        planned: bool = True,
+    ) -> None:
+        """Without `review`, a judge is asked only where there are patches to choose between.
+
+        `planned` says that the job's plan holds the judges' children for one hearing.
+        """
+        self._job, self._params, self._chars, self._planned = job, params, chars, planned
+        self._examiner, self._scope = Examiner(job, cross_tests=cross_tests), scope or Scope()
+        self.review, self.examine = review, self._examiner.examine
+        self._heard = 0
+        self.refusals: list[Hearing] = []
+        """The hearings of the latest selection in which the judge accepted nobody."""
+        self.unheard = False
+        """The latest selection needed a verdict, and got none."""
+
+    @property
+    def objections(self) -> str:
+        return " ".join(each.reason for each in self.refusals)
+
+    def instruction(self, opening: str = "") -> str:
+        return instruction(self._job.verify, opening, tests=self._scope.admits_tests)
+
+    async def needs_no_second_look(self, leg: Leg) -> bool:
+        """Whether it would win unreviewed, and leaves no placeholder that a rival might have filled."""
+        job = self._job
+        return await policy.counts_unreviewed(job, leg) and not placeholders(changes(job.tree, leg.patch))
+
+    async def select(self, legs: Sequence[Leg], key: str = "") -> Outcome:
+        """The outcome for examined legs, one for each member. Each further selection has its `key`."""
+        job = self._job.within(key) if key else self._job
+        self.refusals, self.unheard, self._heard = [], False, 0
+        changed = [leg for leg in legs if leg.patch and leg.patch != job.tree]
+        if not changed:
+            return nothing_offered(legs, "No member changed anything")
+        barred = [(leg, why) for leg in changed if (why := self._scope.objection(leg))]
+        for leg, why in barred:
+            await self._examiner.amend(leg, [why])
+            changed.remove(leg)
+        if not changed:
+            return Outcome.undecided(barred[0][1])
+
+        if ranks := policy.ranks(changed, verifies=bool(job.verify)):
+            return await self._by_rank(job, ranks, legs)
+        if all(leg.verified is None for leg in changed):
+            return Outcome.failed("No candidate could be verified: the command's workers failed.")
+        return Outcome.failed(f"No candidate passed `{job.verify}`.", ExitCode.VERIFICATION_FAILED)
+
+    async def _by_rank(self, job: Context, ranks: list[list[Leg]], legs: Sequence[Leg]) -> Outcome:
+        waiting = [(rank, False) for rank in ranks]
+        outcome = None
+        while waiting and outcome is None:
+            candidates, is_cross_tested = waiting.pop(0)
+            if not is_cross_tested:  # Only once their turn has come, as it takes runs of the suite.
+                candidates, behind = await self._examiner.cross_test(candidates)
+                waiting[:0] = [(behind, True)] if behind else []
+            if self.review or self.refusals or len(alike(candidates)) > 1:
+                outcome = await self._judge(job, candidates, legs)
+            else:
+                outcome = await self._without_judge(candidates)
+        set_aside = [leg for rank, _ in waiting for leg in rank]
+        for leg in set_aside:
+            await self._examiner.amend(
+                leg, ["It was not on the ballot: another candidate has better evidence."]
+            )
+        if outcome is None:
+            outcome = refused(self.refusals)
+        elif self.refusals:
+            reason = (
+                f"{outcome.reason} The judge had first refused {_named(self.refusals)}: {self.objections}"
+            )
+            outcome = outcome.model_copy(update={"reason": reason})
+        rest = [*(leg for each in self.refusals for leg in each.candidates), *set_aside]
+        ranking = dict.fromkeys([*outcome.ranking, *(leg.id for leg in rest)])
+        return outcome.model_copy(update={"ranking": tuple(ranking)})
+
+    async def _without_judge(self, same: Sequence[Leg]) -> Outcome:
+        [[leg, *_]] = groups = alike(same)
+        decided_by, why = unopposed(same)
+        if await policy.counts_unreviewed(self._job, leg, self._scope.files) or not leg.verified:
+            return ranked(patch_won(leg, decided_by, why, reviewed=False), groups)
+        await self._examiner.amend(leg, ["Its pass does not count, since it rests on changes to the checks."])
+        if policy.is_gutted(leg.evidence):
+            reason = f"{leg.id} passes `{self._job.verify}` only by weakening the checks. {flagged(leg)}"
+            return Outcome.failed(reason, ExitCode.VERIFICATION_FAILED)
+        return ranked(patch_won(leg, decided_by, why, reviewed=False, doubted=True), groups)
+
+    async def _judge(self, job: Context, candidates: list[Leg], legs: Sequence[Leg]) -> Outcome | None:
+        """None if the judge refuses them."""
+        hearing = await self._hear(job, candidates, legs)
+        if hearing.error:
+            self.unheard = True
+            return self._despite_silence(job, hearing)
+        finalists, groups = list(hearing.finalists), alike(candidates)
+        if len(finalists) > 1 and not all(leg.verified for leg in finalists):
+            return hearing.conclude(Outcome.undecided(hearing.reason))
+        if not finalists:
+            self.refusals.append(hearing)
+            return None
+        if len(finalists) > 1:
+            return await self._settle_tie(job, hearing, legs)
+        decided_by, why = "judge", hearing.reason
+        if len(groups) == 1 and not self.refusals:
+            decided_by, why = unopposed(candidates)
+            why += f" The judge accepted it: {hearing.reason}"
+        return hearing.conclude(patch_won(finalists[0], decided_by, why, reviewed=True))
+
+    async def _settle_tie(self, job: Context, hearing: Hearing, legs: Sequence[Leg]) -> Outcome | None:
+        tied = list(hearing.finalists)
+        while tied:
+            leg, decided_by, why = await asyncio.to_thread(break_tie, job, tied, hearing.candidates)
+            accepted = hearing.ever_chose(leg)
+            if not (accepted or policy.is_proven(leg.evidence)):
+                # Nobody has said that it does the task, and its pass does not.
+                alone = await self._hear(job, [leg], legs)
+                if alone.error:
+                    return hearing.conclude(Outcome.undecided(f"{hearing.reason} {alone.error}"))
+                if not (accepted := bool(alone.finalists)):
+                    self.refusals.append(alone)
+                    tied.remove(leg)
+                    continue
+            return hearing.conclude(patch_won(leg, decided_by, f"{hearing.reason} {why}", reviewed=accepted))
+        return None
+
+    def _despite_silence(self, job: Context, hearing: Hearing) -> Outcome:
+        """A judge that is down costs nobody a patch that has shown something."""
+        candidates, groups = hearing.candidates, alike(hearing.candidates)
+        proven = all(policy.is_proven(leg.evidence) for leg in candidates)
+        partial = len(groups) == 1 and candidates[0].verified is False  # It is a person's to decide anyway.
+        if self.refusals or not (hearing.down and (proven or partial)):
+            return Outcome.undecided(hearing.error)
+        if len(groups) == 1:
+            leg, (decided_by, why) = groups[0][0], unopposed(candidates)
+        else:
+            leg, decided_by, why = break_tie(job, [group[0] for group in groups], candidates)
+        return ranked(patch_won(leg, decided_by, f"{why} {hearing.error}", reviewed=False), groups)
+
+    async def _hear(self, job: Context, candidates: Sequence[Leg], legs: Sequence[Leg]) -> Hearing:
+        params, self._heard = self._params, self._heard + 1
+        if self._heard > 1:  # Peers are planned, and paid, for one ballot.
+            job, params = (
+                job.within(f"hearing-{self._heard}"),
+                params.model_copy(update={"peer_review": False}),
+            )
+        planned, self._planned = self._planned, False
+        if not (planned or await job.add_arbiters("judges", len(job.judges))):
+            error = f"No child was left for the judge to read {', '.join(leg.id for leg in candidates)}."
+            return Hearing(candidates, error=f"{error} Raise --max-children.", down=True)
+        return await hear(job, candidates, legs, params, self._chars)
+
+
+def _named(hearings: Sequence[Hearing]) -> str:
+    return ", ".join(leg.id for each in hearings for leg in each.candidates)
