@@ -145,7 +145,7 @@ class Producer:
         if chosen is None or not self.store.gates.answer(job_id, chosen, approved=approved):
             raise CouncilError(f"Job {job_id} is not waiting for an answer. See `council show {job_id}`.")
         spec = self.store.jobs.spec(job_id)
-        nudge(self._celery, keys.job_queue(spec.pool))
+        nudge(self._celery, keys.job_queue(spec.pool, spec.format))
         try:
             # A worker that left while the job waited is overdue at once.
             trouble = self.tend(spec, math.inf)

@@ -31,9 +31,9 @@ class Step(Record):
     output_tokens: int | None = None
     native: JsonValue = None
     """What the provider must be sent back beyond text and calls, such as signed thinking."""
-    purpose: Literal["wrap-up", "correction"] | None = None
+    purpose: Literal["wrap-up", "correction", "conventions"] | None = None
     """Why the loop, rather than the strategy, added this user step."""
     new_tree: str | None = None
     """A digest of the patch, if this step changed it."""
     shown_files: tuple[str, ...] = ()
-    """The files whose whole text a whole-file model was shown, or wrote, at this step."""
+    """The files that a whole-file model was shown or wrote at this step, or the conventions that it shows."""

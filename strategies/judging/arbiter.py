@@ -62,8 +62,9 @@ class Arbiter:
     context: int
     allowance: int | None
     """Tokens for the whole leg; None is no limit."""
-    briefing: str = ""
-    """What a colleague would know of the repository."""
+    briefing: Callable[[int], str] | None = None
+    """What a colleague would know of the repository, in about so many characters."""
+    _briefing_chars: int = sys.maxsize
     _judgments: list[Judgment] = field(default_factory=list)
     _agreements: list[bool] = field(default_factory=list)
 
@@ -81,6 +82,7 @@ class Arbiter:
                     raise
                 if size == 2:
                     self.chars = max(LEAST_CHARS, min(self.chars, _longest(order)) // 2)
+                    self._briefing_chars = self.chars
                 size = max(2, size // 2)
         return Verdict(
             finalists=tuple(each.leg for each in finalists),
@@ -91,7 +93,8 @@ class Arbiter:
 
     def _heat_size(self, order: list[Entry]) -> int:
         """As many as fit the context whole, or more if tokens are short and fewer heats show more."""
-        empty = len(self._render([], self.chars).encode()) + _RULES_BYTES
+        briefing = self._briefing(self._room(self._reading_tokens(1)))
+        empty = len(ballot.render(self.task, [], self.chars, briefing).encode()) + _RULES_BYTES
 
         def fitting(chars: int) -> int:
             sizes = (len(each.render("AA", chars).encode()) + 8 for each in order)
@@ -160,7 +163,8 @@ class Arbiter:
 
     async def _read(self, conversation: str, order: list[Entry], tokens: int) -> verdict.Pick:
         labels, texts = ballot.labels(len(order)), [each.body for each in order]
-        texts += [self.briefing, *(text for each in order for text in each.candidate.outputs.values())]
+        briefing = self._briefing(self._room(tokens))
+        texts += [briefing, *(text for each in order for text in each.candidate.outputs.values())]
 
         def check(reply: str) -> str | None:
             try:
@@ -169,7 +173,7 @@ class Arbiter:
                 return f"{fault} {ballot.reply_format(labels)}"
             return None
 
-        prompt = await asyncio.to_thread(self._fitted, order, self._room(tokens))
+        prompt = await asyncio.to_thread(self._fitted, order, briefing, self._room(tokens))
         size = len(prompt.encode())
         more_to_see = any(each.candidate.patch or each.body not in prompt for each in order)
         # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
@@ -182,15 +186,17 @@ class Arbiter:
         )
         return await asyncio.to_thread(verdict.read, reply, labels, texts)
 
-    def _fitted(self, order: list[Entry], room: int) -> str:
+    def _fitted(self, order: list[Entry], briefing: str, room: int) -> str:
         """The fullest ballot within `room` bytes. What a short candidate leaves, a long one gets."""
         chars = max(LEAST_CHARS, min(self.chars, room))
-        while len((prompt := self._render(order, chars)).encode()) > room and chars > LEAST_CHARS:
+        while True:
+            prompt = ballot.render(self.task, order, chars, briefing)
+            if len(prompt.encode()) <= room or chars == LEAST_CHARS:
+                return prompt
             chars = max(LEAST_CHARS, chars * 9 // 10)
-        return prompt
 
-    def _render(self, order: list[Entry], chars: int) -> str:
-        return ballot.render(self.task, order, chars, self.briefing)
+    def _briefing(self, room: int) -> str:
+        return self.briefing(min(room // 4, self._briefing_chars)) if self.briefing else ""
 
     def _reading_tokens(self, heats: int) -> int:
         """Two orders run at once, and a third of a heat's tokens stays for what may follow them."""

@@ -1,12 +1,13 @@
 """What the loop is given: the work, and the transcript that holds all of its state."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from council.records.project import Patch
 from council.records.roster import Member
 from council.records.transcript import Step
+from workers.agent.briefing import Briefing
 from workers.agent.tools.tool import Tool
 
 
@@ -46,3 +47,4 @@ class Assignment:
     """Return once the tools of this many replies have run."""
     extra_tools: Sequence[Tool] = ()
     """Offered even without a workspace."""
+    briefing: Briefing = field(default_factory=Briefing)

@@ -11,6 +11,7 @@ from council.records.failure import Failure
 from council.records.transcript import Step, ToolCall
 from workers.agent import prompts
 from workers.agent.assignment import Assignment, Transcript
+from workers.agent.briefing import paths_named, room_for
 from workers.agent.conversation import Conversation
 from workers.agent.progress import is_progressing
 from workers.agent.pruning import pruned
@@ -18,6 +19,7 @@ from workers.agent.text import storable
 from workers.agent.tools.tool import Tool, ToolError
 from workers.agent.tools.toolbox import Toolbox, tools_for
 from workers.agent.whole_file.mode import WholeFile
+from workers.agent.worktree import Worktree
 from workers.errors import AttemptFailed
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
@@ -43,6 +45,7 @@ class _Agent:
         self.conversation = Conversation(transcript, assignment.inherited)
         self.toolbox = Toolbox([] if model.whole_file else tools_for(assignment, workspace, model.context))
         self.whole_file = WholeFile(assignment, model, workspace) if model.whole_file else None
+        self.changed: list[str] = []
         self.wrap_up_seconds = min(120.0, max(15.0, (assignment.deadline - time.time()) / 5))
 
     async def run(self) -> str:
@@ -61,6 +64,7 @@ class _Agent:
                     await self.run_tool(call)
                 if self.is_paused():
                     return reply.text
+                await self.show_conventions(reply)
                 await self.warn_near_cap()
                 await self.ask_model()
 
@@ -75,10 +79,37 @@ class _Agent:
         if system and not self.transcript.steps:
             await self.transcript.append(Step(role="system", text=storable(system)))
         await self.conversation.close_calls("the earlier work ended first")
+        briefing = storable(await self.briefing())
         if self.whole_file:
-            await self.transcript.append(await self.whole_file.prompt(self.conversation))
+            await self.transcript.append(await self.whole_file.prompt(self.conversation, briefing))
         else:
-            await self.transcript.append(Step(role="user", text=storable(self.assignment.prompt)))
+            text = "\n\n".join(filter(None, [storable(self.assignment.prompt), briefing]))
+            await self.transcript.append(Step(role="user", text=text))
+
+    async def briefing(self) -> str:
+        """A small model would answer it instead of the task, and a continued leg has had it."""
+        assignment, briefing = self.assignment, self.assignment.briefing
+        if self.workspace is None or self.model.small or assignment.inherited:
+            return ""
+        tokens = await self.transcript.tokens_left()
+        known = briefing.render(briefing.conventions.over([]), room_for(self.model.context, tokens))
+        if not self.toolbox.specs:
+            return known
+        limits = briefing.limits(assignment.max_steps, assignment.deadline, tokens)
+        return "\n\n".join(filter(None, [known, limits]))
+
+    async def show_conventions(self, reply: Step) -> None:
+        """Those of the subfolders that this reply reached. As a user step, they are never pruned."""
+        briefing = self.assignment.briefing
+        if self.workspace is None or not briefing.conventions.files:
+            return
+        named = Worktree(self.workspace).with_relative_paths("\n".join(paths_named(reply.calls)))
+        reached = briefing.conventions.over([*named.split("\n"), *self.changed])
+        shown = [step.shown_files for step in self.conversation.steps if step.purpose == "conventions"]
+        if new := tuple(name for name in reached if "/" in name and not any(name in each for each in shown)):
+            room = room_for(self.model.context, await self.transcript.tokens_left())
+            text = storable(briefing.of_conventions(new, room))
+            await self.transcript.append(Step(role="user", text=text, purpose="conventions", shown_files=new))
 
     async def ask_model(self) -> None:
         assignment, steps_taken = self.assignment, len(self.conversation.replies)
@@ -103,7 +134,9 @@ class _Agent:
     async def run_tool(self, call: ToolCall) -> None:
         result = Step(role="tool", text=storable(await self.toolbox.run(call)), calls=(call,))
         if self.workspace and self.toolbox.changes_files(call):
-            await self.transcript.append(result, await self.workspace.patch())
+            patch = await self.workspace.patch()
+            self.changed = [file.path for file in patch.files]
+            await self.transcript.append(result, patch)
         else:
             await self.transcript.append(result)
 

@@ -17,6 +17,7 @@ from council.records.models import ModelName
 from council.records.project import CommandResult
 from council.records.transcript import Step
 from workers.agent.assignment import Assignment, Transcript
+from workers.agent.briefing import room_for
 from workers.agent.prompts import persona
 from workers.agent.text import storable
 from workers.errors import AttemptFailed
@@ -93,7 +94,7 @@ class OutsideAgent:
         """As in the built-in loop, the transcript's end says what comes next, so resuming is the same."""
         reader = contract.Reader(self.request)
         if not self._own:
-            await self.transcript.append(Step(role="user", text=storable(self.assignment.prompt)))
+            await self.transcript.append(Step(role="user", text=storable(await self._opening())))
         while True:
             if not _is_final(self._own[-1]):
                 reply = self.workspace.without_path(await self._run(supervisor, invocation))
@@ -108,6 +109,22 @@ class OutsideAgent:
                 error = storable(f"still wrong after a corrective turn: {problem}")
                 return Ending(failure=Failure.CONTRACT, error=error, text=text)
             await self.transcript.append(Step(role="user", text=storable(problem), purpose="correction"))
+
+    async def _opening(self) -> str:
+        """Its tools are its own, so the subfolders' conventions are named and not shown."""
+        assignment, briefing = self.assignment, self.assignment.briefing
+        if assignment.inherited:
+            return assignment.prompt
+        tokens = await self.transcript.tokens_left()
+        room = room_for(self.model.context if self.model else DEFAULT_CONTEXT, tokens)
+        further = ", ".join(name for name in briefing.conventions.files if "/" in name)[:room]
+        parts = [
+            assignment.prompt,
+            briefing.render(briefing.conventions.over([]), room),
+            further and f"Before you work in one of these folders, read its conventions: {further}",
+            briefing.limits(assignment.max_steps if self.model else None, assignment.deadline, tokens),
+        ]
+        return "\n\n".join(filter(None, parts))
 
     async def _run(self, supervisor: Supervisor, invocation: Invocation) -> str:
         program = await asyncio.to_thread(invocation.program, self._task())

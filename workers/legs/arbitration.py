@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 
 from council.records.ballot import Candidate, Verdict
 from council.records.job import JobSpec
@@ -59,7 +60,10 @@ async def arbitrate(
     allowance = leg.allowance if spec.limits.budget_tokens else None
     if recorder.meter:  # A reading gives a quarter of its tokens to the reply.
         allowance = recorder.meter.tighter(allowance, leg.nanodollar_allowance, output_share=0.25)
-    arbiter = Arbiter(judge, request.task or spec.task, request.candidate_chars, model.context, allowance)
+    changed = (file.path for each in request.candidates if each.patch for file in each.patch.files)
+    briefing = partial(assignment.briefing.render, assignment.briefing.conventions.over(changed))
+    task, chars = request.task or spec.task, request.candidate_chars
+    arbiter = Arbiter(judge, task, chars, model.context, allowance, None if model.small else briefing)
     try:
         return await arbiter.decide(request.candidates, seeded(spec.seed, request.id))
     except BallotTooLong as too_long:

@@ -13,6 +13,7 @@ from council.records.project import Patch
 from council.records.roster import ModelFacts
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
+from workers.agent.briefing import Briefing
 from workers.agent.loop import Assignment, Tool
 from workers.agent.tools.mcp_servers import mcp_tools
 from workers.errors import AttemptFailed
@@ -66,6 +67,7 @@ class Attempt:
         # An outside agent cannot be denied its tools, so a reader's changes are dropped instead.
         self._worked_in = workspace if member.writes or not member.harness else None
         extra_tools = await self._open_servers(model) if model else []
+        briefing = await self._briefing(workspace)
         recorder = Recorder(services, self._holding, self._leg, steps, self.meter)
         cap = step_cap(self._request.member, self._spec.limits)
         assignment = Assignment(
@@ -78,6 +80,7 @@ class Attempt:
             deadline=recorder.started + minutes * 60,
             seed=seeded(self._spec.seed, f"{self._request.id}/sampling").getrandbits(30),
             extra_tools=extra_tools,
+            briefing=briefing,
         )
         try:
             async with asyncio.timeout(minutes * 60 - self._leg.seconds):
@@ -106,6 +109,15 @@ class Attempt:
     async def patch(self) -> Patch | None:
         """The member's work as it stands, however the attempt ended."""
         return await self._worked_in.patch() if self._worked_in else None
+
+    async def _briefing(self, workspace: OpenWorkspace | None) -> Briefing:
+        services, project = self._services, self._spec.project
+        if project is None:
+            return Briefing()
+        conventions = await services.through_outages(lambda: services.workspaces.conventions(project))
+        for path in conventions.unreadable:
+            await self._warn(f"{path} is not UTF-8 text, so no model is shown it. Save it as UTF-8.")
+        return Briefing(conventions, self._request.base_failure, bool(workspace and workspace.shell.isolated))
 
     async def _open_to_read(self, tree: Patch) -> OpenWorkspace:
         assert self._spec.project

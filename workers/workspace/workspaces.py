@@ -15,6 +15,7 @@ from council.records.leg import Merging
 from council.records.project import Blobs, CommandResult, Merged, Overlay, Patch, Project
 from workers.errors import AttemptFailed
 from workers.shell.shells import Shell, Shells
+from workers.workspace.conventions import Conventions
 from workers.workspace.worktree import Worktree, Worktrees
 
 
@@ -83,6 +84,9 @@ class Workspaces:
                 yield OpenWorkspace(worktree, shell)
         finally:
             await asyncio.to_thread((await creating).remove)
+
+    async def conventions(self, project: Project) -> Conventions:
+        return await asyncio.to_thread(self._worktrees.conventions, project.snapshot)
 
     def tidy(self) -> None:
         self._worktrees.tidy()

@@ -16,11 +16,12 @@ import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from council.errors import CouncilError
 from council.records.failure import Failure
-from council.records.project import Blobs, CopiedFile, Overlay, Patch, Project
+from council.records.project import Blobs, CopiedFile, Overlay, Patch, Project, Snapshot
 from council.repo.delivery.carrying import carry
 from council.repo.edits import write_edits
 from council.repo.folders import expire_caches, lock_for, remove_folder, stays_inside, unlocked_folders
@@ -31,6 +32,7 @@ from council.store.connection import StoreUnavailable
 from workers.errors import AttemptFailed
 from workers.workspace.cache import link_snapshot
 from workers.workspace.capture import Capture
+from workers.workspace.conventions import Conventions, read_conventions
 from workers.workspace.excludes import exclude_rules
 from workers.workspace.overlays import overlaid_tree
 
@@ -133,6 +135,7 @@ class Worktrees:
         self._caches = root.resolve() / "caches"
         self._own = root.resolve() / "worktrees" / secrets.token_hex(4)
         self._blobs = blobs
+        self.conventions = lru_cache(maxsize=16)(self._conventions)
         with _as_failure("make a folder for worktrees"):
             self._own.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._alive = lock_for(self._own)
@@ -151,6 +154,17 @@ class Worktrees:
             worktree.remove()
             raise
         return worktree
+
+    def _conventions(self, snapshot: Snapshot) -> Conventions:
+        folder = self._own / secrets.token_hex(6)
+        try:
+            with _as_failure("read the repository's conventions"):
+                link_snapshot(self._caches, snapshot, self._blobs, folder / "objects")
+                repo = PrivateRepo(folder / "git")
+                repo.create(borrow=folder / "objects")
+                return read_conventions(repo, snapshot.commit)
+        finally:
+            remove_folder(folder)
 
     def tidy(self) -> None:
         """Remove the worktrees of dead processes, and caches that have gone unused."""

@@ -36,6 +36,7 @@ def judging(job: Job) -> Iterator[str]:
         yield f"{job.judging.judgments} judgments settled on no winner."
     for vote in job.judging.votes if len(job.judging.votes) > 1 else ():
         choice = f"{'chose' if len(vote.finalists) == 1 else 'did not separate'} {', '.join(vote.finalists)}"
+        choice = choice if vote.finalists else "accepted none"
         stance = f"dissents, and {choice}: {vote.reason}" if vote.dissents else f"{choice}."
         yield f"{vote.leg} (weight {vote.weight:.2f}) {stance}"
 

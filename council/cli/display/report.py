@@ -131,7 +131,7 @@ def _leg_table(job: Job) -> str:
             leg.id,
             " -> ".join(join_harness(leg.harness, _as_run(attempt)) for attempt in leg.attempts),
             (leg.failure or leg.status) + (", reused" if leg.reused_from else ""),
-            {True: "passed", False: "failed", None: "-"}[leg.verified],
+            "-" if leg.verified is None else leg.verification,
             "unknown" if leg.usage.unknown else f"{leg.usage.spent:,}",
             _cost(leg.usage),
         )
@@ -169,7 +169,8 @@ def _offer(leg: Leg) -> Iterator[str]:
 
 def _judgments(leg: Leg) -> Iterator[str]:
     for judgment in leg.verdict.judgments if leg.verdict else ():
-        yield f"{leg.id} read {', '.join(judgment.order)} and chose {judgment.winner}: {judgment.reason}"
+        choice = f"chose {judgment.winner}" if judgment.winner else "accepted none"
+        yield f"{leg.id} read {', '.join(judgment.order)} and {choice}: {judgment.reason}"
 
 
 def _conclusion(job: Job) -> Iterator[str]:

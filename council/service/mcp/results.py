@@ -70,7 +70,7 @@ def _outcome(job: Job, rows: int) -> Result:
     }
     return (
         summary(job)
-        | job.model_dump(mode="json", include={"winner", "decided_by", "verified"})
+        | job.model_dump(mode="json", include={"winner", "decided_by", "verified", "reviewed"})
         | {"reason": _cut(job.reason, 1500), "answer": _cut(job.answer, 3000)}
         | {"answer_characters": len(job.answer or ""), "cost_usd": job.usage.cost_usd, "next": _next(job)}
         | {name: value for name, value in where_it_applies.items() if value}

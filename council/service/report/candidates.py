@@ -25,7 +25,7 @@ def overview(job: Job) -> Iterator[Block]:
             _name(job, leg),
             _models(leg),
             (leg.failure or leg.status) + (f", reused from {leg.reused_from}" if leg.reused_from else ""),
-            VERIFIED[leg.verified][0] if leg.patch or leg.verified is not None else "",
+            leg.verification if leg.patch or leg.verified is not None else "",
             "unknown" if leg.usage.unknown else f"{leg.usage.spent:,}",
             cost(leg.usage),
         )
@@ -62,7 +62,7 @@ def _candidate(job: Job, leg: Leg) -> Iterator[Block]:
         changes = (f"{each.path} (+{each.added} -{each.removed})" for each in leg.files)
         yield Line(", ".join(changes), "Changed")
     if leg.evidence:
-        yield from _evidence(leg.evidence)
+        yield from _evidence(leg, leg.evidence)
     if leg.patch:
         yield Verbatim(leg.patch.readable, "Patch", "diff", repeated=leg.patch == job.patch)
     if leg.text:
@@ -70,9 +70,10 @@ def _candidate(job: Job, leg: Leg) -> Iterator[Block]:
         yield Verbatim(leg.text, title, folded=bool(leg.patch), repeated=leg.text == job.answer)
 
 
-def _evidence(evidence: Evidence) -> Iterator[Block]:
-    label, tone = VERIFIED[evidence.verified]
-    if evidence.result and evidence.result.passed == evidence.verified:
+def _evidence(leg: Leg, evidence: Evidence) -> Iterator[Block]:
+    label = leg.verification
+    tone: Tone = "good" if label == "passed" else "bad" if label == "failed" else "plain"
+    if evidence.result and not evidence.result.passed:
         label = evidence.result.summary
     remarks = [label, evidence.flaky and "only on a retry", evidence.standing]
     yield Line(", ".join(each for each in remarks if each), "Verification", tone)

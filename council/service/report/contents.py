@@ -42,6 +42,9 @@ def _outcome(job: Job, verify: str | None) -> Iterator[Block]:
     if job.patch:
         command = f" The verify command: {verify}" if verify else ""
         label, tone = candidates.VERIFIED[job.verified]
+        winner = next((leg for leg in job.legs if leg.id == job.winner), None)
+        if winner and winner.patch == job.patch and winner.verification.startswith("passed "):
+            label, tone = winner.verification, "plain"
         yield Line(f"{label}.{command}", "Verification", tone)
     origins = [
         f"{job.strategy}, seed {job.seed}, submitted {job.created:%Y-%m-%d %H:%M %Z}",

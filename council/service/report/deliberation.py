@@ -14,12 +14,17 @@ def judging(job: Job) -> Iterator[Block]:
         yield Line(chose if job.winner else f"{agreement.judgments} judgments settled on no winner.")
     if agreement and len(agreement.votes) > 1:
         votes = [
-            (each.leg, f"{each.weight:.2f}", ", ".join(each.finalists), "yes" if each.dissents else "no")
+            (
+                each.leg,
+                f"{each.weight:.2f}",
+                ", ".join(each.finalists) or "none",
+                "yes" if each.dissents else "no",
+            )
             for each in agreement.votes
         ]
         yield Table(("Judge", "Weight", "Finalists", "Dissents"), votes)
     readings = [
-        (leg.id, ", ".join(each.order), each.winner, each.reason)
+        (leg.id, ", ".join(each.order), each.winner or "none", each.reason)
         for leg in job.legs
         for each in (leg.verdict.judgments if leg.verdict else ())
     ]

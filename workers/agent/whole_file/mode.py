@@ -32,10 +32,11 @@ class WholeFile:
         self.workspace = workspace if tools else None
         self.may_write = bool(tools & {"edit", "write"}) and assignment.schema is None
 
-    async def prompt(self, conversation: Conversation) -> Step:
+    async def prompt(self, conversation: Conversation, briefing: str) -> Step:
         if self.workspace is None:
             return Step(role="user", text=self.task)
-        used = sum(len(step.text.encode()) for step in conversation.steps) + len(self.task.encode())
+        task = "\n\n".join(filter(None, [briefing, self.task]))
+        used = sum(len(step.text.encode()) for step in conversation.steps) + len(task.encode())
         # A third each for the files, a reply that repeats them, and the reply to a corrective turn.
         room = min(_MAX_SHOWN_BYTES, (self.context * _BYTES_A_TOKEN - used) // 3)
         worktree = Worktree(self.workspace)
@@ -44,7 +45,7 @@ class WholeFile:
             # It tends to copy out the first file it sees, whichever it was asked to change.
             files = named_files(worktree, self.subject, files) or files
         # The most relevant file goes last, next to the task: small models answer what they read last.
-        parts = [*(blocks.render(name, files[name]) for name in reversed(files)), self.task]
+        parts = [*(blocks.render(name, files[name]) for name in reversed(files)), task]
         text = "\n\n".join([*parts, self._format(tuple(files))] if self.may_write else parts)
         return Step(role="user", text=text, shown_files=tuple(files))
 

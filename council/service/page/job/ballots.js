@@ -27,15 +27,15 @@ function arbiter(job, leg) {
   ];
 }
 
-// A ballot's two orders are the conversations NAME/1 and NAME/2. Judgments are stored in the same
-// sequence, leaving out any ballot of which an order went unanswered.
+// A ballot's two orders are the conversations NAME/1 and NAME/2; a lone candidate has only the first.
+// Judgments are stored in the same sequence, leaving out any ballot that was not answered in full.
 function readings(job, leg, steps) {
   const pairs = Map.groupBy(conversations(steps), ([name]) => name.replace(/\/\d+$/, ""));
   const sorted = [...pairs.values()].map((pair) =>
     pair.sort(([a], [b]) => a.localeCompare(b)).map(([, own]) => own),
   );
   const answered = sorted
-    .filter((pair) => pair.length === 2 && pair.every((own) => own.at(-1).role === "assistant"))
+    .filter((pair) => pair.every((own) => own.at(-1).role === "assistant"))
     .flat();
   const judgments = leg.verdict?.judgments ?? [];
   const matched = answered.length === judgments.length;
@@ -58,5 +58,6 @@ function reading(job, steps, index, judgment) {
 
 function unmasked(job, { order, winner, reason }) {
   const entries = order.map((id) => h("li", nameOf(job, id), " ", id === winner && badge("chosen", "busy")));
-  return h("div.padded", h("ol", { type: "A" }, entries), h("p.prose", reason));
+  const refusal = winner === null && badge("accepted none", "wary");
+  return h("div.padded", h("ol", { type: "A" }, entries), refusal, h("p.prose", reason));
 }

@@ -70,7 +70,7 @@ function badges(job, leg) {
     leg.id === job.winner && badge(job.status === "done" ? "winner" : "best", "busy"),
     job.twins.includes(leg.id) && badge("same as the winner", "busy"),
     leg.status !== "done" && badge(leg.status),
-    leg.verified !== null && badge(leg.verified ? "passed" : "failed"),
+    leg.verified !== null && badge(leg.verified || leg.evidence?.result?.exit_code === 0 ? "passed" : "failed"),
     leg.verified === null && leg.files.length && badge("untested"),
     standing && standing !== "clean" && badge(standing),
     leg.evidence?.flaky && badge("flaky", "wary"),

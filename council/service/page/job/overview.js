@@ -33,9 +33,11 @@ function facts(job) {
 
 function outcome(job) {
   const { judging } = job;
-  const tested = { true: badge("verified", "good"), false: badge("failed verification", "bad") }[
-    job.verified
-  ];
+  const ownRun = job.legs.find((leg) => leg.id === job.winner)?.evidence?.result;
+  const unverified =
+    ownRun?.exit_code === 0 ? badge("passed with its own checks", "wary") : badge("failed verification", "bad");
+  const tested = { true: badge("verified", "good"), false: unverified }[job.verified];
+  const reviewed = { true: badge("reviewed", "good"), false: badge("unreviewed", "wary") }[job.reviewed];
   const how = [
     job.decided_by && `Decided by ${job.decided_by}.`,
     judging && job.winner && `${judging.agreeing} of ${judging.judgments} judgments chose it.`,
@@ -45,7 +47,14 @@ function outcome(job) {
     "div.card.padded",
     h("h2", job.winner ? (job.status === "done" ? "Winner" : "Best candidate") : "Outcome"),
     job.winner &&
-      h("p", h("strong", nameOf(job, job.winner)), " ", tested ?? (isPatch(job.answer) && badge("untested"))),
+      h(
+        "p",
+        h("strong", nameOf(job, job.winner)),
+        " ",
+        tested ?? (isPatch(job.answer) && badge("untested")),
+        " ",
+        reviewed,
+      ),
     h("p.prose", isFinished(job) ? job.reason : `None yet. Legs ended: ${ended} of ${job.legs.length}.`),
     how.some(Boolean) && h("p.quiet", how.filter(Boolean).join(" ")),
     job.warnings.map((warning) => h("p.note.wary", warning)),

@@ -48,7 +48,7 @@ function judges(job) {
   const rows = job.judging.votes.map((each) => [
     [nameOf(job, each.leg), " ", each.dissents && badge("dissents", "wary")],
     (each.finalists.length > 1 ? "Did not separate " : "") +
-      each.finalists.map((id) => nameOf(job, id)).join(", "),
+      (each.finalists.map((id) => nameOf(job, id)).join(", ") || "None"),
     each.weight.toFixed(2),
     h("p.prose", each.reason),
   ]);
