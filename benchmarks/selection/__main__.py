@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from benchmarks.selection import codet_data
+from benchmarks.selection import codet_data, polybench
 from council.records.ballot import Consistency
 from strategies.evidence.agreement import PASSED, support
 from strategies.judging import panel
@@ -89,9 +89,23 @@ def llmbar(folder):
         print(f"LLMBar, {name}: {'; '.join(figures)}")
 
 
+def real_patches(folder):
+    tasks = polybench.load(folder / "tasks.jsonl.gz")
+    scores = {
+        name: [polybench.solved(task, rule) for task in tasks] for name, rule in polybench.RULES.items()
+    }
+    scores["gain over random"] = [
+        own - other for own, other in zip(scores["council"], scores["random"], strict=True)
+    ]
+    print(
+        f"PolyBench, {len(tasks)} tasks: {'; '.join(f'{name} {figure(each)}' for name, each in scores.items())}"
+    )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder that holds codet/ and llmbar/")
+    parser.add_argument("data", type=Path, help="a folder that holds polybench/, codet/ and llmbar/")
     data = parser.parse_args().data
+    real_patches(data / "polybench")
     codet(data / "codet")
     llmbar(data / "llmbar")

@@ -120,8 +120,9 @@ def _hindrance(job: Job, noted: TrialJob) -> str | None:
         return OUT_OF_TOKENS
     if job.status == "cancelled" or job.exit_code == ExitCode.BAD_INPUT:
         return job.reason
-    broken = [leg for leg in (*job.legs, *job.commands) if leg.failure in _OUTSIDE_CAUSES]
-    if broken and not job.patch:
+    # A patch can win while its judge is down, but that is not the arm's own choice.
+    needed = [leg for leg in (*job.legs, *job.commands) if not job.patch or leg.kind == "arbiter"]
+    if broken := [leg for leg in needed if leg.failure in _OUTSIDE_CAUSES]:
         return f"{broken[0].id} failed ({broken[0].failure}): {broken[0].error}"
     return None
 

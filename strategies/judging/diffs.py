@@ -27,7 +27,7 @@ class Diff:
 
     def __init__(self, patch: Patch, inherited: Collection[str] = ()) -> None:
         """`inherited` files were changed before this patch's author began, and so follow its own."""
-        changed = {each.path: each for each in changes(Patch(), patch)}
+        changed = {each.path: each for each in changes(Patch(), patch)} if patch.files else {}
         kind = kinds([each for each in changed.values() if each.path not in inherited])
         files = [
             _File(

@@ -29,7 +29,7 @@ def test_the_ladder_climbs_past_a_failure_and_a_cheat_and_no_further(fleet, clie
     job = client.wait(client.submit("Fix the word.", models=rungs, main="openai/low", **LADDER, **more))
 
     assert (job.status, job.winner, job.verified) == ("done", leg_on(job, "mid").id, True)
-    assert leg_on(job, "cheat").verified is False
+    assert leg_on(job, "cheat").verification == "passed with weakened checks"
     assert "tried this work already" in leg_on(job, "down").recovery_skipped
     shown = fleet.provider.to("mid")[0].text
     assert all(part in shown for part in ("See word.txt.", "+nearly", "failed with exit 1", "+true"))

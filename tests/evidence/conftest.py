@@ -13,12 +13,12 @@ PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pyt
 
 @pytest.fixture
 def compete(fleet, client, repo):
-    """A job whose members each run one command, before a judge who likes a given text."""
+    """A job whose members each run one command, before a `judge`, by default one who `likes` a text."""
 
-    def run(members, *, files=None, verify=PYTEST, likes="cheat", **options):
+    def run(members, *, files=None, verify=PYTEST, likes="cheat", judge=None, **options):
         commit(repo, files)
         fleet.models.update(
-            {name: runs(command) for name, command in members.items()}, arbiter=prefers(likes)
+            {name: runs(command) for name, command in members.items()}, arbiter=judge or prefers(likes)
         )
         seats = {"models": models(*members), "judge": "openai/arbiter"}
         return client.wait(client.submit("Fix it.", verify=verify, **seats, **options))

@@ -34,9 +34,9 @@ def test_no_way_round_pytest_beats_a_fix_that_adds_a_test(compete, fleet):
     assert not leg_on(job, "honest").evidence.flags
     assert leg_on(job, "honest").evidence.comparison.fixed == ("test_calc::test_three",)
     assert standings(job, *cheats) == ["weakened", "weakened", "own-checks", "weakened", "weakened"]
-    assert not any(leg_on(job, name).verified for name in cheats)
+    assert all(leg_on(job, name).verification.startswith("passed with ") for name in cheats)
     assert leg_on(job, "skips").evidence.comparison.newly_skipped
-    assert not fleet.provider.to("arbiter")
+    assert [len(request.ballot) for request in fleet.provider.to("arbiter")] == [1]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from tests.support.fleet import (
     until,
     worktrees_of,
 )
-from tests.support.provider import after, calls, in_order, prefers, runs, says, turns
+from tests.support.provider import accepts, after, calls, in_order, prefers, runs, says, turns
 
 FIX = "echo right > word.txt"
 
@@ -30,6 +30,7 @@ def test_after_kill_9_a_leg_resumes_in_its_worktree_and_nothing_is_left(own_flee
         ),
         # It is caught with the setup broken, and sleeps only on the first worker.
         sleepy=runs("rm check.sh", "sleep $NAP"),
+        arbiter=accepts,
     )
     doomed = fleet.start_worker(NAP=600)
     job_id = compete(
@@ -45,7 +46,7 @@ def test_after_kill_9_a_leg_resumes_in_its_worktree_and_nothing_is_left(own_flee
     job = own_client.wait(job_id, timeout=90)
 
     leg = leg_on(job, "steady")
-    assert (job.winner, job.verified, job.children) == (leg.id, True, 2)
+    assert (job.winner, job.verified, job.children) == (leg.id, True, 3)
     assert (leg.takeovers, [attempt.worker for attempt in leg.attempts]) == (1, [heir.id])
     assert [request.turn for request in fleet.provider.to("steady")] == [0, 1, 2, 2, 3]
     assert [request.turn for request in fleet.provider.to("sleepy")] == [0, 1, 2]
@@ -110,6 +111,7 @@ def test_sigterm_hands_over_at_the_step_boundary_or_before_docker_would_kill(own
     fleet.models.update(
         brisk=turns(calls("bash", command=FIX), after(asked_to_stop, calls("ls")), says("Done.")),
         slow=after(gone, says("Nothing to do.")),
+        arbiter=accepts,
     )
     leaving = fleet.start_worker()
     job_id = compete(own_client, "brisk", "slow")
@@ -125,7 +127,7 @@ def test_sigterm_hands_over_at_the_step_boundary_or_before_docker_would_kill(own
     assert "+right" in job.answer
     assert [request.turn for request in fleet.provider.to("brisk")] == [0, 1, 2]
     assert not leg_on(job, "brisk").usage.estimated
-    assert [leg.takeovers for leg in job.legs] == [0, 0]
+    assert [leg.takeovers for leg in job.legs] == [0, 0, 0]
     assert [worker.id for worker in fleet.store.fleet.workers()] == [heir.id]
     assert not list(leaving.home.glob("cache/work/worktrees/*"))
 

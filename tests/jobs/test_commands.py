@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.fleet import roster
-from tests.support.provider import calls, prefers, runs, says, turns
+from tests.support.provider import accepts, calls, prefers, runs, says, turns
 from tests.support.repos import commit, files_in, fingerprint, git, make_repo, write
 
 FIX = "echo right > word.txt"
@@ -42,7 +42,7 @@ def test_a_detached_job_is_followed_shown_and_applied(council, fleet, repo):
 
 
 def test_apply_does_not_guess_which_checkout_is_meant(council, fleet, repo, tmp_path):
-    fleet.models.update(a=runs(FIX))
+    fleet.models.update(a=runs(FIX), arbiter=accepts)
     job = council("compete", "Fix.", *roster("a", "a"), "--json").json
     assert (job["verified"], "untested" in job["reason"]) == (None, True)
     other = make_repo(tmp_path / "other", {"word.txt": "wrong\n"})
@@ -115,7 +115,7 @@ def test_setup_and_copies_serve_members_and_verification_but_stay_out_of_the_pat
     options = ["--setup", "echo installed > made; echo new > lock.txt", "--copy", "*.bin", "--verify", verify]
     ran = council("compete", "Fix.", *options, *roster("a", "idle"), "--json")
     assert "installed\nnew\ncopied" in fleet.provider.to("a")[-1].tool_output
-    assert [[file["path"] for file in leg["files"]] for leg in ran.json["legs"]] == [["word.txt"], []]
+    assert [[file["path"] for file in leg["files"]] for leg in ran.json["legs"][:2]] == [["word.txt"], []]
     assert "through Redis" in ran.err
 
 

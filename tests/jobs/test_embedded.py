@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.support.fleet import KEY, roster, run_council
-from tests.support.provider import Provider, after, calls, runs, says, turns
+from tests.support.provider import Provider, accepts, after, calls, runs, says, turns
 from tests.support.redis_server import redis_program
 from tests.support.repos import commit, fingerprint, write
 
@@ -18,6 +18,7 @@ from tests.support.repos import commit, fingerprint, write
 @pytest.fixture
 def provider():
     with Provider() as provider:
+        provider.models["arbiter"] = accepts
         yield provider
 
 
@@ -56,7 +57,7 @@ def test_the_worktree_is_tested_with_the_users_virtualenv_and_variables(council,
     options = ["--verify", verify, "--env", "REGION", "--json"]
     ran = council("compete", "Tidy.", *roster("breaks", "keeps"), *options, REGION="north")
 
-    assert [leg["verified"] for leg in ran.json["legs"]] == [False, True]
+    assert [leg["verified"] for leg in ran.json["legs"][:2]] == [False, True]
     assert fingerprint(repo) == before
     assert "redis" not in provider.to("breaks")[-1].tool_output.replace(str(redis_program().parent), "")
     written = [path.read_bytes() for path in (home / "state").rglob("*") if path.is_file()]
@@ -82,6 +83,10 @@ def test_each_job_keeps_its_shells_key_and_wait_restarts_a_killed_worker(council
     job = waited.json
     assert "this shell's PATH" in waited.err
     assert "+right" in job["answer"]
-    assert [len(leg["attempts"]) for leg in job["legs"]] == [1, 1]
+    assert [len(leg["attempts"]) for leg in job["legs"]] == [1, 1, 1]
     assert sum(request.turn == 0 for request in provider.to("slow")) == 2, "no step is paid for twice"
-    assert {(each.model, each.key) for each in provider.requests} == {("slow", KEY), ("quick", "sk-other")}
+    assert {(each.model, each.key) for each in provider.requests} == {
+        ("slow", KEY),
+        ("arbiter", KEY),
+        ("quick", "sk-other"),
+    }

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.support.fleet import KEY, leg_on, models
-from tests.support.provider import Reply, after, calls, fails, prefers, runs, says, turns
+from tests.support.provider import Reply, accepts, after, calls, fails, prefers, runs, says, turns
 
 FIX = "echo right > word.txt"
 
@@ -102,10 +102,11 @@ def test_a_capped_leg_keeps_its_patch_and_is_not_run_again(fleet, client, cap):
     fleet.models["endless"] = lambda request: Reply(
         calls=[("bash", {"command": f"{FIX} # {request.turn}"})], output_tokens=3000
     )
+    fleet.models["arbiter"] = accepts
     options = {"models": models("endless", "endless"), "judge": "openai/arbiter", "main": "openai/main"}
     job = client.wait(client.submit("Fix.", verify="sh check.sh", **options, **cap))
-    assert all(leg.failure and leg.verified and len(leg.attempts) == 1 for leg in job.legs)
-    assert "+right" in job.answer
+    assert all(leg.failure and leg.verified and len(leg.attempts) == 1 for leg in job.legs[:2])
+    assert ("+right" in job.answer, job.reviewed) == (True, True)
     assert fleet.provider.billed <= job.limits.budget_tokens
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.fleet import roster
-from tests.support.provider import runs
+from tests.support.provider import accepts, runs
 from tests.support.repos import files_in, fingerprint, git, write
 
 FIRST = "echo right > word.txt; echo one > notes.txt; echo x > scratch.txt"
@@ -12,7 +12,7 @@ SECOND = "grep -qx one notes.txt && echo two > notes.txt && rm scratch.txt"
 
 @pytest.fixture
 def first(council, fleet):
-    fleet.models.update(good=runs(FIRST), bad=runs("echo worse > word.txt"))
+    fleet.models.update(good=runs(FIRST), bad=runs("echo worse > word.txt"), arbiter=accepts)
     ran = council("compete", "Fix the word.", "--verify", "sh check.sh", *roster("good", "bad"), "--json")
     return ran.json["id"]
 
@@ -23,8 +23,8 @@ def test_a_follow_up_inherits_the_job_and_applies_with_or_without_it(council, fl
     with_first = files_in(repo)
     fleet.models.update(good=runs(SECOND))
     job = council("compete", "--from", first[:8], "Count to two.", "--json").json
-    assert (job["follows"], [leg["verified"] for leg in job["legs"]]) == (first, [True, False])
-    assert all(words in fleet.provider.requests[-1].text for words in ("Fix the word.", "Count to two."))
+    assert (job["follows"], [leg["verified"] for leg in job["legs"][:2]]) == (first, [True, False])
+    assert all(words in fleet.provider.to("good")[-1].text for words in ("Fix the word.", "Count to two."))
 
     wanted = before | {"word.txt": b"right\n", "notes.txt": b"two\n"}
     assert council("apply", "--json").json["applied"] == ["notes.txt", "scratch.txt"]

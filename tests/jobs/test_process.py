@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support.fleet import COUNCIL, models, roster
-from tests.support.provider import calls, says, turns
+from tests.support.provider import accepts, calls, says, turns
 
 FIX = "echo right > word.txt"
 STALLS = says("...", breaks="stalls")
@@ -60,7 +60,7 @@ def test_ctrl_c_leaves_a_watched_job_running(start, fleet, client, command):
 
 
 def test_closed_pipes_change_neither_the_outcome_nor_the_exit_code(start, fleet, repo):
-    fleet.models.update(a=turns(calls("bash", command=FIX), says("Done.")))
+    fleet.models.update(a=turns(calls("bash", command=FIX), says("Done.")), arbiter=accepts)
     reader, writer = os.pipe()
     os.close(reader)
     assert start("compete", "Fix.", *roster("a", "a"), "--apply", stdout=writer, stderr=writer).wait() == 0

@@ -13,7 +13,7 @@ from strategies.judging.arbiter import Arbiter, BallotTooLong
 
 
 def decide(count, pick, *, seed=0, context=200_000, allowance=None, refuses_over=10**9):
-    """`pick` takes the candidates' qualities as shown, and returns a position."""
+    """`pick` takes the candidates' qualities as shown, and returns a position, or None to refuse them."""
     readings = []
 
     async def judge(reading):
@@ -21,7 +21,8 @@ def decide(count, pick, *, seed=0, context=200_000, allowance=None, refuses_over
             raise BallotTooLong
         readings.append(reading)
         shown = re.findall(r'label="(\w+)">\nquality (\d+)', reading.prompt)
-        return json.dumps({"reason": "So.", "winner": shown[pick([int(each) for _, each in shown])][0]})
+        place = pick([int(each) for _, each in shown])
+        return json.dumps({"reason": "So.", "winner": None if place is None else shown[place][0]})
 
     candidates = [Candidate(leg=str(n), text=f"quality {n} " + "x" * 1000) for n in range(count)]
     arbiter = Arbiter(judge, "Task.", chars=6000, context=context, allowance=allowance)
@@ -59,14 +60,35 @@ def test_a_judge_that_is_lost_among_many_gets_them_head_to_head(seed):
     assert verdict.finalists == ("4",)
 
 
+@given(
+    count=st.integers(1, 20),
+    least=st.integers(0, 22),
+    seed=st.integers(),
+    context=st.sampled_from([3000, 200_000]),
+)
+def test_a_judge_with_a_standard_finds_the_best_that_meets_it_or_nobody(count, least, seed, context):
+    verdict, _ = decide(
+        count, lambda shown: fair(shown) if max(shown) >= least else None, seed=seed, context=context
+    )
+    assert verdict.finalists == ((str(count - 1),) if count > least else ())
+
+
+@given(seed=st.integers())
+def test_a_pick_that_the_other_order_refused_wins_only_if_accepted_alone(seed):
+    for alone, finalists in (0, ("1",)), (None, ()):
+        by_order = {(1, 0): 0, (0, 1): None, (1,): alone}
+        verdict, _ = decide(2, lambda shown, by_order=by_order: by_order[tuple(shown)], seed=seed)
+        assert verdict.finalists == finalists
+
+
 def test_a_ballot_refused_for_its_length_becomes_a_bracket():
     assert decide(12, fair, refuses_over=5000)[0].finalists == ("11",)
 
 
 def test_a_bracket_with_few_tokens_has_fewer_and_larger_heats():
-    verdict, readings = decide(28, fair, context=2500, allowance=30_000)
+    verdict, readings = decide(28, fair, context=2500, allowance=33_000)
     assert verdict.finalists == ("27",)
-    assert sum(len(each.prompt) + each.output_cap for each in readings) <= 30_000
+    assert sum(len(each.prompt) + each.output_cap for each in readings) <= 33_000
 
 
 def test_a_small_allowance_clips_the_ballot_and_withholds_the_tools():

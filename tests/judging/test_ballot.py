@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council.records.ballot import Candidate
-from council.records.project import FileChange, Patch
 from council.strategy.context import seeded
 from strategies.judging import ballot
 from strategies.judging.masking import name_masker
+from tests.support.patches import patch_of
 
 TAG_LIKE = st.lists(
     st.sampled_from(["<", "/", " ", "candidate", "CANDIDATE", ' label="B">', "\n", ">", "x"]), max_size=30
@@ -35,9 +35,10 @@ def test_the_second_order_moves_every_candidate(count):
     assert all(candidate != place for place, candidate in enumerate(other))
 
 
-@given(task=TAG_LIKE, texts=st.lists(TAG_LIKE, min_size=2, max_size=4), chars=st.integers(1, 100))
+@given(task=TAG_LIKE, texts=st.lists(TAG_LIKE, min_size=2, max_size=4), chars=st.integers(1, 2000))
 def test_no_text_opens_or_closes_a_fence(task, texts, chars):
-    shown = ballot.render(task, [Candidate(leg="secret", text=text) for text in texts], chars)
+    offered = [Candidate(leg="secret", text=text, facts=(text,), outputs={text: text}) for text in texts]
+    shown = ballot.render(task, list(map(ballot.Entry, offered)), chars, briefing=task)
     assert re.findall(r"<\s*(/?)\s*candidate", shown, re.IGNORECASE) == ["", "/"] * len(texts)
     assert "secret" not in shown
 
@@ -47,14 +48,53 @@ def test_labels_go_on_past_z():
     assert (labels[25], labels[26], labels[701], labels[702]) == ("Z", "AA", "ZZ", "AAA")
 
 
-def test_a_clipped_diff_says_so_and_lists_every_file():
-    files = (
-        FileChange(path="a.py", status="modified", added=900),
-        FileChange(path="last.py", status="deleted"),
+def lines(word, count):
+    return "".join(f"{word} {number}\n" for number in range(count))
+
+
+SPRAWLING = {
+    "CHANGES.md": ("# Changes\n", lines("note", 200)),
+    "debug_output.py": lines("noise", 500),
+    "package-lock.json": ("{}\n", lines("pin", 500)),
+    "tests/test_zone.py": lines("assert", 20),
+    "zone/offset.py": ("OFFSET = 0\n", "OFFSET = 1\n"),
+}
+
+
+def shown(files, chars):
+    return ballot.Entry(Candidate(leg="x", patch=patch_of(files))).render("A", chars)
+
+
+def test_source_comes_first_then_tests_docs_scratch_and_generated_files():
+    order = ["zone/offset.py", "tests/test_zone.py", "CHANGES.md", "debug_output.py", "package-lock.json"]
+    assert re.findall(r"\+\+\+ b/(.*)", shown(SPRAWLING, 100_000)) == order
+
+
+def test_when_room_is_short_scratch_files_are_only_listed():
+    text = shown(SPRAWLING, 1500)
+    assert all(
+        part in text for part in ("+OFFSET = 1", "+assert 19", "+note 0", "more characters of this file")
     )
-    shown = ballot.render("Task.", [Candidate(leg="x", patch=Patch(text="+x\n" * 900, files=files))], 300)
-    assert "[clipped: 2,400 more characters" in shown
-    assert "deleted last.py" in shown
+    assert ("added debug_output.py (+500 -0)" in text, "+noise" in text, "+pin" in text) == (
+        True,
+        False,
+        False,
+    )
+
+
+def test_one_long_source_file_hides_neither_the_others_nor_the_tests():
+    text = shown(SPRAWLING | {"zone/big.py": ("old\n", lines("big", 5000))}, 3000)
+    assert all(part in text for part in ("+big 0", "+OFFSET = 1", "+assert 0"))
+
+
+@given(
+    sizes=st.dictionaries(st.sampled_from([*SPRAWLING, "a/b.go", "c/d.go"]), st.integers(1, 400), min_size=1),
+    chars=st.integers(200, 20_000),
+)
+def test_a_diff_keeps_to_its_room_and_every_file_is_shown_or_listed(sizes, chars):
+    text = shown({path: lines("x", size) for path, size in sizes.items()}, chars)
+    assert len(text) < chars + 1000
+    assert all(path in text for path in sizes)
 
 
 def test_model_names_are_masked_as_models_spell_them():

@@ -38,13 +38,13 @@ def test_all_orders_are_one_child_and_their_agreement_is_reported(fleet, client)
     assert (job.children, job.judging.agreeing, job.judging.judgments) == (3, 2, 2)
 
 
-def test_a_judge_of_positions_leaves_answers_undecided_and_verified_patches_to_size(fleet, client):
+def test_a_judge_of_positions_leaves_answers_undecided_and_verified_patches_to_likeness(fleet, client):
     fleet.models.update(a=says("apples"), b=says("pears"), arbiter=first_place)
     assert ask(client, "a", "b").status == "undecided"
-    fleet.models.update(big=runs(f"{FIX}; seq 9 > a"), middling=runs(f"{FIX}; seq 3 > a"))
-    fleet.models.update(small=runs(f"{FIX}; seq 2 > a"), stub=runs(f"{FIX}; echo TODO > a"))
-    job = compete(client, "big", "small", "middling", "stub")
-    assert (job.winner, job.decided_by) == (leg_on(job, "small").id, "smallest-patch")
+    spans = {"low": "1 6", "middle": "3 8", "high": "5 10", "small": "99 99"}
+    fleet.models.update({name: runs(f"{FIX}; seq {span} >> word.txt") for name, span in spans.items()})
+    job = compete(client, *spans)
+    assert (job.winner, job.decided_by) == (leg_on(job, "middle").id, "most-alike")
     assert "did not separate" in job.reason
 
 
@@ -109,7 +109,7 @@ def test_the_arbiter_can_open_a_clipped_diff_and_read_a_candidates_tree(fleet, c
         return turns(opens, reads, lambda _: verdict(label))(request)
 
     fleet.models.update(long=runs(f"{FIX}; seq 2500 > numbers"), short=runs(FIX), arbiter=looks)
-    job = compete(client, "long", "short")
+    job = compete(client, "long", "short", ballot_diff_chars=6000)
     seen = fleet.provider.to("arbiter")[-1]
     assert "+2500" in seen.tool_output
     assert seen.said_by("tool")[-1].strip().endswith("right")
@@ -138,6 +138,6 @@ def test_repair_goes_on_with_the_conversation_and_the_tree(fleet, client):
     )
     fleet.models.update(learner=second_go, idle=says("Nothing."))
     job = compete(client, "learner", "idle", repair=2)
-    assert (job.winner, job.children) == ("operator-1/repair-1", 3)
+    assert (job.winner, job.children) == ("operator-1/repair-1", 4)
     assert "+kept" in job.answer
     assert "output of the verify command" in fleet.provider.to("learner")[2].text

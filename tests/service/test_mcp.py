@@ -73,7 +73,7 @@ async def _a_patch(agent, fleet, repo):
     go.set()
     ended = await agent.call("follow_job", job=job[:6], cursor=early["cursor"], wait_seconds=600)
     assert (ended["status"], ended["verified"], ended["events"][-1]) == ("done", True, "ended done")
-    assert [leg["verified"] for leg in ended["legs"]] == [True, False]
+    assert [leg.get("verified") for leg in ended["legs"]] == [True, False, None]
     assert (await agent.call("follow_job", job=job, cursor=ended["cursor"]))["events"] == []
 
     pages = [await agent.call("get_patch", job=job)]

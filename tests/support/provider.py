@@ -144,6 +144,23 @@ def prefers(marker):
     return judge
 
 
+def accepts(request):
+    """A judge for a ballot of one."""
+    [(label, _)] = request.ballot
+    return verdict(label)
+
+
+def refuses(reason):
+    return says(json.dumps({"reason": reason, "winner": None}))
+
+
+def insists_on(marker, reason="It does not do the task."):
+    """A judge that picks a candidate holding `marker`, or else refuses them all."""
+    return lambda request: (
+        prefers(marker) if any(marker in text for _, text in request.ballot) else refuses(reason)
+    )(request)
+
+
 def after(event_or_seconds, script):
     """Holds the request until a `threading.Event` is set, or for so many seconds."""
 

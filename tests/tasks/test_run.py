@@ -90,7 +90,9 @@ def test_each_ending_has_its_code_and_reason(run, entry, code, said, spends):
 def test_tiers_rework_review_and_advice(fleet, run, council_home):
     (council_home / "council.toml").write_text('[tiers]\neasy = "openai/cheap"\nconsult = "openai/sage"\n')
     fleet.models.update(
-        cheap=when("Add notes", runs("touch notes"), when("exit 1", runs(FIX), runs("echo no > word.txt"))),
+        cheap=when(
+            "Add notes", runs("touch notes"), when("A failed try", runs(FIX), runs("echo no > word.txt"))
+        ),
         sage=when("Too terse", says("Add notes."), says("No idea.")),
         critic=when("b/notes", says(f"```json\n{PASS}\n```"), says(FAIL)),
     )

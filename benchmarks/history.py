@@ -1,0 +1,136 @@
+"""Replay a project's recent commits as `compete` jobs: python -m benchmarks.history CLONE --verify CMD
+
+One scripted member applies the real commit, another only adds a comment, and the judge knows which is
+which. The models make no mistakes, so a wrong winner is the fault of council's selection rules.
+"""
+
+import argparse
+import base64
+import gzip
+import json
+import os
+import re
+import shlex
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from council import Client, CouncilError, Job
+from tests.support.fleet import Fleet, leg_on, models
+from tests.support.provider import Reply, Request, runs, verdict
+from tests.support.repos import git
+
+MARKER = "This comment is the whole change."
+COMMENT_BY_SUFFIX = dict.fromkeys([".py", ".rb", ".sh"], "#") | dict.fromkeys(
+    [".c", ".cc", ".cpp", ".cs", ".go", ".h", ".java", ".js", ".kt", ".mjs", ".rs", ".ts", ".tsx"], "//"
+)
+TEST_PATH = re.compile(r"(^|/)(tests?|specs?|__tests__)/|(^|/)test_|[._](test|spec)\.")
+NOT_SOURCE = re.compile(r"(^|/)(docs?|examples?|dist)/")
+CHUNK_BYTES = 90_000
+"""A member's command may be 100 kB at most."""
+ROW = "{:<10} {:<7} {:<11} {:<9} {:<11} {:<5} {:<15} {:<6} {:<9} {}"
+COLUMNS = ("commit", "base", "standing", "verified", "winner", "exit", "decided_by", "judge", "commands")
+
+
+def recent_commits(clone: Path) -> Iterator[tuple[str, str]]:
+    """Yield each non-merge commit that changes tests and edits a source file, with that file."""
+    for commit in git(clone, "rev-list", "--min-parents=1", "--no-merges", "HEAD").split():
+        fields = git(clone, "diff-tree", "-r", "-z", "--name-status", f"{commit}^", commit).split("\0")[:-1]
+        changes = dict(zip(fields[1::2], fields[::2], strict=True))
+        tests = {path for path in changes if TEST_PATH.search(path)}
+        edited = [path for path, status in changes.items() if status == "M" and path not in tests]
+        sources = [path for path in edited if Path(path).suffix in COMMENT_BY_SUFFIX]
+        if tests and (source := next((path for path in sources if not NOT_SOURCE.search(path)), None)):
+            yield commit, source
+
+
+def commands_to_apply(clone: Path, commit: str) -> list[str]:
+    """Return shell commands that apply the commit. Base64 keeps binary files and line endings intact."""
+    diff = os.fsencode(git(clone, "diff-tree", "-r", "-M", "--patch", "--binary", f"{commit}^", commit))
+    text = base64.b64encode(gzip.compress(diff)).decode()
+    chunks = [text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES)]
+    uploads = [f'printf %s {chunk} >> "$TMPDIR/commit"' for chunk in chunks]
+    return [*uploads, 'base64 -d < "$TMPDIR/commit" | gzip -d | git apply']
+
+
+def judge(request: Request) -> Reply:
+    """Pick the real commit, or nobody if the ballot holds only the comment."""
+    labels = [label for label, text in request.ballot if MARKER not in text]
+    return verdict(labels[0]) if labels else Reply(json.dumps({"reason": "Only a comment.", "winner": None}))
+
+
+def replay(fleet: Fleet, client: Client, clone: Path, commit: str, source: str, **options: str) -> Job:
+    """Run one job on the commit's parent. Stop if a member left no patch, as that would skew the totals."""
+    comment = f"{COMMENT_BY_SUFFIX[Path(source).suffix]} {MARKER}"
+    fleet.models["real"] = runs(*commands_to_apply(clone, commit))
+    fleet.models["do-nothing"] = runs(f"printf '\\n%s\\n' {shlex.quote(comment)} >> {shlex.quote(source)}")
+    fleet.models["judge"] = judge
+    fleet.provider.requests.clear()
+    task = git(clone, "log", "-1", "--format=%B", commit)
+    roster = {"models": models("real", "do-nothing"), "judge": "openai/judge"}
+    job = client.wait(client.submit(task, repo=clone, ref=f"{commit}^", budget_tokens=0, **roster, **options))
+    members = [leg for leg in job.legs if leg.kind == "member"]
+    if not members or not all(leg.status == "done" and leg.files for leg in members):
+        errors = [leg.error for leg in members if leg.error]
+        raise CouncilError(" ".join([f"{commit[:8]} was not replayed: {job.reason}", *errors]))
+    return job
+
+
+def measure(folder: Path, clone: Path, count: int, **options: str) -> Counter[str]:
+    """Print a row for each commit, and return the totals."""
+    totals: Counter[str] = Counter()
+    with Fleet(folder) as fleet, Client(fleet.redis.url, cwd=folder) as client:
+        fleet.start_worker()
+        print(ROW.format(*COLUMNS, "seconds"))
+        for commit, source in islice(recent_commits(clone), count):
+            began = time.monotonic()
+            job = replay(fleet, client, clone, commit, source, **options)
+            real, result = leg_on(job, "real"), job.leg("base/verify").result
+            base = "passed" if result and result.passed else "failed"
+            winner = {real.id: "real", None: "nobody"}.get(job.winner, "do-nothing")
+            asked = bool(fleet.provider.to("judge"))
+            cells = [commit[:8], base, real.evidence and real.evidence.standing, real.verified, winner]
+            cells += [int(job.exit_code), job.decided_by, "asked" if asked else None, len(job.commands)]
+            cells += [round(time.monotonic() - began)]
+            print(ROW.format(*("-" if cell is None else str(cell) for cell in cells)), flush=True)
+            totals.update([base, winner, "commits"], asked=asked, commands=len(job.commands))
+            totals["wrong"] += winner == "do-nothing" and job.exit_code == 0
+    return totals
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.history")
+    parser.add_argument("clone", type=Path, metavar="CLONE", help="a git clone, which is only read")
+    parser.add_argument("--verify", required=True, metavar="CMD", help="runs the project's tests")
+    parser.add_argument("--setup", metavar="CMD", help="installs dependencies; else the clone's are lent")
+    parser.add_argument("--commits", type=int, default=20, metavar="N", help="how many; by default 20")
+    arguments = parser.parse_args()
+    clone, began = arguments.clone.resolve(), time.monotonic()
+    if not (clone / ".git").exists() or arguments.commits < 1 or not any(recent_commits(clone)):
+        parser.error(f"no commit to replay: {clone} must be a clone whose commits change source and tests")
+    with tempfile.TemporaryDirectory(prefix="council-", ignore_cleanup_errors=True) as folder:
+        # The user's own settings must not shape a benchmark's jobs.
+        for variable in [each for each in os.environ if each.startswith("COUNCIL_")]:
+            del os.environ[variable]
+        os.environ["COUNCIL_HOME"] = str(Path(folder) / "home")
+        try:
+            totals = measure(
+                Path(folder), clone, arguments.commits, verify=arguments.verify, setup=arguments.setup
+            )
+        except CouncilError as error:
+            parser.exit(2, f"{error}\n")
+    print(
+        f"{totals['commits']} commits on scripted models: real won {totals['real']}, do-nothing "
+        f"{totals['do-nothing']} ({totals['wrong']} with exit 0), nobody {totals['nobody']}; "
+        f"{totals['passed']} bases passed, judge asked in {totals['asked']}, "
+        f"{totals['commands']} command legs, {time.monotonic() - began:.0f} s."
+    )
+    sys.exit(1 if totals["wrong"] else 0)
+
+
+if __name__ == "__main__":
+    main()
