@@ -97,9 +97,8 @@ def real_patches(folder):
     scores["gain over random"] = [
         own - other for own, other in zip(scores["council"], scores["random"], strict=True)
     ]
-    print(
-        f"PolyBench, {len(tasks)} tasks: {'; '.join(f'{name} {figure(each)}' for name, each in scores.items())}"
-    )
+    figures = (f"{name} {figure(each)}" for name, each in scores.items())
+    print(f"PolyBench, {len(tasks)} tasks: {'; '.join(figures)}")
 
 
 if __name__ == "__main__":

@@ -15,10 +15,13 @@ _STATUS = {"new file": "added", "deleted file": "deleted", "": "modified"}
 
 
 def load(path: Path) -> list[list[dict]]:
-    """Each task's candidates, less those that are empty or break a test, as a verify command would."""
+    """Each task's candidates, less those that would not verify: empty, not applying, or breaking a test."""
     with gzip.open(path) as lines:
         tasks = [json.loads(line)["candidates"] for line in lines]
-    return [[each for each in task if each["patch"].strip() and not each["regresses"]] for task in tasks]
+    return [
+        [each for each in task if each["patch"].strip() and each["applied"] and not each["regresses"]]
+        for task in tasks
+    ]
 
 
 def solved(candidates: list[dict], rule) -> float:
