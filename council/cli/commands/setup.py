@@ -3,7 +3,7 @@
 import os
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -64,9 +64,16 @@ def demo(models: Models = None, judge: Judges = None, seed: Seed = None, as_json
     members = members * 2 if len(members) == 1 else members
     judges, seed = judge or members[:1], KEYLESS_SEED if seed is None else seed
     line = ["council", "compete", task, "--repo", str(folder), "--verify", verify, "--seed", str(seed)]
-    for flag, given in (("-m", members), ("--judge", judges)):
-        line += [word for model in given for word in (flag, model)]
+    # That model's review would say nothing of the patch, and might refuse a right one.
+    params = ["review=false"] if judges == [KEYLESS_MODEL] else []
+    for flag, given in (("-m", members), ("--judge", judges), ("--param", params)):
+        line += [word for value in given for word in (flag, value)]
     output.say(f"Made a repository with a bug and a failing test. Running:\n\n  {shlex.join(line)}\n")
-    return submit(
-        "compete", task, repo=folder, verify=verify, seed=seed, models=members, judge=judges, as_json=as_json
-    )
+    options: dict[str, Any] = {
+        "repo": folder,
+        "verify": verify,
+        "seed": seed,
+        "models": members,
+        "judge": judges,
+    }
+    return submit("compete", task, params=params, as_json=as_json, **options)
