@@ -233,9 +233,10 @@ class Settings(Value):
     deadline: Seconds | None = None
     max_children: Count = 64
     max_concurrency: Count = 8
-    max_steps: Count = 40
-    leg_minutes: Duration = 30
+    max_steps: Count = 100
+    leg_minutes: Duration = 60
     silence_seconds: Duration = 180
+    patience_seconds: Duration = 600
     verify_minutes: Duration = 10
 
     allow_network: bool = False

@@ -24,6 +24,8 @@ class Step(Record):
     """The tools that a reply calls, or the one call that a tool step answers."""
     cut_off: bool = False
     """The reply stopped at its output cap."""
+    output_cap: int | None = None
+    """The cap that it was cut off at."""
     starved: bool = False
     """It was cut off at a cap that the budget had lowered."""
     input_tokens: int | None = None

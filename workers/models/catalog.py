@@ -23,6 +23,7 @@ from workers.errors import AttemptFailed
 from workers.models.exchange import Request, RequestFailed, presentable
 from workers.models.interface import Meter, Model
 from workers.models.metered import MeteredModel
+from workers.models.output_caps import OutputCaps
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model as SdkModel
@@ -31,9 +32,6 @@ if TYPE_CHECKING:
     from workers.models.local.servers import LocalServer, LocalServers
 
 DEFAULT_CONTEXT = 128_000
-DEFAULT_OUTPUT = 8_192
-THINKING_OUTPUT = {"low": 16_384, "medium": 16_384, "high": 32_768, "xhigh": 32_768, "max": 32_768}
-"""Thinking counts against the output cap, so a level that asks for more of it gets a higher one."""
 FREE = Price(input=0, output=0)
 
 
@@ -72,8 +70,8 @@ class Models:
             name=name.plain,
             context=facts.context or route.context or DEFAULT_CONTEXT,
             whole_file=bool(facts.whole_file),
-            default_output=THINKING_OUTPUT.get(effort or "off", DEFAULT_OUTPUT),
-            max_output=facts.max_output,
+            caps=OutputCaps.of(effort, facts.max_output, route.endpoint.most_output(route.model)),
+            patience_seconds=self._settings.patience_seconds,
             send=partial(route.endpoint.send, route.model, thinking),
             effort=effort,
             cost=partial(route.cost, facts.price),

@@ -1,6 +1,5 @@
 """One provider's address and key, with the HTTP client that all its requests share."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import cast
 
@@ -9,18 +8,15 @@ from pydantic_ai import models as ai
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
-from pydantic_ai.usage import RequestUsage
 
 from council.config.providers import Connection
-from council.records.failure import Failure
 from council.records.models import ModelName
-from council.records.usage import Usage
 from council.routing.effort import nearest
 from workers.models import protocols
 from workers.models.efforts import OPENAI_KINDS, levels_of
-from workers.models.exchange import Request, RequestFailed, Response
-from workers.models.failures import classify, meaning
-from workers.models.messages import to_messages, to_step
+from workers.models.exchange import Request, Response
+from workers.models.failures import meaning
+from workers.models.stream import stream_reply
 
 CONNECT_SECONDS = 5
 CHECK_SECONDS = 10
@@ -53,33 +49,13 @@ class Endpoint:
             return level
         return nearest(level, levels_of(self._kind, model.profile))
 
+    def most_output(self, model: ai.Model) -> int | None:
+        """The highest output cap that the model takes, where that is known."""
+        return cast(int | None, model.profile.get("anthropic_max_output_tokens"))
+
     async def send(self, model: ai.Model, thinking: str | None, request: Request) -> Response:
-        messages = to_messages(request.steps)
-        settings = self._settings(request, thinking)
-        parameters = _parameters(request)
-        loop = asyncio.get_running_loop()
-        silence = asyncio.timeout(self._silence_seconds)
-        try:
-            async with silence, model.request_stream(messages, settings, parameters) as stream:
-                async for _ in stream:
-                    silence.reschedule(loop.time() + self._silence_seconds)
-                reply = stream.get()
-            step = to_step(reply)
-        except Exception as error:
-            if silence.expired():
-                message = f"the model was silent for {self._silence_seconds:g} s"
-                raise RequestFailed(Failure.TIMEOUT, message) from None
-            raise classify(error) from None
-        stated_reason = (reply.provider_details or {}).get("finish_reason")
-        if reply.finish_reason is None and stated_reason is None:
-            raise RequestFailed(Failure.PROVIDER, "the stream ended before the reply did", transient=True)
-        usage = _usage(reply.usage)
-        if reply.finish_reason == "content_filter":
-            raise RequestFailed(Failure.PROVIDER, "the provider's content filter stopped the reply", usage)
-        if reply.finish_reason == "error":
-            message = f"the provider ended the reply with an error ({stated_reason})"
-            raise RequestFailed(Failure.PROVIDER, message, usage, transient=True)
-        return Response(step, usage, reply.model_name)
+        settings, parameters = self._settings(request, thinking), _parameters(request)
+        return await stream_reply(model, request, settings, parameters, self._silence_seconds)
 
     async def check(self, name: ModelName) -> str | None:
         """What is wrong, found by asking which models there are."""
@@ -133,16 +109,3 @@ def _parameters(request: Request) -> ai.ModelRequestParameters:
         return ai.ModelRequestParameters(function_tools=tools)
     reply = OutputObjectDefinition(request.schema, name="reply")
     return ai.ModelRequestParameters(function_tools=tools, output_mode="native", output_object=reply)
-
-
-def _usage(reported: RequestUsage) -> Usage | None:
-    # pydantic-ai reports missing usage as zeros, and counts cached tokens within the input.
-    if not reported.input_tokens:
-        return None
-    return Usage(
-        input=max(reported.input_tokens - reported.cache_read_tokens - reported.cache_write_tokens, 0),
-        output=reported.output_tokens,
-        cache_read=reported.cache_read_tokens,
-        cache_write=reported.cache_write_tokens,
-        requests=1,
-    )

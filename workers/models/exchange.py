@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from council.records.failure import Failure
@@ -15,6 +15,16 @@ SHORTEST_KEY = 6
 """Shorter ones are placeholders such as `x` or `none`, and masking them would garble the message."""
 
 
+@dataclass
+class Receipt:
+    """What is known so far of a request in flight, for the ledger if no final usage comes."""
+
+    sent: bool = False
+    """It may have reached the provider. Until then it costs nothing."""
+    so_far: Usage | None = None
+    """The latest counts in its stream, with the whole of its input."""
+
+
 @dataclass(frozen=True)
 class Request:
     steps: Sequence[Step]
@@ -23,6 +33,7 @@ class Request:
     schema: dict[str, Any] | None = None
     seed: int | None = None
     temperature: float | None = None
+    receipt: Receipt = field(default_factory=Receipt, compare=False)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from workers.errors import AttemptFailed
 from workers.models import tokens
 from workers.models.exchange import Request, RequestFailed, Send, presentable
 from workers.models.interface import OUTPUT_FLOOR, Meter, ToolSpec
+from workers.models.output_caps import OutputCaps
 
 Sent = TypeVar("Sent")
 Got = TypeVar("Got")
@@ -34,8 +35,8 @@ class MeteredModel:
     name: str
     context: int
     whole_file: bool
-    default_output: int
-    max_output: int | None
+    caps: OutputCaps
+    patience_seconds: float
     send: Send
     cost: Callable[[Usage], float | None]
     meter: Meter
@@ -60,8 +61,8 @@ class MeteredModel:
         seed: int | None = None,
     ) -> Step:
         room = max(self.context - tokens.input_estimate(steps, self._uncounted(steps, tools)), OUTPUT_FLOOR)
-        cap = min(output_cap or self.default_output, self.max_output or room, room)
-        if self.small and not self.max_output:
+        cap = min(output_cap or room, self.caps.after(steps), room)
+        if self.small and not self.caps.chosen:
             cap = min(cap, _room_to_repeat(steps))
         temperature = SMALL_MODEL_TEMPERATURE if self.small else None
         request = Request(steps, tools, cap, schema if self.whole_file else None, seed, temperature)

@@ -22,8 +22,6 @@ from workers.harnesses.proxy.upstream import ROUTES, Rejected, Upstream
 from workers.models.exchange import RequestFailed, presentable
 from workers.models.metered import MeteredModel, Retries, despite_cancellation
 
-MOST_OUTPUT = 32_768
-"""Agents ask for up to 128,000 tokens a reply, which would tie up the budget of every other leg."""
 MOST_SETBACKS = 3
 """Failures at the provider, in a row. Some agents would retry for ever."""
 _APIS = {prefix + route: api for api, route in ROUTES.items() for prefix in ("", "/v1")}
@@ -140,7 +138,7 @@ class Proxy:
     async def _metered(self, api: Api, call: Call, body: Body) -> None:
         model, name, reading = self._model, self._name, Reading(api)
         bound, digest = await asyncio.to_thread(self._bounds.measure, body)
-        cap = min(requests.asked_cap(body) or model.default_output, model.max_output or MOST_OUTPUT)
+        cap = min(requests.asked_cap(body) or model.caps.usual, model.caps.most)
         newer_cap = self._kind == "openai" or bool(re.match(r"o\d|gpt-[5-9]", name.name))
         reservation = await model.meter.reserve(bound, cap)
         usage = None

@@ -1,0 +1,52 @@
+"""How many output tokens to ask for. Thinking counts against the cap, and a cut-off reply is paid for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from council.records.transcript import Step
+from workers.models.exchange import RequestFailed
+from workers.models.interface import OVERFLOWED
+
+USUAL = 32_000
+AT_HIGH_EFFORT = 64_000
+HIGHEST = 128_000
+_LEAST_ON_REFUSAL = 1024
+_ABOUT_THE_CAP = re.compile(r"(?i)max\w*[ _]?(?:new|output|completion)?[ _]?tokens|(?:in|for) the completion")
+
+
+@dataclass
+class OutputCaps:
+    """One attempt's caps on one model."""
+
+    usual: int
+    most: int
+    chosen: bool = False
+    """The user set `max_output`."""
+
+    @classmethod
+    def of(cls, effort: str | None, max_output: int | None, known_limit: int | None) -> "OutputCaps":
+        if max_output:
+            return cls(max_output, max_output, chosen=True)
+        return cls(AT_HIGH_EFFORT if effort in ("high", "xhigh", "max") else USUAL, known_limit or HIGHEST)
+
+    def after(self, steps: Sequence[Step]) -> int:
+        """The cap for the reply to these steps: twice any at which the model has been cut off."""
+        doubled = [2 * step.output_cap for step in steps if step.cut_off and step.output_cap]
+        return min(self.most, max([self.usual, *doubled]))
+
+    def lower_to_suit(self, refusal: RequestFailed, cap: int) -> bool:
+        """Whether the server refused `cap`, at no cost, and a lower one is worth trying.
+
+        No table has every model's limit, but servers name it when they refuse.
+        """
+        is_free = refusal.usage is not None and not refusal.usage.requests
+        if refusal.transient or not is_free or cap <= _LEAST_ON_REFUSAL:
+            return False
+        if not _ABOUT_THE_CAP.search(refusal.message):
+            return False
+        numbers = [int(each.replace(",", "")) for each in re.findall(r"\b\d[\d,]{3,8}\b", refusal.message)]
+        # In a complaint about the context, the numbers count the input too.
+        named = [] if OVERFLOWED in refusal.message else [n for n in numbers if _LEAST_ON_REFUSAL <= n < cap]
+        self.most = min(named, default=max(cap // 2, _LEAST_ON_REFUSAL))
+        return True
