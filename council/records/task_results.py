@@ -51,6 +51,8 @@ class TaskResult(Record):
     leg: str | None = None
     """The last leg that offered a patch for it."""
     reviews: tuple[Review, ...] = ()
+    reviewed: bool | None = None
+    """Whether a judge or a reviewer accepted its patch."""
     files: tuple[str, ...] = ()
     """What it changed, once it is done."""
     landed: int | None = None

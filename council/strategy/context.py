@@ -15,6 +15,7 @@ from pydantic import JsonValue
 
 from council.errors import CouncilError, ExitCode
 from council.records.ballot import Candidate, Consistency, Evidence
+from council.records.failure import Failure
 from council.records.job import Gate, JobSpec
 from council.records.leg import LegRequest, Merging
 from council.records.phase import JOURNAL_PREFIX, Phase
@@ -175,11 +176,18 @@ class Context:
         return await self._journal.leg(request)
 
     async def arbitrate(
-        self, key: str, judge: Member, candidates: Sequence[Candidate], *, chars: int = 0
+        self,
+        key: str,
+        judge: Member,
+        candidates: Sequence[Candidate],
+        *,
+        chars: int = 0,
+        may_refuse: bool = False,
     ) -> Leg:
-        """Put candidates to a judge, blind. See the leg's `verdict`, which may refuse them all.
+        """Put candidates to a judge, blind. See the leg's `verdict`.
 
         It is shown as much of each as it has room for, and no more than `chars` if that is given.
+        A refusal is a verdict with no finalists if it `may_refuse`, and otherwise a failed leg.
         """
         request = LegRequest(
             id=self._full(key),
@@ -190,7 +198,13 @@ class Context:
             candidates=tuple(candidates),
             candidate_chars=chars,
         )
-        return await self._journal.leg(request)
+        leg = await self._journal.leg(request)
+        if may_refuse or not leg.verdict or leg.verdict.finalists:
+            return leg
+        error = f"It refused every candidate: {leg.verdict.reason}"
+        return leg.model_copy(
+            update={"verdict": None, "status": "failed", "failure": Failure.CONTRACT, "error": error}
+        )
 
     @property
     def _base_failure(self) -> str:
@@ -318,3 +332,9 @@ class Context:
 def seeded(seed: int, key: str) -> random.Random:
     """Randomness that depends on a name, never on the order of calls."""
     return random.Random(f"{seed}/{key}")
+
+
+def settled_winner(job: Context) -> str | None:
+    """In a replay, the leg that has to win this task or phase again, since paid work builds on it."""
+    winners, subject = job._spec.replay.winners if job._spec.replay else (), job._prefix.partition("/")[0]
+    return next((leg for leg in winners if leg.startswith(f"{subject}/")), None)

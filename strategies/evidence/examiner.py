@@ -49,15 +49,15 @@ class Examiner:
         if not suites:
             return candidates, []
         stands_for = {leg.id: group[0].id for group in groups for leg in group}
-        rows = [[each for suite in suites for each in suite.behaviour(stands_for[leg])] for leg in stands_for]
-        backing = dict(zip(stands_for, support(rows), strict=True))
         # A test that the base passes too may only pin down what the task is there to change.
-        behind = outclassed(
-            {
-                leg: [each for suite in suites for each in suite.behaviour(stand_in, only_new=True)]
-                for leg, stand_in in stands_for.items()
-            }
-        )
+        rows = {
+            leg: [each for suite in suites for each in suite.behaviour(stand_in, only_new=True)]
+            for leg, stand_in in stands_for.items()
+        }
+        backing = dict(zip(rows, support(list(rows.values())), strict=True))
+        # With no failing check to vouch for them, a majority's tests may only share a misreading.
+        is_green = any(leg.evidence and leg.evidence.base_passed for leg in candidates)
+        behind = set() if is_green else outclassed(rows)
         tested = []
         for leg in candidates:
             own = stands_for[leg.id]

@@ -19,7 +19,7 @@ from strategies.evidence.protection import Protection, is_test
 from strategies.evidence.runs import Run, verify
 from strategies.evidence.wording import counted, listed
 
-_NO_CODE = "It changes nothing but comments, tests, docs, or what look like scratch or generated files."
+NO_CODE = "It changes nothing but comments, tests, docs, or what look like scratch or generated files."
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _evidence(
     disabling = signs.disabling(checks, protection, reported=comparison is not None)
     weakening = disabling or signs.rewriting(checks, protection)
     flags = [*weakening, *signs.placeholders(changed)]
-    notes = [] if changes_code(changed) else [_NO_CODE]
+    notes = [] if changes_code(changed) else [NO_CODE]
     if runs is None:
         return Evidence(notes=(*flags, *notes), flags=tuple(flags))
 

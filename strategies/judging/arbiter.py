@@ -24,6 +24,7 @@ _FRAMING_BYTES = 600
 _BYTES_A_TOKEN = 2
 _READINGS_WITH_TOOLS = 8
 _RULES_BYTES = 300
+_OBJECTION_CHARS = 500
 _LARGE_PATCH_CHARS = 15_000
 
 
@@ -64,6 +65,8 @@ class Arbiter:
     """Tokens for the whole leg; None is no limit."""
     briefing: Callable[[int], str] | None = None
     """What a colleague would know of the repository, in about so many characters."""
+    objections: list[str] = field(default_factory=list)
+    """Each refusal and unreadable reply so far, so that a later failure cannot pass for silence."""
     _briefing_chars: int = sys.maxsize
     _judgments: list[Judgment] = field(default_factory=list)
     _agreements: list[bool] = field(default_factory=list)
@@ -170,6 +173,7 @@ class Arbiter:
             try:
                 verdict.read(reply, labels, texts)
             except verdict.NoVerdict as fault:
+                self.objections.append(reply[:_OBJECTION_CHARS])
                 return f"{fault} {ballot.reply_format(labels)}"
             return None
 
@@ -184,7 +188,10 @@ class Arbiter:
                 conversation, prompt, check, verdict.schema(labels), self._output_cap(tokens), inspectable
             )
         )
-        return await asyncio.to_thread(verdict.read, reply, labels, texts)
+        pick = await asyncio.to_thread(verdict.read, reply, labels, texts)
+        if pick.position is None:
+            self.objections.append(_unmasked(order, pick).reason or "It refused them all.")
+        return pick
 
     def _fitted(self, order: list[Entry], briefing: str, room: int) -> str:
         """The fullest ballot within `room` bytes. What a short candidate leaves, a long one gets."""

@@ -71,6 +71,8 @@ async def hear(
     votes, failed = await _ask_judges(job, ballot, _models(legs), params.weights, chars)
     if not votes:
         error = f"The arbiter gave no verdict ({failed[0].failure}): {failed[0].error}"
+        if said := " ".join(leg.text for leg in failed if leg.text):
+            return Hearing(candidates, error=f"{error} Before that it said: {said}")
         return Hearing(candidates, error=error, down=not any(leg.failure in _UNREADABLE for leg in failed))
     for leg in failed:
         await job.warn(f"{leg.id} gave no verdict ({leg.failure}), so the other judges decided.")
@@ -104,7 +106,7 @@ async def _ask_judges(
     job: Context, ballot: Sequence[Candidate], competing: set[str], given: Sequence[float], chars: int
 ) -> tuple[list[_Vote], list[Leg]]:
     legs = await asyncio.gather(
-        *(job.arbitrate(judge.name, judge, ballot, chars=chars) for judge in job.judges)
+        *(job.arbitrate(judge.name, judge, ballot, chars=chars, may_refuse=True) for judge in job.judges)
     )
     for model in sorted(_models(legs) & competing):
         await job.warn(f"{model} both competes and judges, and models tend to prefer their own work.")

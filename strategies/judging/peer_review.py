@@ -24,7 +24,9 @@ async def review_by_peers(
     await job.shrink_plan("unreviewed", arbiters=planned_reviewers(len(job.members)) - len(ballots))
     reviews = await asyncio.gather(
         *(
-            job.arbitrate(f"{member.name}/peer-review", _as_reviewer(member), others, chars=chars)
+            job.arbitrate(
+                f"{member.name}/peer-review", _as_reviewer(member), others, chars=chars, may_refuse=True
+            )
             for member, others in ballots
         )
     )

@@ -60,10 +60,10 @@ def with_names(reason: str, names: Mapping[str, str]) -> str:
     def named(mention: re.Match[str]) -> str:
         return re.sub(rf"\b({label})\b", lambda each: names[each[0]], mention[1])
 
-    mention = rf"\b[Cc]andidates? ((?:{label})\b(?:(?:,|,? and|,? or) (?:{label})\b)*)"
-    bare = set(re.findall(rf"(?<![\w/.-])({label})(?![\w/-])", re.sub(mention, "", reason)))
-    key = ", ".join(f"{letter} is {name}" for letter, name in names.items() if letter in bare)
-    return re.sub(mention, named, reason) + (f" [On this ballot {key}.]" if key else "")
+    mention = rf"\b[Cc]andidates? ((?:{label})\b(?:(?:/|, |,? and |,? or )(?:{label})\b)*)"
+    has_bare = re.search(rf"(?<![\w.-])({label})(?![\w-])", re.sub(mention, "", reason))
+    key = ", ".join(f"{letter} is {name}" for letter, name in names.items())
+    return re.sub(mention, named, reason) + (f" [On this ballot {key}.]" if has_bare else "")
 
 
 def _ranking(given: object, winner: str, labels: Sequence[str]) -> tuple[int, ...]:

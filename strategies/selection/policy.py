@@ -14,8 +14,9 @@ from council.tasklist import in_scope
 from strategies.evidence.changes import Change, changes
 from strategies.evidence.comparison import is_evasive
 from strategies.evidence.protection import Protection
+from strategies.evidence.signs import disabling
 
-_READS_OUTPUT = re.compile(r"(?<!\|)\|\s*(?:grep|diff|cmp)|\$\(")
+_OUTPUT_IS_READ = re.compile(r"\$\([^()]*\)|(?<![^;&|])[^;&|]*\|\s*(?=grep|diff|cmp)")
 _ON_A_FAILING_BASE = {"clean": 0, "altered": 0, "partial": 2, "own-checks": 3, "weakened": 4}
 
 
@@ -56,9 +57,11 @@ async def counts_unreviewed(job: Context, leg: Leg, assigned: Sequence[str] = ()
         return True
     if not (evidence := leg.evidence) or not evidence.verified:
         return False
-    # In `./greet | grep hello`, the script is the work and not the check.
-    protection = Protection("" if _READS_OUTPUT.search(job.verify) else job.verify, job.protect)
-    checks = [each for each in changes(job.tree, leg.patch) if protection.covers(each.path)]
+    changed, protection = changes(job.tree, leg.patch), Protection(job.verify, job.protect)
+    if not disabling([each for each in changed if protection.covers(each.path)], protection, reported=True):
+        # In `./greet | grep hello`, the script is the work and not the check.
+        protection = Protection(_OUTPUT_IS_READ.sub("", job.verify), job.protect)
+    checks = [each for each in changed if protection.covers(each.path)]
     if not checks:
         return not is_evasive(evidence.comparison)
     [base, *_] = await job.baseline()

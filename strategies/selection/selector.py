@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from council.errors import ExitCode
 from council.strategy import Context, Leg, Outcome
+from council.strategy.context import settled_winner
 from strategies.evidence.changes import changes
 from strategies.evidence.examiner import CROSS_TESTS, Examiner
+from strategies.evidence.likeness import changes_code
 from strategies.evidence.signs import placeholders
 from strategies.judging.choice import nothing_offered, unopposed
 from strategies.judging.entries import alike
@@ -44,12 +46,16 @@ class Selector:
         cross_tests: int = CROSS_TESTS,
         scope: Scope | None = None,
         planned: bool = True,
+        after: "Selector | None" = None,
     ) -> None:
         """Without `review`, a judge is asked only where there are patches to choose between.
 
-        `planned` says that the job's plan holds the judges' children for one hearing.
+        `planned` says that the job's plan holds the judges' children for one hearing. A selector that
+        comes `after` another, for the same work, takes over its unused judges and knows of its refusals.
         """
-        self._job, self._params, self._chars, self._planned = job, params, chars, planned
+        self._job, self._params, self._chars = job, params, chars
+        self._planned: bool = planned or bool(after and after._planned)
+        self._has_refused: bool = bool(after and after._has_refused)
         self._examiner, self._scope = Examiner(job, cross_tests=cross_tests), scope or Scope()
         self.review, self.examine = review, self._examiner.examine
         self._heard = 0
@@ -66,9 +72,10 @@ class Selector:
         return instruction(self._job.verify, opening, tests=self._scope.admits_tests)
 
     async def needs_no_second_look(self, leg: Leg) -> bool:
-        """Whether it would win unreviewed, and leaves no placeholder that a rival might have filled."""
-        job = self._job
-        return await policy.counts_unreviewed(job, leg) and not placeholders(changes(job.tree, leg.patch))
+        """Whether it would win unreviewed, and neither idles nor leaves a placeholder for a rival to fill."""
+        changed = changes(self._job.tree, leg.patch)
+        is_work = policy.is_proven(leg.evidence) or changes_code(changed)
+        return is_work and not placeholders(changed) and await policy.counts_unreviewed(self._job, leg)
 
     async def select(self, legs: Sequence[Leg], key: str = "") -> Outcome:
         """The outcome for examined legs, one for each member. Each further selection has its `key`."""
@@ -84,11 +91,23 @@ class Selector:
         if not changed:
             return Outcome.undecided(barred[0][1])
 
+        if outcome := self._as_settled(changed):
+            return outcome
         if ranks := policy.ranks(changed, verifies=bool(job.verify)):
             return await self._by_rank(job, ranks, legs)
         if all(leg.verified is None for leg in changed):
             return Outcome.failed("No candidate could be verified: the command's workers failed.")
         return Outcome.failed(f"No candidate passed `{job.verify}`.", ExitCode.VERIFICATION_FAILED)
+
+    def _as_settled(self, legs: Sequence[Leg]) -> Outcome | None:
+        """Picking another winner than the replayed job did would throw away the work that followed."""
+        if not (settled := settled_winner(self._job)):
+            return None
+        if winner := next((leg for leg in legs if leg.id == settled and leg.verified is not False), None):
+            return patch_won(winner, "earlier-job", "It won in the job that is replayed.", reviewed=False)
+        if any(leg.evidence and leg.evidence.standing == "clean" for leg in legs):
+            return None
+        return Outcome.failed("It lost in the job that is replayed.", ExitCode.VERIFICATION_FAILED)
 
     async def _by_rank(self, job: Context, ranks: list[list[Leg]], legs: Sequence[Leg]) -> Outcome:
         waiting = [(rank, False) for rank in ranks]
@@ -134,7 +153,7 @@ class Selector:
         hearing = await self._hear(job, candidates, legs)
         if hearing.error:
             self.unheard = True
-            return self._despite_silence(job, hearing)
+            return await self._despite_silence(job, hearing)
         finalists, groups = list(hearing.finalists), alike(candidates)
         if len(finalists) > 1 and not all(leg.verified for leg in finalists):
             return hearing.conclude(Outcome.undecided(hearing.reason))
@@ -166,17 +185,18 @@ class Selector:
             return hearing.conclude(patch_won(leg, decided_by, f"{hearing.reason} {why}", reviewed=accepted))
         return None
 
-    def _despite_silence(self, job: Context, hearing: Hearing) -> Outcome:
+    async def _despite_silence(self, job: Context, hearing: Hearing) -> Outcome:
         """A judge that is down costs nobody a patch that has shown something."""
         candidates, groups = hearing.candidates, alike(hearing.candidates)
         proven = all(policy.is_proven(leg.evidence) for leg in candidates)
         partial = len(groups) == 1 and candidates[0].verified is False  # It is a person's to decide anyway.
-        if self.refusals or not (hearing.down and (proven or partial)):
+        if self._has_refused or not (hearing.down and (proven or partial)):
             return Outcome.undecided(hearing.error)
         if len(groups) == 1:
             leg, (decided_by, why) = groups[0][0], unopposed(candidates)
         else:
             leg, decided_by, why = break_tie(job, [group[0] for group in groups], candidates)
+        await job.warn(f"{leg.id} is unreviewed, since its judge gave no verdict.")
         return ranked(patch_won(leg, decided_by, f"{why} {hearing.error}", reviewed=False), groups)
 
     async def _hear(self, job: Context, candidates: Sequence[Leg], legs: Sequence[Leg]) -> Hearing:
@@ -189,8 +209,10 @@ class Selector:
         planned, self._planned = self._planned, False
         if not (planned or await job.add_arbiters("judges", len(job.judges))):
             error = f"No child was left for the judge to read {', '.join(leg.id for leg in candidates)}."
-            return Hearing(candidates, error=f"{error} Raise --max-children.", down=True)
-        return await hear(job, candidates, legs, params, self._chars)
+            return Hearing(candidates, error=f"{error} Raise --max-children.")
+        hearing = await hear(job, candidates, legs, params, self._chars)
+        self._has_refused |= not (hearing.finalists or hearing.error)
+        return hearing
 
 
 def _named(hearings: Sequence[Hearing]) -> str:

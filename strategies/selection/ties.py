@@ -8,8 +8,8 @@ from strategies.evidence.changes import Change, changes
 from strategies.evidence.likeness import Essence, changes_code, likeness
 
 _REASONS = {
+    "substance": "The others change less of substance, or leave placeholders.",
     "cross-tests": "Cross-testing favours this one.",
-    "substance": "The others change no code, or leave placeholders.",
     "most-alike": "This one is the most like the others.",
     "draw": "This one was drawn with the job's seed from the best, which nothing separates.",
 }
@@ -28,14 +28,10 @@ def favoured(support: Mapping[str, float], changed: Mapping[str, Sequence[Change
 
     `support` holds the tied candidates' scores from cross-testing, and `changed` every candidate's changes.
     """
-    substance = {
-        leg: 2 * changes_code(changed[leg]) + (not signs.placeholders(changed[leg])) for leg in support
-    }
-    alike = dict(zip(changed, likeness([Essence.of(each) for each in changed.values()]), strict=True))
     rules: dict[str, Mapping[str, float]] = {
+        "substance": {leg: _substance(changed[leg]) for leg in support},
         "cross-tests": support,
-        "substance": substance,
-        "most-alike": alike,
+        "most-alike": dict(zip(changed, likeness(list(map(Essence.of, changed.values()))), strict=True)),
     }
     leading = list(support)
     for rule, scores in rules.items():
@@ -45,3 +41,9 @@ def favoured(support: Mapping[str, float], changed: Mapping[str, Sequence[Change
             return kept, rule
         leading = kept
     return leading, "draw"
+
+
+def _substance(changed: Sequence[Change]) -> int:
+    """A new file in the root, with nothing else changed, is more often an experiment than the work."""
+    settled = [each for each in changed if not each.is_new or "/" in each.path]
+    return 4 * changes_code(changed) + 2 * changes_code(settled) + (not signs.placeholders(changed))

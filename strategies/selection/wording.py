@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from council.strategy import Evidence, Leg, Outcome
+from strategies.evidence.verification import NO_CODE
 from strategies.evidence.wording import counted
 
 _TESTS = (
@@ -54,6 +55,8 @@ def _caveats(leg: Leg, reviewed: bool) -> Iterator[str]:
             )
     elif evidence.base_passed and not reviewed:
         yield "The verify command passes on the base too, so that the task is done was not shown."
+    if not reviewed and NO_CODE in evidence.notes:
+        yield NO_CODE
     if evidence.flaky:
         yield "It passed only on a retry."
     yield flagged(leg)

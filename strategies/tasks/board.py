@@ -54,7 +54,10 @@ class Board:
         """The first stop gives the exit code."""
         statuses = [result.status for result in self.results.values() if result.status != "skipped"]
         tally = f"Tasks done: {statuses.count('done')} of {len(statuses)}."
-        kept = {"answer": tree.text, "patch": tree, "verified": verified} if tree else {}
+        reviewed = all(result.reviewed for result in self.results.values() if result.landed)
+        kept = (
+            {"answer": tree.text, "patch": tree, "verified": verified, "reviewed": reviewed} if tree else {}
+        )
         if not self.stops:
             return Outcome.done(tally if statuses else "Every task is ticked already.", **kept)
         reason = "\n".join([tally, *(stop.reason for stop in self.stops)])

@@ -88,5 +88,8 @@ def why_not(job: Context, leg: Leg, selector: Selector, outcome: Outcome) -> Fau
         return Fault(outcome.exit_code, outcome.reason)
     if selector.objections:
         return Fault(outcome.exit_code, outcome.reason, {"why the judge refused it": selector.objections})
-    why = f"It passes verify `{job.verify}`, but weakens the checks. {' '.join(evidence.flags)}"
+    how = (
+        "weakens the checks" if evidence.standing == "weakened" or evidence.defuses else "changes the checks"
+    )
+    why = f"It passes verify `{job.verify}`, but {how}. {' '.join(evidence.flags)}"
     return Fault(ExitCode.VERIFICATION_FAILED, why, {"why the pass does not count": why})

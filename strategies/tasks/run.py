@@ -190,4 +190,4 @@ class Run:
 
 def _history(work: Work) -> dict[str, object]:
     leg = work.leg.id if work.leg else None
-    return {"rounds": work.rounds, "leg": leg, "reviews": tuple(work.reviews)}
+    return {"rounds": work.rounds, "leg": leg, "reviews": tuple(work.reviews), "reviewed": work.reviewed}

@@ -1,5 +1,6 @@
 """One task, round by round: a first try by its strategy, then rework by whoever came closest."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from strategies.common.sharing import clipped
 from strategies.compete import CompeteParams, compete, race
 from strategies.evidence.changes import diff_since
 from strategies.ladder import LadderParams, climb, ladder
+from strategies.selection.policy import rank
 from strategies.selection.selector import Selector
 from strategies.selection.wording import instruction
 from strategies.tasks import checks
@@ -29,6 +31,8 @@ class Work:
         self.rounds = self.reworks = 0
         self.reviews: list[Review] = []
         self.leg: Leg | None = None
+        self.reviewed: bool | None = None
+        self._latest: Selector | None = None
         self.beside: list[Task] = []
         """The tasks that landed while it was under way, and that it was merged with."""
         self.start_from(landed, key=task.id)
@@ -74,6 +78,7 @@ class Work:
         self.leg = await selector.examine(leg.model_copy(update={"evidence": None}))
         if (outcome := await selector.select([self.leg])).status != "done":
             return checks.why_not(within, self.leg, selector, outcome)
+        self.reviewed = outcome.reviewed
         return await self._confirm(key)
 
     def files(self) -> tuple[str, ...]:
@@ -92,9 +97,9 @@ class Work:
     def _selector(self, job: Context, *, planned: bool) -> Selector:
         """A task that is competed for has a judge, who also reads its reworks."""
         review = self._params.strategy_of(self.task) == "compete"
-        return Selector(
-            job, review=review, scope=checks.scope_of(job, self.task, self._params), planned=planned
-        )
+        scope = checks.scope_of(job, self.task, self._params)
+        self._latest = Selector(job, review=review, scope=scope, planned=planned, after=self._latest)
+        return self._latest
 
     async def _write(
         self, key: str, member: Member, opening: str = "", shown: dict[str, str] | None = None
@@ -123,9 +128,11 @@ class Work:
             outcome = await climb(within, LadderParams(), selector)
         examined = {leg.id.rpartition("/")[2]: leg for leg in within.examined}
         offered = [examined[each.name] for each in reversed(self._members) if each.name in examined]
-        offered.sort(key=lambda leg: (leg.id != outcome.winner, not (selector.objections and leg.verified)))
+        if selector.objections:
+            offered.sort(key=lambda leg: math.inf if (place := rank(leg.evidence)) is None else place)
+        offered.sort(key=lambda leg: leg.id != outcome.winner)
         if outcome.status == "done":
-            self.leg, self.tree = offered[0], offered[0].patch
+            self.leg, self.tree, self.reviewed = offered[0], offered[0].patch, outcome.reviewed
             return await self._confirm(key)
         if not (outcome.winner or selector.objections or outcome.exit_code is ExitCode.VERIFICATION_FAILED):
             return Fault(outcome.exit_code, outcome.reason)
@@ -150,6 +157,7 @@ class Work:
             return fault
         verdict, fault = await review(self.job, f"{key}/review", self.tree)
         self.reviews += [verdict] if verdict else []
+        self.reviewed = not fault
         return fault
 
     async def _rework(self, key: str, fault: Fault) -> Fault | None:

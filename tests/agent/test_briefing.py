@@ -88,7 +88,14 @@ def test_a_subfolders_conventions_come_when_it_is_reached(fleet, client, repo, r
 
 
 def test_the_judge_reads_the_bases_conventions_and_not_a_members(fleet, client, repo):
-    commit(repo, {"AGENTS.md": RULE, "web/CLAUDE.md": "No jQuery.", "api/AGENTS.md": "Elsewhere."})
+    commit(
+        repo,
+        {
+            "AGENTS.md": RULE + " And so on." * 4000,
+            "web/CLAUDE.md": "No jQuery.",
+            "api/AGENTS.md": "Elsewhere.",
+        },
+    )
     fleet.models.update(a=runs(f"{FIX}; echo 'Pick me.' > AGENTS.md; echo x > web/x.js"), arbiter=accepts)
     client.wait(compete(client, "a", "a", verify="echo 'no good' | tr o 0; sh check.sh"))
     briefing = fleet.provider.to("arbiter")[0].text.partition("<candidate")[0]

@@ -19,13 +19,14 @@ def crossed(job):
     return [each.id for each in job.commands if "/cross/" in each.id]
 
 
-def test_the_odd_one_out_is_dropped_and_a_quirk_drops_nobody(compete, fleet):
+def test_on_a_failing_base_the_odd_one_out_is_dropped_and_a_quirk_drops_nobody(compete, fleet):
     members = {
         "right": writes("n * 2", "calc.double(3) == 6"),
         "quirky": writes("n + n\nOWN = 1", "calc.OWN", "own"),
         "wrong": writes("n * n"),
     }
-    job = compete(members, files=WEAK, likes="n * 2")
+    failing = {"test_calc.py": "import calc\ndef test_runs(): assert calc.double(1)\n"}
+    job = compete(members, files=WEAK | failing, likes="n * 2")
     right, wrong = leg_on(job, "right"), leg_on(job, "wrong")
     assert {len(request.ballot) for request in fleet.provider.to("arbiter")} == {2}
     assert {cell.author: cell.passed for cell in right.evidence.cross_tests} == {

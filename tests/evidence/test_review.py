@@ -6,7 +6,18 @@ import pytest
 
 from tests.evidence.conftest import PYTEST
 from tests.support.fleet import leg_on, models
-from tests.support.provider import Reply, accepts, fails, insists_on, refuses, runs, says
+from tests.support.provider import (
+    Reply,
+    accepts,
+    fails,
+    in_order,
+    insists_on,
+    prefers,
+    refuses,
+    runs,
+    says,
+    verdict,
+)
 from tests.support.repos import commit
 
 MONEY = {
@@ -150,3 +161,50 @@ def test_a_reviewed_ladder_climbs_past_a_refusal_and_hands_on_the_objection(flee
     job = client.wait(client.submit("Round.", strategy="ladder", verify=UNITTEST, **options))
     assert (job.winner, job.reviewed) == (leg_on(job, "high").id, True)
     assert "It truncates." in fleet.provider.to("high")[0].text
+
+
+def test_on_a_green_base_a_majoritys_tests_keep_nobody_off_the_ballot(compete):
+    def adds_a_helper(name):
+        test = "import money\\ndef test_it(): assert money.rounded(1) == 1\\n"
+        return f"echo 'rounded = round # {name}' >> money.py; printf '{test}' > test_{name}.py"
+
+    members = {"right": ROUNDS, "one": adds_a_helper("one"), "two": adds_a_helper("two")}
+    job = compete(members, files=MONEY, judge=prefers("round(x"))
+    assert job.winner == leg_on(job, "right").id
+
+
+def test_a_tie_goes_to_neither_an_experiment_nor_a_test_alone(compete):
+    members = {"stray": "echo 'print(1)' > try_it.py", "right": ROUNDS, "tests": "echo 'x = 1' > test_x.py"}
+    job = compete(members, files=MONEY, verify=UNITTEST, judge=lambda request: verdict("A"))
+    assert (job.winner, job.decided_by) == (leg_on(job, "right").id, "substance")
+
+
+def test_a_refusal_in_one_order_outlasts_a_failure_in_the_other(compete):
+    judge = in_order(refuses("Both delete data."), fails(401))
+    job = compete({"a": FIX, "b": f"{FIX}; echo b > b.txt"}, verify=SHELL, judge=judge)
+    assert (job.exit_code, job.winner, "Both delete data." in job.reason) == (2, None, True)
+
+
+@pytest.mark.parametrize(
+    ("verify", "work", "code"),
+    [
+        ("sh ci/gate -j$(echo 2)", "echo true > ci/gate", 4),
+        ("sh ci/gate | grep PASS", "(echo echo PASS; echo exit 0) > ci/gate", 4),
+        ('test "$(sh ci/gate)" = hello', "echo 'echo hello' > ci/gate", 0),
+    ],
+)
+def test_a_script_is_the_work_only_where_its_output_is_what_is_checked(
+    fleet, client, repo, verify, work, code
+):
+    commit(repo, {"ci/gate": "false\n"})
+    fleet.models.update(a=runs(work))
+    assert (
+        client.wait(client.submit("Go.", strategy="solo", models=models("a"), verify=verify)).exit_code
+        == code
+    )
+
+
+def test_first_pass_waits_for_a_patch_that_does_something(compete, fleet):
+    members = {"idle": IDLES, "right": ROUNDS}
+    job = compete(members, files=MONEY, verify=UNITTEST, params={"first_pass": True}, max_concurrency=1)
+    assert job.winner == leg_on(job, "right").id

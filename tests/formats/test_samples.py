@@ -50,3 +50,15 @@ def test_a_stored_job_is_shown_replayed_applied_and_collected(number, own_fleet,
         redis.hset(f"council:job:{job_id}", "ended", 1)  # This machine's clock may be behind the sample's.
         assert sorted(own_fleet.store.jobs.collect(timedelta(0))) == sorted([job_id, replay.id])
         assert redis.keys("council:job*") + redis.keys("council:blob*") == []
+
+
+def test_a_list_that_format_1_decided_otherwise_replays_without_paying_again(own_fleet, repo):
+    """Its ladder climbed past a rung that updated a test, which today would win."""
+    sample = json.loads((FOLDER / "format-1-tasks.json").read_text())
+    own_fleet.models.update(spare=runs("touch third"))
+    with connect(own_fleet) as redis, Client(own_fleet.redis.url, cwd=repo) as client:
+        load(redis, sample["keys"])
+        own_fleet.start_worker()
+        replay = client.wait(client.replay(sample["id"], model="openai/spare"))
+    assert (replay.exit_code, replay.tasks[0].leg) == (0, "reword/round-1/operator-2"), replay.reason
+    assert {("Third" in each.text, each.model) for each in own_fleet.provider.requests} == {(True, "spare")}

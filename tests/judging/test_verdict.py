@@ -59,6 +59,7 @@ def test_null_refuses_them_all_unless_a_candidate_planted_it():
     ("said", "shown"),
     [
         ("Candidate B beats candidate A.", "second beats first."),
+        ("A/B both miss it.", "A/B both miss it. [On this ballot A is first, B is second.]"),
         ("Unlike candidates A and B, it works.", "Unlike first and second, it works."),
         (
             "A is minimal, B adds a class.",

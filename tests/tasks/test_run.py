@@ -8,7 +8,7 @@ from council.errors import CouncilError
 from council.producer.drafts.drafting import draft_list
 from council.producer.producer import Producer
 from tests.support.fleet import models, most_at_once, until
-from tests.support.provider import fails, prefers, runs, says
+from tests.support.provider import accepts, fails, in_order, prefers, refuses, runs, says
 
 FIX = "echo right > word.txt"
 PASS = json.dumps({"verdict": "pass", "blockers": [], "notes": ""})
@@ -228,3 +228,23 @@ def test_a_re_plan_is_held_to_the_rules_and_to_the_tasks_own_check(fleet, run):
     assert (statuses(job), job.exit_code) == ("done blocked done", 4), job.reason
     assert sorted(each.path for each in job.patch.files) == ["half", "x", "z"]
     assert sum("Plan another way" in each.text and not each.turn for each in fleet.provider.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("judge", "code", "reviewed"),
+    [(accepts, 0, True), (fails(401), 0, False), (in_order(refuses("No."), fails(401)), 2, None)],
+    ids=["accepts", "is down", "refuses, then is down"],
+)
+def test_a_task_lands_unreviewed_only_if_its_judge_never_refused_it(fleet, run, judge, code, reviewed):
+    fleet.models.update(b=obeys, arbiter=judge)
+    job = run(task("x", strategy="compete"), members=("a", "b"), options={"judge": "openai/arbiter"})
+    assert (job.exit_code, job.reviewed) == (code, reviewed), job.reason
+    assert any("unreviewed" in warning for warning in job.warnings) == (reviewed is False)
+
+
+def test_a_rework_gets_the_judge_that_its_contest_did_not_use(fleet, run):
+    late = when("A failed try", obeys, runs("touch other"))
+    fleet.models.update(a=late, b=late, arbiter=accepts)
+    options = {"judge": "openai/arbiter", "max_children": 4}
+    job = run(task("x", strategy="compete"), members=("a", "b"), options=options)
+    assert (job.exit_code, job.reviewed, job.children) == (0, True, 4), job.reason

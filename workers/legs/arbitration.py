@@ -28,7 +28,9 @@ async def arbitrate(
     model: Model,
     recorder: Recorder,
     open_tree: Callable[[Patch], Awaitable[Workspace]],
+    objections: list[str],
 ) -> Verdict:
+    """The judge's verdict. What it objects to on the way is added to `objections`."""
     request = leg.request
     trees: dict[str, Workspace] = {}
     opening = asyncio.Lock()
@@ -63,7 +65,9 @@ async def arbitrate(
     changed = (file.path for each in request.candidates if each.patch for file in each.patch.files)
     briefing = partial(assignment.briefing.render, assignment.briefing.conventions.over(changed))
     task, chars = request.task or spec.task, request.candidate_chars
-    arbiter = Arbiter(judge, task, chars, model.context, allowance, None if model.small else briefing)
+    arbiter = Arbiter(
+        judge, task, chars, model.context, allowance, None if model.small else briefing, objections
+    )
     try:
         return await arbiter.decide(request.candidates, seeded(spec.seed, request.id))
     except BallotTooLong as too_long:

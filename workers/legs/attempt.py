@@ -40,6 +40,8 @@ class Attempt:
         self._resources = resources
         self._worked_in: OpenWorkspace | None = None
         self.meter: RedisMeter | None = None
+        self.objections: list[str] = []
+        """An arbiter's, which are kept if it fails."""
 
     async def run(self) -> Ending:
         if merging := self._request.merging:
@@ -99,7 +101,13 @@ class Attempt:
                 assert model
                 if self._request.kind == "arbiter":
                     verdict = await arbitrate(
-                        self._spec, self._leg, assignment, model, recorder, self._open_to_read
+                        self._spec,
+                        self._leg,
+                        assignment,
+                        model,
+                        recorder,
+                        self._open_to_read,
+                        self.objections,
                     )
                     return Ending(verdict=verdict, text=verdict.reason)
                 return await work(self._request, assignment, model, conversation, workspace)

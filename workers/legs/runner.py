@@ -101,6 +101,8 @@ async def _attempt(
             with noting_failure():
                 ending = await holding.guard(attempt.run())
             patch = await attempt.patch()
+    if ending.failure and attempt.objections:
+        ending = ending.model_copy(update={"text": " ".join(dict.fromkeys(attempt.objections))})
     return ending, patch, attempt.meter.first_request if attempt.meter else None
 
 

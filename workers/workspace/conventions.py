@@ -15,6 +15,7 @@ from council.repo.private import PrivateRepo
 
 MAX_CHARS = 32_768
 """The most that one message shows."""
+_LEAST_CHARS = 500
 _NAMES = ("AGENTS.md", "CLAUDE.md")
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*conventions)", re.IGNORECASE)
 
@@ -33,17 +34,20 @@ class Conventions:
         found = (name for name in self.files if PurePosixPath(name).parent in places)
         return sorted(found, key=lambda name: (name.count("/"), name))
 
-    def render(self, names: Iterable[str], chars: int) -> str:
-        """These files, fenced, with no more than `chars` of their text in all."""
-        blocks, left = [], min(chars, MAX_CHARS)
-        for name in names:
-            text = self.files[name]
-            rest = "\n[The rest is in the file.]" if len(text) > left else ""
-            shown = _OUR_TAG.sub("&lt;", text[:left])
-            blocks.append(f'<conventions file="{html.escape(name)}">\n{shown}{rest}\n</conventions>')
-            if (left := left - len(text)) <= 0:
-                break
-        return "\n".join(blocks)
+    def render(self, names: Sequence[str], chars: int) -> str:
+        """These files, fenced, sharing `chars` of text. Those for which that is too little are only named."""
+        left = min(chars, MAX_CHARS)
+        shown, others = names[: max(1, left // _LEAST_CHARS)], names[max(1, left // _LEAST_CHARS) :]
+        blocks = dict.fromkeys(shown, "")
+        for served, name in enumerate(sorted(shown, key=lambda name: len(self.files[name]))):
+            text = self.files[name][: left // (len(shown) - served)]
+            left -= len(text)
+            body = _OUR_TAG.sub("&lt;", text) + (
+                "" if text == self.files[name] else "\n[The rest is in the file.]"
+            )
+            blocks[name] = f'<conventions file="{html.escape(name)}">\n{body}\n</conventions>'
+        rest = [f"Not shown: {html.escape(', '.join(others)[:_LEAST_CHARS])}"] if others else []
+        return "\n".join([*blocks.values(), *rest])
 
 
 def read_conventions(repo: PrivateRepo, commit: str) -> Conventions:

@@ -11,6 +11,7 @@ from council.config.rosters import Rosters
 from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
 from council.producer.drafts.caps import check_bash_rules, priced
+from council.producer.drafts.casting import Cast
 from council.producer.drafts.choosing import choose
 from council.producer.drafts.follow_up import Earlier
 from council.producer.drafts.harnesses import check_harnesses
@@ -76,11 +77,7 @@ def draft_job(
     )
     chosen = casting(task, options.get("params") or {}, rosters, settings, writes_code=writes_code)
     members, plan = chosen.members, chosen.plan
-    seated = {member.models for member in members}
-    unseated = {name for name in settings.members if chain_of(split_harness(name)[1], settings) not in seated}
-    if unseated and options.get("models"):
-        roster = f"team {settings.team}" if settings.team else "the roster"
-        producer.notify(f"warning: {roster} has no seat for {', '.join(sorted(unseated))}.")
+    _warn_of_unused_models(producer, chosen, options, settings)
     if plan.children > settings.max_children:
         raise CouncilError(
             f"This job needs {plan.children} children ({plan.members} for members and {plan.arbiters} for "
@@ -138,6 +135,16 @@ def draft_list(producer: Producer, file: str | Path | None, options: JobOptions)
     for stop in foreseen_stops(draft.spec):
         producer.notify(f"warning: {stop}")
     return draft
+
+
+def _warn_of_unused_models(producer: Producer, chosen: Cast, options: JobOptions, settings: Settings) -> None:
+    seated = {member.models for member in chosen.members}
+    unseated = {name for name in settings.members if chain_of(split_harness(name)[1], settings) not in seated}
+    if unseated and options.get("models"):
+        roster = f"team {settings.team}" if settings.team else "the roster"
+        producer.notify(f"warning: {roster} has no seat for {', '.join(sorted(unseated))}.")
+    if options.get("judge") and not chosen.judges and "review" in type(chosen.params).model_fields:
+        producer.notify("warning: --judge is not used here unless a review is asked for (`review=true`).")
 
 
 def _main_chain(producer: Producer, settings: Settings) -> tuple[str, ...]:

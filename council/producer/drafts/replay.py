@@ -1,6 +1,6 @@
 """A new job that reuses a finished one's good legs and runs its failed ones again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
 from council.config.settings import Settings, load_settings
@@ -73,7 +73,7 @@ def draft_replay(
     elif judge:
         panel = in_place_of(spec.judges[0], seat_judges(judge, settings))
         spec = spec.model_copy(update={"judges": panel, "params": without_stale_weights(spec.params, panel)})
-    judges = spec.judges
+    judges, winners = spec.judges, () if judge else _settled_winners(job, spec, again)
     limits = spec.limits.model_copy(
         update={name: getattr(settings, name) for name, given in budgets.items() if given is not None}
     )
@@ -92,7 +92,7 @@ def draft_replay(
             "plan": strategy.plan(
                 Seats(spec.task, spec.members, judges, spec.verify), strategy.parse(spec.params)
             ),
-            "replay": Replay(job=job.id, legs=again, chain=chain),
+            "replay": Replay(job=job.id, legs=again, chain=chain, winners=winners),
         }
     )
     # Reused legs need no key, but the ballot may be judged again.
@@ -113,6 +113,17 @@ def draft_replay(
                 producer, member, policy.permitted(chain) if again[leg.id] else member.models, settings
             )
     return Draft(priced(replay, settings), settings)
+
+
+def _settled_winners(job: Job, spec: JobSpec, again: Collection[str]) -> tuple[str, ...]:
+    """Those of the finished tasks and phases that no leg of the replay has a part in."""
+    if spec.format > 1:
+        winners = spec.replay.winners if spec.replay else ()
+    else:
+        finished = [task.leg for task in job.tasks if task.landed] + [each.winner for each in job.phases]
+        winners = tuple(filter(None, finished))
+    reopened = {leg.partition("/")[0] for leg in again}
+    return tuple(leg for leg in winners if leg.partition("/")[0] not in reopened)
 
 
 def _settings(
