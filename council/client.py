@@ -70,8 +70,9 @@ class Client:
         model: str | None = None,
         judge: str | Sequence[str] = (),
         max_retention: str | None = None,
+        fresh: bool = False,
     ) -> str:
-        """Start a new job that runs this one's failed legs again. Returns its id."""
+        """Return the id of a new job that goes on with this one's stopped legs, or starts them `fresh`."""
         judges = [judge] if isinstance(judge, str) else judge
         draft = draft_replay(
             self._producer,
@@ -80,6 +81,7 @@ class Client:
             model=model,
             judge=judges,
             max_retention=max_retention,
+            fresh=fresh,
         )
         return self._producer.start(draft)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from council.cli import output
+from council.cli.display.ceiling import ceiling_in_dollars
 from council.cli.display.progress import show_progress
 from council.cli.display.report import next_step, roster, summary
 from council.errors import CouncilError, ExitCode
@@ -17,6 +18,8 @@ def launch(producer: Producer, draft: Draft, *, detach: bool, as_json: bool, app
     if producer.embedded and not spec.dry_run:
         _fetch_local_models(spec.all_models)
     output.say(roster(spec))
+    if dollars := ceiling_in_dollars(spec, draft.settings):
+        output.say(dollars)
     try:
         producer.start(draft)
         if detach:

@@ -39,7 +39,7 @@ class Trials:
     def run(self, key: str, draft: Draft) -> bool:
         """False if the budget does not reach."""
         trial, own = self[key], draft.spec.limits.budget_tokens
-        left = self._budget - self.spent.spent
+        left = self._budget - self.spent.spent - self.spent.unconfirmed
         lowered = self._budget > 0 and (own == 0 or left < own)
         fell_short_with = trial.jobs[-1].budget_tokens if trial.hindrance == OUT_OF_TOKENS else 0
         if lowered and left <= fell_short_with:

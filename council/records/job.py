@@ -59,6 +59,8 @@ class Replay(Value):
     """
     chain: tuple[str, ...] = ()
     """Every model that the main model's name stood for."""
+    resumed: tuple[str, ...] = ()
+    """Those of `legs` that go on from their last step. The others start again."""
     winners: tuple[str, ...] = ()
     """The legs that won tasks and phases under format 1's rules, by which today's may not go."""
 

@@ -12,6 +12,7 @@ from council.records.project import CommandResult, Merged, Overlay, Patch, Repor
 from council.records.roster import Member
 
 LegKind = Literal["member", "arbiter", "command"]
+Resource = Literal["steps", "time", "tokens"]
 
 _ACCOUNTS_OF_EVIDENCE = (": findings", "why the pass does not count")
 """How the titles end under which `ladder` and `tasks` show a member what was found of an earlier patch."""
@@ -86,6 +87,8 @@ class Ending(Record):
     error: str | None = None
     text: str | None = None
     data: JsonValue = None
+    cut_short: Resource | None = None
+    """What its member was told that it had almost run out of."""
     paused: bool = False
     merged: Merged | None = None
     verdict: Verdict | None = None

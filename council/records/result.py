@@ -10,7 +10,7 @@ from council.records.ballot import Evidence, Judging, Verdict
 from council.records.base import Record, Value
 from council.records.failure import Failure
 from council.records.job import Gate, JobStatus, Limits
-from council.records.leg import LegKind
+from council.records.leg import LegKind, Resource
 from council.records.phase import Phase
 from council.records.project import CommandResult, FileChange, Merged, Patch, Report
 from council.records.retention import Retention
@@ -56,6 +56,8 @@ class Leg(Value):
     """Its final reply, if it gave a whole one."""
     data: JsonValue = None
     """The JSON in that reply, if it was under a contract."""
+    cut_short: Resource | None = None
+    """It ended after being told to wrap up, as it was almost out of this."""
     paused: bool = False
     """It was paused between steps, and has more to do."""
     merged: Merged | None = Field(None, exclude=True)
@@ -71,12 +73,26 @@ class Leg(Value):
     recovery_skipped: str | None = None
     takeovers: int = 0
     """How often it lost its worker and went on elsewhere."""
+    resumed_from: str | None = None
+    """In a replay, the job in which it had stopped, and from whose last step it went on."""
     reused_from: str | None = None
     """The earlier job that paid for it."""
 
     def as_text(self) -> "Leg":
         """Offering its reply alone, whatever tree it started from or left."""
         return self.model_copy(update={"patch": Patch(), "files": ()})
+
+    @property
+    def ending(self) -> str:
+        """How it ended, in a word or two; or its status, if it has not."""
+        return self.failure or (f"cut short ({self.cut_short})" if self.cut_short else self.status)
+
+    @property
+    def can_go_on(self) -> bool:
+        """It stopped early through no fault of its member, so a replay goes on from its last step."""
+        return self.kind != "command" and (
+            not self.failure.is_members_fault if self.failure else bool(self.cut_short)
+        )
 
     @property
     def verification(self) -> str:
@@ -163,7 +179,7 @@ class Event(Record):
     kind: str
     """A job's: note, warning, waiting or ended.
 
-    A leg's: skipped, queued, started, step, recovered, lost, handed-over, reused or finished.
+    A leg's: skipped, queued, started, step, delayed, recovered, lost, handed-over, reused or finished.
     """
     text: str = ""
     leg: str | None = None

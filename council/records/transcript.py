@@ -1,5 +1,7 @@
 """A leg's conversations, one step at a time."""
 
+import hashlib
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import JsonValue
@@ -25,17 +27,40 @@ class Step(Record):
     cut_off: bool = False
     """The reply stopped at its output cap."""
     output_cap: int | None = None
-    """The cap that it was cut off at."""
+    """The cap that it was cut off at, if a higher one is to be had. The model is then simply asked again."""
     starved: bool = False
     """It was cut off at a cap that the budget had lowered."""
     input_tokens: int | None = None
     """The whole input, cached or not, that the provider counted for this reply."""
+    cache_hit: bool = False
+    """Some of that input was read from the provider's cache."""
     output_tokens: int | None = None
     native: JsonValue = None
     """What the provider must be sent back beyond text and calls, such as signed thinking."""
-    purpose: Literal["wrap-up", "correction", "conventions"] | None = None
+    purpose: Literal["wrap-up", "correction", "conventions", "go-on"] | None = None
     """Why the loop, rather than the strategy, added this user step."""
     new_tree: str | None = None
     """A digest of the patch, if this step changed it."""
     shown_files: tuple[str, ...] = ()
     """The files that a whole-file model was shown or wrote at this step, or the conventions that it shows."""
+
+
+def for_another_model(steps: Sequence[Step], leg: str) -> list[Step]:
+    """A leg's steps without what only their own model can take: its reasoning, counts and call ids.
+
+    The new ids have nine letters and digits, which is what the strictest servers ask for.
+    """
+    forgotten = {"native": None, "input_tokens": None, "output_tokens": None, "cache_hit": False}
+    unanswered: dict[str, list[str]] = {}
+    plain = []
+    for place, step in enumerate(steps):
+        if step.role == "assistant":
+            seeds = (f"{leg}/{place}/{number}".encode() for number in range(len(step.calls)))
+            ids = [hashlib.sha256(seed).hexdigest()[:9] for seed in seeds]
+            unanswered[step.conversation] = [*ids]
+        else:
+            waiting = unanswered.get(step.conversation)
+            ids = [waiting.pop(0) if waiting else call.id for call in step.calls]
+        calls = tuple(call.model_copy(update={"id": id}) for call, id in zip(step.calls, ids, strict=True))
+        plain.append(step.model_copy(update={**forgotten, "calls": calls}))
+    return plain

@@ -23,6 +23,10 @@ class Quote(NamedTuple):
     def with_output(self, tokens: int) -> int:
         return self.whole_input + tokens * self.output_token
 
+    def likely_input(self, uncached: int, whole: int) -> int:
+        """Roughly, if only `uncached` of its `whole` tokens miss the cache. A hit costs about a tenth."""
+        return self.whole_input * (9 * min(uncached, whole) + whole) // (10 * max(1, whole))
+
 
 _COUNTS = ("input", "output", "cache_read", "cache_write", "requests")
 
@@ -38,6 +42,8 @@ class Usage(Value):
     """None when any request's price is unknown."""
     estimated: bool = False
     """Some request's usage never arrived, and it was charged as reserved."""
+    unconfirmed: int = 0
+    """The most that requests cancelled in flight may have cost beyond the counts. The budget bears it."""
     unknown: bool = False
     """An unmetered member's usage is missing from the counts. If that is all of it, they are null in JSON."""
 
@@ -52,8 +58,15 @@ class Usage(Value):
 
     @property
     def spent(self) -> int:
-        """What counts against the token budget."""
+        """What counts against the token budget, besides `unconfirmed`."""
         return self.input + self.cache_write + self.output
+
+    @property
+    def caveat(self) -> str | None:
+        """Why these figures may differ from the provider's bill."""
+        if self.unconfirmed:
+            return f"Requests cancelled in flight may have used up to {self.unconfirmed:,} tokens more."
+        return "Some requests reported no usage and were charged as reserved." if self.estimated else None
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -66,5 +79,6 @@ class Usage(Value):
             if self.cost_usd is None or other.cost_usd is None
             else self.cost_usd + other.cost_usd,
             estimated=self.estimated or other.estimated,
+            unconfirmed=self.unconfirmed + other.unconfirmed,
             unknown=self.unknown or other.unknown,
         )

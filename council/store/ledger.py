@@ -1,10 +1,17 @@
 """The budget, request by request."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from council.records.usage import Quote, Usage, nanodollars
 from council.store.connection import Connection
 from council.store.leases import Lease
+
+
+class Room(NamedTuple):
+    """What one of a job's budgets still allows a leg."""
+
+    to_spend: int
+    to_reserve: int
 
 
 class Ledger:
@@ -22,36 +29,43 @@ class Ledger:
         model: str,
         limit: int = 0,
         quote: Quote | None = None,
-    ) -> tuple[Literal["granted", "wait", "short", "usd_short", "late", "stop"], int]:
+        likely: int | None = None,
+    ) -> tuple[Literal["granted", "wait", "crowded", "short", "usd_short", "late", "stop"], int]:
         """With the answer comes the output cap, the milliseconds to wait, or the amount available.
 
+        `likely` is how much of `tokens_in` will probably be charged; by default, all of it.
         Under a budget in dollars, nothing is granted without a quote.
         """
+        likely = tokens_in if likely is None else likely
+        prices = (
+            (quote.whole_input, quote.likely_input(likely, tokens_in), quote.output_token) if quote else ()
+        )
         answer, amount = self._redis.script(
             "reserve",
             [lease.key],
             lease.token,
             request_id,
             tokens_in,
+            likely,
             cap,
             floor,
             model,
             limit,
-            *(quote or ()),
+            *prices,
         )
         return answer.decode(), amount
 
     def settle(self, lease: Lease, request_id: str, usage: Usage) -> None:
-        cost = "" if usage.cost_usd is None else nanodollars(usage.cost_usd)
+        cost = "" if usage.cost_usd is None or usage.unconfirmed else nanodollars(usage.cost_usd)
         self._redis.script("settle", [lease.key], lease.token, request_id, usage.model_dump_json(), cost)
 
-    def available(self, lease: Lease) -> int | None:
-        tokens: int | None = self._redis.script("available", [lease.key])[0]
-        return tokens
-
-    def available_nanodollars(self, lease: Lease) -> int | None:
-        amount: int | None = self._redis.script("available", [lease.key])[1]
-        return amount
+    def room(self, lease: Lease, *, exact: bool = False) -> tuple[Room | None, Room | None]:
+        """In tokens and in nanodollars; None is no limit. `to_reserve` may be too low unless `exact`."""
+        tokens, most_tokens, dollars, most_dollars = self._redis.script("available", [lease.key], int(exact))
+        return (
+            None if tokens is None else Room(tokens, most_tokens),
+            None if dollars is None else Room(dollars, most_dollars),
+        )
 
     def cool_down(self, model: str, seconds: float) -> None:
         self._redis.script("cool_down", [], model, max(1, int(seconds * 1000)))

@@ -12,7 +12,7 @@ from council.records.leg import Ending, LegRequest
 from council.records.models import ModelName
 from council.records.project import Patch
 from council.records.result import Skip
-from council.records.transcript import Step
+from council.records.transcript import Step, for_another_model
 from council.store import keys
 from council.store.connection import Connection
 from council.store.leases import Lease
@@ -53,8 +53,7 @@ class LegStore:
             earlier = self.get(job_id, request.continues)
             own = self.transcript(job_id, request.continues, earlier.attempt)
             if ModelName.parse(earlier.model).plain != ModelName.parse(model).plain:
-                # Another tokenizer's counts bound nothing.
-                own = [step.model_copy(update={"input_tokens": None, "output_tokens": None}) for step in own]
+                own = for_another_model(own, earlier.request.id)
             steps = own + steps
             request = earlier.request
         return steps
@@ -71,8 +70,9 @@ class LegStore:
         *,
         stopped: bool = False,
         skipped: Sequence[Skip] = (),
+        resuming: str | None = None,
     ) -> str:
-        """Returns the leg's state: queued, running or finished."""
+        """Returns queued, running or finished. It goes on from where it stopped in the job `resuming`."""
         arguments = (
             request.id,
             request.kind,
@@ -83,6 +83,7 @@ class LegStore:
             int(stopped),
             request.member.name if request.member else "",
             json.dumps([skip.model_dump() for skip in skipped]),
+            resuming or "",
         )
         state = self._redis.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
         return str(state, "ascii")
@@ -128,6 +129,14 @@ class LegStore:
             "append", targets, leg.token, index, step.model_dump_json(), _json(patch), seconds, *shown
         )
 
+    def rewrite(self, leg: Lease, attempt: int, steps: Sequence[Step]) -> None:
+        assert leg.leg
+        targets = [leg.key, keys.transcript(leg.job, leg.leg, attempt)]
+        self._redis.script("rewrite", targets, leg.token, *(step.model_dump_json() for step in steps))
+
+    def delay(self, leg: Lease, why: str) -> None:
+        self._redis.script("delay", [leg.key], leg.token, why)
+
     def describe(self, leg: Lease, field: Literal["retention", "effort"], value: str) -> None:
         self._redis.script("describe", [leg.key], leg.token, field, value)
 
@@ -142,7 +151,7 @@ class LegStore:
     def recover(
         self,
         leg: Lease,
-        ending: Ending,
+        ending: Ending | None,
         patch: Patch | None,
         *,
         model: str,
@@ -150,7 +159,9 @@ class LegStore:
         tokens_needed: int,
         nanodollars_needed: int = 0,
     ) -> Literal["queued", "children", "tokens", "dollars", "time", "stop"]:
-        arguments = (ending.model_dump_json(), _json(patch), model, queue, tokens_needed, str(ending.failure))
+        """With no `ending`, nothing changes, and the answer says what would."""
+        stored, failure = (ending.model_dump_json(), str(ending.failure)) if ending else ("", "")
+        arguments = (stored, _json(patch), model, queue, tokens_needed, failure)
         answer = self._redis.script("recover", [leg.key], leg.token, *arguments, nanodollars_needed)
         return answer.decode()  # type: ignore[no-any-return]
 

@@ -24,6 +24,10 @@ class StoredLeg:
         self.retention = self._retention(self.attempt)
         self.allowance = self._number("allowance")
         self.nanodollar_allowance = self._number("usd_allowance")
+        self.carried = self._number(f"carried:{self.attempt}")
+        """How many steps of its transcript came from an attempt that had stopped."""
+        self.written_by = self._fields.get(f"written_by:{self.attempt}")
+        """The model of those steps, until they have been made to suit this attempt's."""
         self.seconds = float(self._fields.get("seconds", 0))
 
     @cached_property
@@ -33,7 +37,7 @@ class StoredLeg:
     @cached_property
     def patch(self) -> Patch:
         """The tree as the latest attempt has left it so far."""
-        stored = self._patch(self.attempt)
+        stored = self._patch(max(1, self.attempt))
         return self.request.tree if stored is None else stored
 
     def answers(self, request: LegRequest, digest: str) -> bool:
@@ -59,6 +63,7 @@ class StoredLeg:
             text=ending.text,
             data=ending.data,
             paused=ending.paused,
+            cut_short=ending.cut_short,
             merged=ending.merged,
             patch=patch,
             files=patch.files,
@@ -72,6 +77,7 @@ class StoredLeg:
             recovery_skipped=ending.recovery_skipped,
             takeovers=self._number("losses"),
             reused_from=self._fields.get("reused_from"),
+            resumed_from=self._fields.get("resumed_from"),
         )
 
     def _status(self, ending: Ending) -> Literal["queued", "running", "done", "failed", "cancelled"]:
@@ -90,7 +96,7 @@ class StoredLeg:
 
     def _attempt(self, attempt: int) -> Attempt:
         ending, patch = self._ending(attempt), self._patch(attempt)
-        counts = ("input", "output", "cache_read", "cache_write", "requests")
+        counts = ("input", "output", "cache_read", "cache_write", "requests", "unconfirmed")
         cost = (
             None if f"unpriced:{attempt}" in self._fields else float(self._fields.get(f"cost:{attempt}", 0))
         )

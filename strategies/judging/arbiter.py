@@ -16,6 +16,7 @@ from strategies.judging.ballot import Entry
 T = TypeVar("T")
 
 REPLY_TOKENS = 8000
+"""What a ballot leaves for the judge to think and reply in, if it needs all the rest."""
 LEAST_REPLY_TOKENS = 400
 LEAST_CHARS = 200
 """A verdict on less of a candidate would mean nothing, so a ballot is never clipped further."""
@@ -25,7 +26,7 @@ _BYTES_A_TOKEN = 2
 _READINGS_WITH_TOOLS = 8
 _RULES_BYTES = 300
 _OBJECTION_CHARS = 500
-_LARGE_PATCH_CHARS = 15_000
+_USUAL_CHARS = 5000
 
 
 class BallotTooLong(Exception):
@@ -42,14 +43,15 @@ class Reading:
     """What is wrong with a reply, for the one corrective turn."""
     schema: dict[str, Any]
     output_cap: int
+    """The most that its reply may take."""
     inspectable: dict[str, Entry]
     """By label, what the judge may open with tools. Empty if there is no need, or no tokens for it."""
 
 
 def tokens_needed(task: str, candidates: int, chars: int) -> int:
-    """Two orders, each with room for a correction, a head-to-head, or a few looks at the candidates."""
-    each = (chars or _LARGE_PATCH_CHARS) + 300
-    return 3 * _READINGS_WITH_TOOLS * (len(task.encode()) + 2000 + candidates * each) + 4 * REPLY_TOKENS
+    """Two orders of a usual ballot, and one more reading. A longer ballot lives on what members leave."""
+    each = min(chars or _USUAL_CHARS, _USUAL_CHARS) + 300
+    return 3 * (len(task.encode()) + 2000 + candidates * each + REPLY_TOKENS)
 
 
 @dataclass
@@ -75,9 +77,9 @@ class Arbiter:
         order = await asyncio.to_thread(list, map(Entry, ballot.shuffled(candidates, random)))
         self.chars = self.chars or self._context_bytes()
         size = await asyncio.to_thread(self._heat_size, order)
-        while True:
+        for refusals in count():
             try:
-                finalists, reason = await self._bracket(order, size)
+                finalists, reason = await self._bracket(order, size, f"-again-{refusals}" if refusals else "")
                 break
             except BallotTooLong:
                 # Its context is smaller than anyone had said. A refused request costs nothing.
@@ -110,7 +112,7 @@ class Arbiter:
         whole = fitting(self.chars)
         return max(range(whole, max(whole, fitting(LEAST_CHARS)) + 1), key=shown_of_each)
 
-    async def _bracket(self, order: list[Entry], size: int) -> tuple[list[Entry], str]:
+    async def _bracket(self, order: list[Entry], size: int, suffix: str) -> tuple[list[Entry], str]:
         """Heats of `size`, whose winners go to the back of the line. One heat, if they all fit."""
         tokens = self._reading_tokens(_heats(len(order), size))
         # Candidates that a heat cannot separate go on together, behind the first of them.
@@ -119,7 +121,7 @@ class Arbiter:
         objections: list[str] = []
         for number in count(1):
             entrants = {tied[0].leg: tied for tied in line[:size]}
-            name = f"heat-{number}-of-{size}-at-{self.chars}"
+            name = f"heat-{number}-of-{size}{suffix}"
             finalists, reason = await self._heat(name, [tied[0] for tied in entrants.values()], tokens)
             line = line[size:]
             if finalists:
@@ -183,10 +185,10 @@ class Arbiter:
         # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
         affordable = tokens >= size + _READINGS_WITH_TOOLS * (size // 3 + 2000)
         inspectable = dict(zip(labels, order, strict=True)) if more_to_see and affordable else {}
+        spare = min(tokens - size - _FRAMING_BYTES, self.context - size // _BYTES_A_TOKEN)
+        cap = max(self._output_cap(tokens), spare)
         reply = await self.judge(
-            Reading(
-                conversation, prompt, check, verdict.schema(labels), self._output_cap(tokens), inspectable
-            )
+            Reading(conversation, prompt, check, verdict.schema(labels), cap, inspectable)
         )
         pick = await asyncio.to_thread(verdict.read, reply, labels, texts)
         if pick.position is None:

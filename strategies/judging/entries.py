@@ -67,7 +67,15 @@ def _facts(leg: Leg) -> tuple[str, ...]:
         ran = "It passed the verify command. So does the base, so that does not show that it does the task."
     else:
         ran = "It passed the verify command."
-    return ran, *evidence.notes, *(["Its author was stopped before finishing."] if leg.failure else [])
+    return (
+        ran,
+        *evidence.notes,
+        *(
+            ["Its author was stopped or hurried, and may not have finished."]
+            if leg.failure or leg.cut_short
+            else []
+        ),
+    )
 
 
 def _agreement(twins: int) -> tuple[str, ...]:

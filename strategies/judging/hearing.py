@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from council.records.ballot import Candidate, JudgeVote, Judging, Judgment, Verdict
-from council.records.failure import Failure
 from council.records.models import ModelName
 from council.records.result import Leg
 from council.strategy import Context, Outcome
@@ -13,9 +12,6 @@ from strategies.judging import panel
 from strategies.judging.entries import alike, entries
 from strategies.judging.peer_review import review_by_peers, with_standing
 from strategies.judging.plan import JudgedParams
-
-# These judges may have objected in words that could not be read, so they are not merely down.
-_UNREADABLE = (Failure.CONTRACT, Failure.AGENT)
 
 
 @dataclass(frozen=True)
@@ -73,7 +69,8 @@ async def hear(
         error = f"The arbiter gave no verdict ({failed[0].failure}): {failed[0].error}"
         if said := " ".join(leg.text for leg in failed if leg.text):
             return Hearing(candidates, error=f"{error} Before that it said: {said}")
-        return Hearing(candidates, error=error, down=not any(leg.failure in _UNREADABLE for leg in failed))
+        # A judge that is at fault may have objected in words that could not be read.
+        return Hearing(candidates, error=error, down=all(leg.can_go_on for leg in failed))
     for leg in failed:
         await job.warn(f"{leg.id} gave no verdict ({leg.failure}), so the other judges decided.")
     weighed = [(vote.verdict.finalists, vote.weight) for vote in votes]

@@ -48,6 +48,11 @@ def is_gutted(evidence: Evidence | None) -> bool:
     return evidence is not None and not evidence.base_passed and evidence.standing == "weakened"
 
 
+def is_unfinished(leg: Leg) -> bool:
+    """Its member was stopped, or was hurried and showed nothing. With no judge, a person must look."""
+    return bool(leg.failure or (leg.cut_short and not is_proven(leg.evidence)))
+
+
 async def counts_unreviewed(job: Context, leg: Leg, assigned: Sequence[str] = ()) -> bool:
     """Whether it is a success where the user chose to have no judge.
 

@@ -72,10 +72,11 @@ class Selector:
         return instruction(self._job.verify, opening, tests=self._scope.admits_tests)
 
     async def needs_no_second_look(self, leg: Leg) -> bool:
-        """Whether it would win unreviewed, and neither idles nor leaves a placeholder for a rival to fill."""
+        """Whether it would win unreviewed, and leaves nothing undone that a rival might have done."""
         changed = changes(self._job.tree, leg.patch)
         is_work = policy.is_proven(leg.evidence) or changes_code(changed)
-        return is_work and not placeholders(changed) and await policy.counts_unreviewed(self._job, leg)
+        is_whole = not (placeholders(changed) or policy.is_unfinished(leg))
+        return is_work and is_whole and await policy.counts_unreviewed(self._job, leg)
 
     async def select(self, legs: Sequence[Leg], key: str = "") -> Outcome:
         """The outcome for examined legs, one for each member. Each further selection has its `key`."""
@@ -141,7 +142,8 @@ class Selector:
         [[leg, *_]] = groups = alike(same)
         decided_by, why = unopposed(same)
         if await policy.counts_unreviewed(self._job, leg, self._scope.files) or not leg.verified:
-            return ranked(patch_won(leg, decided_by, why, reviewed=False), groups)
+            won = patch_won(leg, decided_by, why, reviewed=False, unfinished=policy.is_unfinished(leg))
+            return ranked(won, groups)
         await self._examiner.amend(leg, ["Its pass does not count, since it rests on changes to the checks."])
         if policy.is_gutted(leg.evidence):
             reason = f"{leg.id} passes `{self._job.verify}` only by weakening the checks. {flagged(leg)}"

@@ -22,17 +22,21 @@ def instruction(verify: str | None, opening: str, *, tests: bool) -> str:
     return " ".join(filter(None, parts))
 
 
-def patch_won(leg: Leg, decided_by: str, why: str, *, reviewed: bool, doubted: bool = False) -> Outcome:
+def patch_won(
+    leg: Leg, decided_by: str, why: str, *, reviewed: bool, doubted: bool = False, unfinished: bool = False
+) -> Outcome:
     """The outcome, with all that was not shown of the patch.
 
-    One that fails, or whose pass is `doubted`, is handed to a person: no script takes it for a success.
+    One that fails, is `unfinished`, or whose pass is `doubted` is handed to a person,
+    so that no script takes it for a success.
     """
     doubt = "Whether the task calls for its changes to the checks was not shown." if doubted else ""
     reason = " ".join(filter(None, [why, doubt, *_caveats(leg, reviewed)]))
     won = {"answer": leg.answer, "patch": leg.patch, "winner": leg.id, "ranking": (leg.id,)}
     if doubted or leg.verified is False:
         return Outcome.undecided(reason, decided_by=decided_by, reviewed=reviewed, verified=False, **won)
-    return Outcome.done(reason, decided_by=decided_by, reviewed=reviewed, **won)
+    end = Outcome.undecided if unfinished else Outcome.done
+    return end(reason, decided_by=decided_by, reviewed=reviewed, **won)
 
 
 def flagged(leg: Leg) -> str:
@@ -60,5 +64,12 @@ def _caveats(leg: Leg, reviewed: bool) -> Iterator[str]:
     if evidence.flaky:
         yield "It passed only on a retry."
     yield flagged(leg)
-    if leg.failure:
-        yield f"Its member stopped early ({leg.failure})."
+    if leg.failure or leg.cut_short:
+        how = (
+            f"stopped early ({leg.failure})"
+            if leg.failure
+            else f"was cut short, almost out of {leg.cut_short}"
+        )
+        yield f"Its member {how}, so the work may be unfinished."
+    if leg.can_go_on:
+        yield "`council replay` goes on from its last step."

@@ -10,6 +10,7 @@ from council.tasklist import in_scope
 from strategies.evidence.changes import changes
 from strategies.evidence.protection import is_test, scripts_of
 from strategies.evidence.wording import listed
+from strategies.selection.policy import is_unfinished
 from strategies.selection.selector import Scope, Selector
 from strategies.tasks.fault import Fault, leg_failed, verify_failed
 from strategies.tasks.params import TasksParams
@@ -84,7 +85,7 @@ def why_not(job: Context, leg: Leg, selector: Selector, outcome: Outcome) -> Fau
         return Fault(ExitCode.AGENTS_FAILED, f"{leg.id} could not be verified: the command's workers failed.")
     if not evidence.result.passed:
         return leg_failed(leg) if leg.failure else verify_failed(job.verify or "", evidence.result)
-    if selector.unheard:
+    if selector.unheard or (outcome.winner and outcome.verified is None and is_unfinished(leg)):
         return Fault(outcome.exit_code, outcome.reason)
     if selector.objections:
         return Fault(outcome.exit_code, outcome.reason, {"why the judge refused it": selector.objections})

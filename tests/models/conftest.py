@@ -9,7 +9,7 @@ from council.records.roster import ModelFacts
 from council.records.usage import Usage
 from tests.support.provider import Provider
 from workers.errors import AttemptFailed
-from workers.models import metered
+from workers.models import retries
 from workers.models.catalog import Models
 from workers.models.interface import OUTPUT_FLOOR, Reservation
 
@@ -22,16 +22,18 @@ class Ledger:
     reserved: list = field(default_factory=list)
     settled: list = field(default_factory=list)
     pauses: list = field(default_factory=list)
+    delays: list = field(default_factory=list)
+    has_main: bool = False
 
     @property
     def total(self):
         return sum((usage for _, usage in self.settled), Usage())
 
-    async def reserve(self, input_bound, output_cap):
-        room = self.budget - self.total.spent - input_bound
-        if room < min(OUTPUT_FLOOR, output_cap):
+    async def reserve(self, size, output_cap, floor=OUTPUT_FLOOR):
+        room = self.budget - self.total.spent - size.bound
+        if room < min(floor, output_cap):
             raise AttemptFailed(Failure.BUDGET, "no room")
-        self.reserved.append(Reservation(str(len(self.reserved)), input_bound, min(output_cap, room)))
+        self.reserved.append(Reservation(str(len(self.reserved)), size.bound, min(output_cap, room)))
         return self.reserved[-1]
 
     async def settle(self, reservation, usage):
@@ -39,6 +41,15 @@ class Ledger:
 
     async def slow_down(self, seconds):
         self.pauses.append(seconds)
+
+    async def affords(self, size, output):
+        return self.budget - self.total.spent >= max(size.bound, size.likely) + output
+
+    async def show_delay(self, why):
+        self.delays.append(why)
+
+    async def can_hand_over(self):
+        return self.has_main
 
 
 @pytest.fixture
@@ -49,7 +60,7 @@ def provider():
 
 @pytest.fixture
 def ledger(monkeypatch):
-    monkeypatch.setattr(metered, "BACKOFF", wait_none())
+    monkeypatch.setattr(retries, "BACKOFF", wait_none())
     ledger = Ledger()
     yield ledger
     settled = [reservation.id for reservation, _ in ledger.settled]
@@ -77,7 +88,7 @@ async def catalog(environ):
     opened = []
 
     def build(**settings):
-        opened.append(Models(Settings(**settings), environ))
+        opened.append(Models(Settings(**{"patience_seconds": 4} | settings), environ))
         return opened[-1]
 
     yield build

@@ -93,6 +93,7 @@ class Fleet:
             "COUNCIL_REDIS_URL": self.redis.url,
             "OPENAI_BASE_URL": self.provider.url,
             "OPENAI_API_KEY": KEY,
+            "COUNCIL_PATIENCE_SECONDS": 40,
         }
         return {name: str(value) for name, value in (inherited | ours | more).items() if value is not None}
 

@@ -38,7 +38,9 @@ class Assignment:
     extension: int = 0
     """Steps beyond `max_steps` for a member that is still making progress."""
     inherited: int = 0
-    """How many steps came from an earlier leg. `prompt` follows them, and caps count from there."""
+    """How many steps came from an earlier leg. `prompt` follows them."""
+    carried: int = 0
+    """How many of its own steps an attempt that stopped has left it. Caps count from after those."""
     check: Callable[[str], str | None] | None = None
     """What is wrong with a final reply, if anything. The member gets one corrective turn."""
     schema: dict[str, Any] | None = None

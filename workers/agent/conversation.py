@@ -11,11 +11,13 @@ from workers.agent.text import storable
 class Conversation:
     transcript: Transcript
     inherited: int
+    carried: int
 
     @property
     def steps(self) -> list[Step]:
-        """What a model may be sent. A tool step that answers no call only records a whole-file write."""
-        return [step for step in self.transcript.steps if step.role != "tool" or step.calls]
+        """What a model may be sent, which is no record of a whole-file write, nor a discarded reply."""
+        steps = self.transcript.steps
+        return [step for step in steps if (step.role != "tool" or step.calls) and not step.output_cap]
 
     @property
     def own(self) -> list[Step]:
@@ -28,6 +30,15 @@ class Conversation:
     @property
     def replies(self) -> list[Step]:
         return [step for step in self.own if step.role == "assistant"]
+
+    @property
+    def attempt(self) -> list[Step]:
+        """The steps that this attempt's caps apply to."""
+        return self.own[self.carried :]
+
+    @property
+    def attempts_replies(self) -> list[Step]:
+        return [step for step in self.attempt if step.role == "assistant"]
 
     @property
     def unanswered(self) -> tuple[ToolCall, ...]:

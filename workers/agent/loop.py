@@ -8,6 +8,7 @@ import asyncio
 import time
 
 from council.records.failure import Failure
+from council.records.leg import Resource
 from council.records.transcript import Step, ToolCall
 from workers.agent import prompts
 from workers.agent.assignment import Assignment, Transcript
@@ -26,7 +27,8 @@ from workers.workspace.interface import Workspace
 
 __all__ = ["Assignment", "Tool", "ToolError", "Transcript", "run_agent"]
 
-_TYPICAL_REPLY_TOKENS = 1000
+_MOST_UNUSABLE = 3
+"""Replies in a row that are empty, or cut off at a cap that cannot rise."""
 
 
 async def run_agent(
@@ -42,7 +44,7 @@ class _Agent:
     ) -> None:
         self.assignment, self.model = assignment, model
         self.transcript, self.workspace = transcript, workspace
-        self.conversation = Conversation(transcript, assignment.inherited)
+        self.conversation = Conversation(transcript, assignment.inherited, assignment.carried)
         self.toolbox = Toolbox([] if model.whole_file else tools_for(assignment, workspace, model.context))
         self.whole_file = WholeFile(assignment, model, workspace) if model.whole_file else None
         self.changed: list[str] = []
@@ -54,8 +56,10 @@ class _Agent:
             if self.conversation.steps[-1].role == "user":
                 await self.ask_model()
             reply = self.conversation.replies[-1]
-            if reply.cut_off:
-                await self.ask_for_shorter(reply)
+            if reply.output_cap:
+                await self.ask_model()
+            elif _is_unusable(reply):
+                await self.ask_for_better(reply)
             elif not reply.calls:
                 if await self.accept(reply):
                     return reply.text
@@ -112,21 +116,22 @@ class _Agent:
             await self.transcript.append(Step(role="user", text=text, purpose="conventions", shown_files=new))
 
     async def ask_model(self) -> None:
-        assignment, steps_taken = self.assignment, len(self.conversation.replies)
-        if steps_taken >= (max_steps := self.max_steps()):
+        assignment, replies = self.assignment, self.conversation.replies
+        if len(self.conversation.attempts_replies) >= (max_steps := self.max_steps()):
             raise AttemptFailed(Failure.BUDGET, f"reached its cap of {max_steps} steps")
         reply = await self.model.reply(
             await self.view(),
             self.toolbox.specs,
             output_cap=assignment.output_cap,
             schema=assignment.schema,
-            seed=assignment.seed + steps_taken,  # or a corrective turn would repeat its sampling
+            seed=assignment.seed + len(replies),  # or a corrective turn would repeat its sampling
+            more_than=replies[-1].output_cap if replies else None,
         )
         await self.conversation.add_reply(reply)
 
     def max_steps(self) -> int:
         cap, extension = self.assignment.max_steps, self.assignment.extension
-        return cap + extension if extension and is_progressing(self.conversation.own, cap) else cap
+        return cap + extension if extension and is_progressing(self.conversation.attempt, cap) else cap
 
     async def view(self) -> list[Step]:
         return await asyncio.to_thread(pruned, self.conversation.steps, self.model.context)
@@ -144,42 +149,45 @@ class _Agent:
         pause_after = self.assignment.pause_after
         return pause_after is not None and len(self.conversation.replies) >= pause_after
 
-    async def ask_for_shorter(self, reply: Step) -> None:
-        if reply.starved:
-            raise AttemptFailed(Failure.BUDGET, "the budget ran out in the middle of a reply")
-        if sum(step.cut_off for step in self.conversation.replies) > 1:
-            raise AttemptFailed(Failure.AGENT, "two replies were cut off at the output cap")
+    async def ask_for_better(self, reply: Step) -> None:
+        latest = self.conversation.attempts_replies[-_MOST_UNUSABLE:]
+        if len(latest) == _MOST_UNUSABLE and all(
+            _is_unusable(each) and not each.output_cap for each in latest
+        ):
+            how = "cut off at the output cap; see the model's `max_output`" if reply.cut_off else "empty"
+            raise AttemptFailed(Failure.AGENT, f"{_MOST_UNUSABLE} replies in a row were {how}")
         await self.conversation.close_calls("the reply was cut off")
-        await self.conversation.correct(prompts.SHORTER)
+        await self.conversation.correct(prompts.IN_PIECES if reply.cut_off else prompts.EMPTY)
 
     async def accept(self, reply: Step) -> bool:
         """Whether this final reply stands. If not, the member has been told why."""
-        if not reply.text.strip():
-            raise AttemptFailed(Failure.AGENT, "the final reply was empty")
         problem = await self.whole_file.write_files(self.conversation) if self.whole_file else None
         if not problem and self.assignment.check:
             problem = await asyncio.to_thread(self.assignment.check, reply.text)
         if not problem:
             return True
-        if sum(not step.calls and not step.cut_off for step in self.conversation.replies) > 1:
+        if sum(not (step.calls or _is_unusable(step)) for step in self.conversation.attempts_replies) > 1:
             raise AttemptFailed(Failure.CONTRACT, storable(f"still wrong after a corrective turn: {problem}"))
         await self.conversation.correct(problem)
         return False
 
     async def warn_near_cap(self) -> None:
-        if any(step.purpose == "wrap-up" for step in self.conversation.own):
-            return
-        if resource := await self.running_out():
-            await self.transcript.append(Step(role="user", text=prompts.wrap_up(resource), purpose="wrap-up"))
+        warned = prompts.warned_of(self.conversation.attempt)
+        resources: tuple[Resource, ...] = ("steps", "time", "tokens")
+        for resource in resources:
+            if resource not in warned and await self.is_almost_out_of(resource):
+                notice = Step(role="user", text=prompts.wrap_up(resource), purpose="wrap-up")
+                return await self.transcript.append(notice)
+        return None
 
-    async def running_out(self) -> str | None:
-        max_steps = self.max_steps()
-        if max_steps - len(self.conversation.replies) <= min(3, max(1, max_steps // 3)):
-            return "steps"
-        if self.assignment.deadline - time.time() < self.wrap_up_seconds:
-            return "time"
-        if (tokens_left := await self.transcript.tokens_left()) is None:
-            return None
-        # Each request must fit the budget whole, so warn while two more still do.
-        request = self.model.input_bound(await self.view(), self.toolbox.specs) + _TYPICAL_REPLY_TOKENS
-        return "tokens" if tokens_left < 2 * request else None
+    async def is_almost_out_of(self, resource: Resource) -> bool:
+        if resource == "steps":
+            max_steps = self.max_steps()
+            return max_steps - len(self.conversation.attempts_replies) <= min(3, max(1, max_steps // 3))
+        if resource == "time":
+            return self.assignment.deadline - time.time() < self.wrap_up_seconds
+        return await self.model.is_nearly_spent(await self.view(), self.toolbox.specs)
+
+
+def _is_unusable(reply: Step) -> bool:
+    return reply.cut_off or not (reply.calls or reply.text.strip())

@@ -1,8 +1,18 @@
 """What the loop itself says to a member."""
 
-from council.records.roster import TOOLS, Member
+from collections.abc import Sequence
+from typing import get_args
 
-SHORTER = "Your reply was cut off at the output limit, so it was discarded. Reply again, much shorter."
+from council.records.leg import Resource
+from council.records.roster import TOOLS, Member
+from council.records.transcript import Step
+
+IN_PIECES = (
+    "Your reply was cut off at the output limit, so it was discarded. "
+    "Do the work in smaller pieces, one to a reply, or give a shorter answer."
+)
+EMPTY = "Your reply was empty. Go on with the task, or give your final reply."
+GO_ON = "Your limits have been renewed. Finish whatever is left of the task."
 
 
 def persona(member: Member) -> str:
@@ -26,5 +36,10 @@ def system_prompt(member: Member, has_workspace: bool) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def wrap_up(resource: str) -> str:
+def wrap_up(resource: Resource) -> str:
     return f"You are almost out of {resource}. Wrap up now: start nothing new, and give your final reply."
+
+
+def warned_of(steps: Sequence[Step]) -> list[Resource]:
+    warnings = {step.text for step in steps if step.purpose == "wrap-up"}
+    return [resource for resource in get_args(Resource) if wrap_up(resource) in warnings]

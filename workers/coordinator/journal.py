@@ -122,10 +122,18 @@ class RedisJournal:
 
     def _is_reusable(self, request: LegRequest, digest: str) -> bool:
         assert self._spec.replay
+        return request.id not in self._spec.replay.legs and self._was_asked_before(request, digest)
+
+    def _job_to_resume(self, request: LegRequest, digest: str) -> str | None:
+        replay = self._spec.replay
+        goes_on = replay and request.id in replay.resumed and self._was_asked_before(request, digest)
+        return replay.job if replay and goes_on else None
+
+    def _was_asked_before(self, request: LegRequest, digest: str) -> bool:
         if request.continues and request.continues not in self._reused:
             return False
         earlier = self._earlier.get(request.id)
-        return bool(earlier and request.id not in self._spec.replay.legs and earlier.answers(request, digest))
+        return bool(earlier and earlier.answers(request, digest))
 
     @contextmanager
     def _across_upgrades(self) -> Iterator[None]:
@@ -165,7 +173,12 @@ class RedisJournal:
         async with self._admitting:  # One at a time, so that legs are listed in the order asked for.
             model, skipped = await self._choose(request)
             queue = queue_for(self._spec.pool, request.member, model)
-            admit = partial(self._store.legs.admit, stopped=request.id in self._stopped, skipped=skipped)
+            admit = partial(
+                self._store.legs.admit,
+                stopped=request.id in self._stopped,
+                skipped=skipped,
+                resuming=self._job_to_resume(request, digest),
+            )
             return await self._services.patiently(admit, self._lease, request, digest, queue, model), queue
 
     async def _run(self, request: LegRequest, digest: str) -> Leg:

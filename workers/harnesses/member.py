@@ -78,7 +78,9 @@ class OutsideAgent:
         await asyncio.to_thread(certificates)
         assert isinstance(self.model, MeteredModel)
         name, shell = ModelName.parse(self.model_name), self.workspace.shell
-        taken = sum(step.role == "assistant" and bool(step.calls) for step in self._own)
+        taken = sum(
+            step.role == "assistant" and bool(step.calls) for step in self._own[self.assignment.carried :]
+        )
         supervisor.proxy = proxy = Proxy(
             name,
             self.model,

@@ -44,6 +44,7 @@ async def arbitrate(
     async def judge(reading: Reading) -> str:
         asked = replace(
             assignment,
+            carried=recorder.count_in(reading.conversation, assignment.carried),
             prompt=reading.prompt,
             max_steps=STEPS_A_READING,
             extension=0,

@@ -11,6 +11,7 @@ from council.records.leg import Ending
 from council.records.models import ModelName
 from council.records.project import Patch
 from council.records.roster import ModelFacts
+from council.records.transcript import Step
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
 from workers.agent.briefing import Briefing
@@ -25,6 +26,8 @@ from workers.legs.membership import work
 from workers.legs.meter import RedisMeter
 from workers.legs.pricing import quoter_for
 from workers.legs.prompt import prompt_for
+from workers.legs.recovery import recover
+from workers.legs.resuming import resumed
 from workers.legs.transcript import Recorder
 from workers.models.interface import Model
 from workers.services import Services
@@ -70,6 +73,7 @@ class Attempt:
         self._worked_in = workspace if member.writes or not member.harness else None
         extra_tools = await self._open_servers(model) if model else []
         briefing = await self._briefing(workspace)
+        steps, carried = await self._carried_over(steps, model)
         recorder = Recorder(services, self._holding, self._leg, steps, self.meter)
         cap = step_cap(self._request.member, self._spec.limits)
         assignment = Assignment(
@@ -79,6 +83,7 @@ class Attempt:
             max_steps=cap.steps,
             extension=cap.extension,
             inherited=len(inherited),
+            carried=carried,
             deadline=recorder.started + minutes * 60,
             seed=seeded(self._spec.seed, f"{self._request.id}/sampling").getrandbits(30),
             extra_tools=extra_tools,
@@ -110,9 +115,14 @@ class Attempt:
                         self.objections,
                     )
                     return Ending(verdict=verdict, text=verdict.reason)
-                return await work(self._request, assignment, model, conversation, workspace)
+                ending = await work(self._request, assignment, model, conversation, workspace)
         except TimeoutError:
             raise AttemptFailed(Failure.TIMEOUT, f"It reached its cap of {minutes:g} minutes.") from None
+        if ending.cut_short:
+            await self._warn(
+                f"{self._request.id} was told to wrap up, as it was almost out of {ending.cut_short}."
+            )
+        return ending
 
     async def patch(self) -> Patch | None:
         """The member's work as it stands, however the attempt ended."""
@@ -143,12 +153,28 @@ class Attempt:
             **{key: value for source in sources for key, value in source or () if value is not None}
         )
         quoter = await quoter_for(self._leg.model, self._spec, self._services.settings)
-        self.meter = RedisMeter(self._services, self._holding.lease, name, facts.max_requests, quoter)
+        self.meter = RedisMeter(
+            self._services, self._holding.lease, name, facts.max_requests, quoter, self._can_recover
+        )
         model = await self._services.models.open(self._leg.model, facts, self.meter)
         if model.effort:
             describe = self._services.store.legs.describe
             await self._services.patiently(describe, self._holding.lease, "effort", model.effort)
         return model
+
+    async def _can_recover(self, first_request: int | None) -> bool:
+        lease = self._holding.lease
+        return await recover(self._services, lease, self._spec, self._leg, None, None, first_request) is None
+
+    async def _carried_over(self, stored: list[Step], model: Model | None) -> tuple[list[Step], int]:
+        """The transcript as this attempt can go on with it, and how many of its steps were carried over."""
+        leg, services = self._leg, self._services
+        if leg.written_by is None:
+            return stored, leg.carried
+        tokens = await self.meter.tokens_left() if self.meter else None
+        steps = await asyncio.to_thread(resumed, stored, leg, model, tokens)
+        await services.patiently(services.store.legs.rewrite, self._holding.lease, leg.attempt, steps)
+        return steps, len(steps)
 
     async def _open_servers(self, model: Model) -> list[Tool]:
         services, member = self._services, self._request.member

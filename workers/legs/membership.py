@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from council.records.failure import Failure
 from council.records.leg import Ending, LegRequest
+from workers.agent import prompts
 from workers.agent.loop import Assignment, run_agent
 from workers.errors import AttemptFailed
 from workers.legs import contract
@@ -36,4 +37,5 @@ async def work(
     last_reply = next(step for step in reversed(conversation.steps) if step.role == "assistant")
     if last_reply.calls:
         return Ending(text=clean(text), paused=True)
-    return Ending(text=clean(text), data=reader.value)
+    latest = conversation.steps[assignment.inherited + assignment.carried :]
+    return Ending(text=clean(text), data=reader.value, cut_short=next(iter(prompts.warned_of(latest)), None))

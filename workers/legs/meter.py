@@ -3,14 +3,23 @@
 import asyncio
 import random
 import secrets
+import time
+from collections.abc import Awaitable, Callable
 
 from council.records.failure import Failure
 from council.records.usage import NANODOLLARS, Quote, Usage
 from council.store.leases import Lease
 from workers.errors import LATE, AttemptFailed
 from workers.legs.pricing import Quoter, tokens_for
-from workers.models.interface import OUTPUT_FLOOR, Reservation
+from workers.models.interface import OUTPUT_FLOOR, Input, Reservation
 from workers.services import Services
+
+_QUIET_SECONDS = 2
+"""A shorter wait is not worth showing."""
+_WAITS = {
+    "wait": "waiting for its turn on the model",
+    "crowded": "waiting for other requests to free their part of the budget",
+}
 
 
 class RedisMeter:
@@ -20,48 +29,42 @@ class RedisMeter:
         lease: Lease,
         model: str,
         max_requests: int | None,
-        quoter: Quoter | None = None,
+        quoter: Quoter | None,
+        can_recover: Callable[[int | None], Awaitable[bool]],
     ) -> None:
-        self._quoter = quoter
+        """`can_recover` takes the tokens that a first request needs."""
+        self._quoter, self._can_recover = quoter, can_recover
         self._services, self._lease = services, lease
         self._ledger = services.store.ledger
         # Each embedded environment has keys, and so rate limits, of its own.
         self._model = f"{services.pool}:{model}"
         self._max_requests = max_requests or 0
-        self._in_flight = 0
         self.first_request: int | None = None
         """The least that starting this attempt took, and so what starting another would."""
 
-    async def reserve(self, input_bound: int, output_cap: int) -> Reservation:
-        self.first_request = self.first_request or input_bound + OUTPUT_FLOOR
-        request_id, quote = secrets.token_hex(8), self._quoter(input_bound) if self._quoter else None
+    async def reserve(self, size: Input, output_cap: int, floor: int = OUTPUT_FLOOR) -> Reservation:
+        self.first_request = self.first_request or size.bound + OUTPUT_FLOOR
+        request_id, quote = secrets.token_hex(8), self._quoter(size.bound) if self._quoter else None
+        quiet_until = time.monotonic() + _QUIET_SECONDS
         while True:
-            others = self._in_flight
-            answer, amount = await self._ask(request_id, input_bound, output_cap, quote)
+            answer, amount = await self._ask(request_id, size, output_cap, floor, quote)
             if answer == "granted":
-                self._in_flight += 1
-                return Reservation(request_id, input_bound, amount)
-            if answer == "stop":
-                raise AttemptFailed(Failure.ABORT, "It was stopped.")
-            if answer == "late":
-                raise AttemptFailed(Failure.TIMEOUT, LATE)
-            # What this leg's other requests reserved, they will mostly give back.
-            if answer != "wait" and not (others or self._in_flight):
-                raise (
-                    _out_of_tokens(input_bound, amount)
-                    if answer == "short"
-                    else _out_of_dollars(quote, amount)
-                )
-            seconds = amount / 1000 if answer == "wait" else 0.05
-            await asyncio.sleep(seconds + random.uniform(0, 0.05))
+                return Reservation(request_id, size.bound, amount)
+            if answer not in _WAITS:
+                raise _refusal(answer, size.bound, floor, quote, amount)
+            if time.monotonic() + amount / 1000 > quiet_until:
+                quiet_until = float("inf")
+                await self.show_delay(_WAITS[answer])
+            await asyncio.sleep(amount / 1000 + random.uniform(0, 0.05))
 
     async def _ask(
-        self, request_id: str, input_bound: int, output_cap: int, quote: Quote | None
+        self, request_id: str, size: Input, output_cap: int, floor: int, quote: Quote | None
     ) -> tuple[str, int]:
         limits = {
-            "tokens_in": input_bound,
+            "tokens_in": size.bound,
+            "likely": size.likely,
             "cap": output_cap,
-            "floor": OUTPUT_FLOOR,
+            "floor": floor,
             "limit": self._max_requests,
         }
         asking = asyncio.ensure_future(
@@ -78,16 +81,29 @@ class RedisMeter:
             raise
 
     async def settle(self, reservation: Reservation, usage: Usage) -> None:
-        try:
-            await self._services.patiently(self._ledger.settle, self._lease, reservation.id, usage)
-        finally:
-            self._in_flight -= 1
+        await self._services.patiently(self._ledger.settle, self._lease, reservation.id, usage)
+
+    async def affords(self, size: Input, output: int) -> bool:
+        needs = [(size.likely + output, size.bound + output), (0, 0)]
+        if quote := self._quoter(size.bound) if self._quoter else None:
+            # `likely` may cover several requests, each of which reads the cache.
+            likely = max(
+                quote.likely_input(size.likely, size.bound), quote.whole_input * size.likely // size.bound
+            )
+            needs[1] = (likely + output * quote.output_token, quote.with_output(output))
+        for exact in (False, True):
+            rooms = await self._services.patiently(self._ledger.room, self._lease, exact=exact)
+            if all(
+                room is None or (spend <= room.to_spend and reserve <= room.to_reserve)
+                for room, (spend, reserve) in zip(rooms, needs, strict=True)
+            ):
+                return True
+        return False
 
     async def tokens_left(self) -> int | None:
-        """Of whichever budget is the tighter. None is no limit."""
-        patiently = self._services.patiently
-        tokens = await patiently(self._ledger.available, self._lease)
-        dollars = await patiently(self._ledger.available_nanodollars, self._lease) if self._quoter else None
+        """To spend, of whichever budget is the tighter. None is no limit."""
+        rooms = await self._services.patiently(self._ledger.room, self._lease)
+        tokens, dollars = (room and max(0, room.to_spend) for room in rooms)
         return self.tighter(tokens, dollars, output_share=0.1)
 
     def tighter(self, tokens: int | None, nanodollars: int | None, output_share: float) -> int | None:
@@ -100,22 +116,28 @@ class RedisMeter:
     async def slow_down(self, seconds: float) -> None:
         await self._services.patiently(self._ledger.cool_down, self._model, seconds)
 
+    async def show_delay(self, why: str) -> None:
+        await self._services.patiently(self._services.store.legs.delay, self._lease, why)
 
-def _out_of_tokens(input_bound: int, left: int) -> AttemptFailed:
-    return AttemptFailed(
-        Failure.BUDGET,
-        f"Its next request could take {input_bound + OUTPUT_FLOOR:,} tokens, and "
-        f"{max(left, 0):,} were left for it. Raise --budget-tokens.",
-    )
+    async def can_hand_over(self) -> bool:
+        return await self._can_recover(self.first_request)
 
 
-def _out_of_dollars(quote: Quote | None, left: int) -> AttemptFailed:
-    if quote is None:
-        return AttemptFailed(
-            Failure.BUDGET, "Its worker knows no price for its model, which --budget-usd needs."
+def _refusal(answer: str, tokens_in: int, floor: int, quote: Quote | None, left: int) -> AttemptFailed:
+    if answer == "stop":
+        return AttemptFailed(Failure.ABORT, "It was stopped.")
+    if answer == "late":
+        return AttemptFailed(Failure.TIMEOUT, LATE)
+    if answer == "short":
+        why = (
+            f"Its next request could take {tokens_in + floor:,} tokens, and "
+            f"{max(left, 0):,} were left for it. Raise --budget-tokens."
         )
-    return AttemptFailed(
-        Failure.BUDGET,
-        f"Its next request could cost ${quote.with_output(OUTPUT_FLOOR) / NANODOLLARS:.4f}, and "
-        f"${max(left, 0) / NANODOLLARS:.4f} was left for it. Raise --budget-usd.",
-    )
+    elif quote is None:
+        why = "Its worker knows no price for its model, which --budget-usd needs."
+    else:
+        why = (
+            f"Its next request could cost ${quote.with_output(floor) / NANODOLLARS:.4f}, and "
+            f"${max(left, 0) / NANODOLLARS:.4f} was left for it. Raise --budget-usd."
+        )
+    return AttemptFailed(Failure.BUDGET, why)

@@ -1,4 +1,4 @@
-"""Re-running a leg on the main model after its own model failed."""
+"""Going on with a leg on the main model after its own model failed."""
 
 from council.records.job import JobSpec
 from council.records.leg import Ending
@@ -25,12 +25,14 @@ async def recover(
     lease: Lease,
     spec: JobSpec,
     leg: StoredLeg,
-    ending: Ending,
+    ending: Ending | None,
     patch: Patch | None,
     first_request: int | None,
 ) -> str | None:
-    """Store the failed attempt and queue the next one, or return why not."""
+    """Store the failed attempt and queue the next, or return why not. With no `ending`, only answer."""
     store = services.store
+    if leg.attempt > 1:
+        return "it has been recovered once already"
     chain = spec.own_main or await services.patiently(store.fleet.main_chain)
     if not chain:
         return "no main model is set"
@@ -57,5 +59,6 @@ async def recover(
     )
     if answer != "queued":
         return _LACKING[answer]
-    services.nudge(queue)
+    if ending:
+        services.nudge(queue)
     return None

@@ -36,6 +36,10 @@ class Recorder:
             self, name, [*inherited, *(step for step in self._stored if step.conversation == name)]
         )
 
+    def count_in(self, name: str, first: int) -> int:
+        """How many of the first so many steps belong to this conversation."""
+        return sum(step.conversation == name for step in self._stored[:first])
+
     async def write(self, step: Step, patch: Patch | None) -> Step:
         """Returns the step as stored."""
         services, lease = self._services, self._holding.lease

@@ -28,17 +28,35 @@ class Reservation:
     """The output cap to send: what was asked for, or as much of it as fits."""
 
 
+@dataclass(frozen=True)
+class Input:
+    """The size of a request's input, in tokens."""
+
+    bound: int
+    """It cannot be more."""
+    likely: int
+    """What will probably be charged, given what the provider has cached."""
+
+
 class Meter(Protocol):
     """One attempt's access to the job's budget and the fleet's limits on its model."""
 
-    async def reserve(self, input_bound: int, output_cap: int) -> Reservation:
-        """Waits for the model to be free. Raises `AttemptFailed` if the request does not fit."""
+    async def reserve(self, size: Input, output_cap: int, floor: int = OUTPUT_FLOOR) -> Reservation:
+        """Waits for the model and for headroom. Raises `AttemptFailed` if not even `floor` fits."""
 
     async def settle(self, reservation: Reservation, usage: Usage) -> None:
         """Replace the reservation by what was used: `Usage()` for a request that cost nothing."""
 
+    async def affords(self, size: Input, output: int) -> bool:
+        """Whether such a request would be granted, once those in flight have ended."""
+
     async def slow_down(self, seconds: float) -> None:
         """Hold back every worker's requests to this model."""
+
+    async def show_delay(self, why: str) -> None: ...
+
+    async def can_hand_over(self) -> bool:
+        """Whether the leg would go on with the main model if this one failed now."""
 
 
 class Model(Protocol):
@@ -58,8 +76,8 @@ class Model(Protocol):
     def effort(self) -> str | None:
         """The thinking level that it runs at, if one was asked for."""
 
-    def input_bound(self, steps: Sequence[Step], tools: Sequence[ToolSpec] = ()) -> int:
-        """No fewer than the input tokens that `reply` would be charged for these."""
+    async def is_nearly_spent(self, steps: Sequence[Step], tools: Sequence[ToolSpec]) -> bool:
+        """Whether the budget may not last for a reply to these steps and one more after it."""
 
     async def reply(
         self,
@@ -69,9 +87,12 @@ class Model(Protocol):
         output_cap: int | None = None,
         schema: dict[str, Any] | None = None,
         seed: int | None = None,
+        more_than: int | None = None,
     ) -> Step:
         """The next assistant step, metered and retried, or `AttemptFailed`.
 
-        `schema` constrains the reply of a whole-file model, and `seed` its sampling if it is local.
+        `output_cap` is the most that may be asked for. `schema` constrains the reply of a whole-file model,
+        and `seed` its sampling if it is local.
+        `more_than` is a cap that has just proved too low.
         Thinking is never part of the step's text.
         """

@@ -1,33 +1,47 @@
-"""The one place where requests are reserved, settled and retried."""
+"""The one place where requests are reserved and settled."""
 
 import asyncio
-import time
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
-
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential_jitter
+from functools import partial
+from typing import Any
 
 from council.records.transcript import Step
 from council.records.usage import Usage
 from workers.errors import AttemptFailed
 from workers.models import tokens
-from workers.models.exchange import Request, RequestFailed, Send, presentable
-from workers.models.interface import OUTPUT_FLOOR, Meter, ToolSpec
+from workers.models.exchange import Receipt, Request, RequestFailed, Send, presentable
+from workers.models.interface import OUTPUT_FLOOR, Input, Meter, Reservation, ToolSpec
 from workers.models.output_caps import OutputCaps
+from workers.models.retries import Retries
 
-Sent = TypeVar("Sent")
-Got = TypeVar("Got")
-
-TRIES = 4
-RETRY_SECONDS = 10
-"""How long after the first failure a retry may start, unless Retry-After asks for more."""
-LONGEST_RETRY_AFTER = 300
-"""Past this the attempt fails, so that the main model can take over."""
-BACKOFF = wait_exponential_jitter(0.5, jitter=0.25)
 SMALL_MODEL_OUTPUT = 512
 SMALL_MODEL_TEMPERATURE = 0.4
+_TURNS_OF_HEADROOM = 6
+"""Peers spend the same headroom, so a leg's last two turns need room for theirs too."""
+
+
+@dataclass
+class Bill:
+    """One reserved request. Its sender fills in `usage` if the provider reports it."""
+
+    reservation: Reservation
+    receipt: Receipt
+    usage: Usage | None = None
+
+    def charge(self, *, cancelled: bool) -> Usage:
+        """What is known of its cost, and the reservation in place of what is not."""
+        if self.usage is not None:
+            return self.usage
+        if not self.receipt.sent:
+            return Usage()
+        reserved, known = self.reservation, self.receipt.so_far or Usage()
+        rest = Usage(
+            input=0 if self.receipt.so_far else reserved.input, output=max(0, reserved.output - known.output)
+        )
+        total = known + (Usage(unconfirmed=rest.spent) if cancelled else rest)
+        return total.model_copy(update={"requests": 1, "estimated": True})
 
 
 @dataclass
@@ -48,8 +62,10 @@ class MeteredModel:
     effort: str | None = None
     _counted_tools: tuple[ToolSpec, ...] = field(default=(), init=False)
 
-    def input_bound(self, steps: Sequence[Step], tools: Sequence[ToolSpec] = ()) -> int:
-        return tokens.input_bound(steps, self._uncounted(steps, tools))
+    async def is_nearly_spent(self, steps: Sequence[Step], tools: Sequence[ToolSpec]) -> bool:
+        now, (added, reply) = tokens.input_size(steps, self._uncounted(steps, tools)), tokens.growth(steps)
+        both = Input(now.bound + _TURNS_OF_HEADROOM * (added + reply), 2 * now.likely + added + reply)
+        return not await self.meter.affords(both, reply)
 
     async def reply(
         self,
@@ -59,16 +75,19 @@ class MeteredModel:
         output_cap: int | None = None,
         schema: dict[str, Any] | None = None,
         seed: int | None = None,
+        more_than: int | None = None,
     ) -> Step:
         room = max(self.context - tokens.input_estimate(steps, self._uncounted(steps, tools)), OUTPUT_FLOOR)
-        cap = min(output_cap or room, self.caps.after(steps), room)
+        most = min(output_cap or room, room)
         if self.small and not self.caps.chosen:
-            cap = min(cap, _room_to_repeat(steps))
+            most = min(most, _room_to_repeat(steps))
         temperature = SMALL_MODEL_TEMPERATURE if self.small else None
-        request = Request(steps, tools, cap, schema if self.whole_file else None, seed, temperature)
-        retries = Retries(self.meter)
+        request = Request(steps, tools, most, schema if self.whole_file else None, seed, temperature)
+        floor = more_than + 1 if more_than else OUTPUT_FLOOR
+        self.caps.usual = max(self.caps.usual, 2 * (more_than or 0))
+        retries = self.retries(has_paid_work=any(step.role == "assistant" for step in steps))
         try:
-            step = await retries.run(self._in_turn, request)
+            step = await retries.run(partial(self._within_its_limit, request, floor))
         except RequestFailed as failed:
             tried = f" (tried {retries.failures} times)" if retries.failures > 1 else ""
             message = presentable(f"{self.name}{tried}: {failed.message}", self.keys)
@@ -76,82 +95,67 @@ class MeteredModel:
         self._counted_tools = tuple(tools) if step.input_tokens is not None else ()
         return step
 
+    def retries(self, *, has_paid_work: bool) -> Retries:
+        return Retries(self.meter, self.patience_seconds, self.keys, has_paid_work=has_paid_work)
+
+    @asynccontextmanager
+    async def reserved(
+        self, size: Input, cap: int, receipt: Receipt, floor: int = OUTPUT_FLOOR
+    ) -> AsyncIterator[Bill]:
+        """Reserve one request, and settle it however it ends."""
+        bill, cancelled = Bill(await self.meter.reserve(size, cap, floor), receipt), False
+        try:
+            yield bill
+        except RequestFailed as failed:
+            bill.usage = failed.usage or bill.usage
+            raise
+        except asyncio.CancelledError:
+            cancelled = True
+            raise
+        finally:
+            if (usage := bill.charge(cancelled=cancelled)).requests:
+                usage = usage.model_copy(update={"cost_usd": self.cost(usage)})
+            await despite_cancellation(self.meter.settle(bill.reservation, usage))
+
     def _uncounted(self, steps: Sequence[Step], tools: Sequence[ToolSpec]) -> Sequence[ToolSpec]:
         counted = tuple(tools) == self._counted_tools and any(s.input_tokens is not None for s in steps)
         return () if counted else tools
 
-    async def _in_turn(self, request: Request) -> Step:
-        async with self.slot:
-            return await self._metered(request)
+    async def _within_its_limit(self, request: Request, floor: int) -> Step:
+        """`request.output_cap` is the most that may be asked for."""
+        while True:
+            cap = min(request.output_cap, self.caps.usual, self.caps.most)
+            try:
+                async with self.slot:
+                    return await self._metered(request, cap, floor)
+            except RequestFailed as refusal:
+                if not self.caps.lower_to_suit(refusal, cap):
+                    raise
 
-    async def _metered(self, request: Request) -> Step:
-        bound = self.input_bound(request.steps, request.tools)
-        bound += tokens.json_bytes(request.schema) if request.schema else 0
-        reservation = await self.meter.reserve(bound, request.output_cap)
-        usage = None
-        try:
-            response = await self.send(replace(request, output_cap=reservation.output))
-            usage = response.usage
-        except RequestFailed as failed:
-            usage = failed.usage
-            raise
-        finally:
-            if usage is None:
-                usage = Usage(input=reservation.input, output=reservation.output, requests=1, estimated=True)
-            if usage.requests:
-                usage = usage.model_copy(update={"cost_usd": self.cost(usage)})
-            await despite_cancellation(self.meter.settle(reservation, usage))
-        starved = response.step.cut_off and reservation.output < request.output_cap
-        return response.step.model_copy(update={"starved": starved})
+    async def _metered(self, request: Request, cap: int, floor: int) -> Step:
+        size = tokens.input_size(request.steps, self._uncounted(request.steps, request.tools))
+        size = replace(size, bound=size.bound + (tokens.json_bytes(request.schema) if request.schema else 0))
+        async with self.reserved(size, cap, Receipt(), floor) as bill:
+            sent = bill.reservation.output
+            response = await self.send(replace(request, output_cap=sent, receipt=bill.receipt))
+            bill.usage = response.usage
+        step = response.step
+        # A reply that stops well short of its cap has met a limit of the server's own.
+        hit_cap = step.cut_off and (step.output_tokens or sent) >= 0.9 * sent
+        can_rise = sent < min(request.output_cap, self.caps.most)
+        return step.model_copy(
+            update={
+                "starved": hit_cap and sent < cap,
+                "output_cap": sent if hit_cap and can_rise else None,
+                "cache_hit": bool(response.usage and response.usage.cache_read),
+            }
+        )
 
 
 def _room_to_repeat(steps: Sequence[Step]) -> int:
     """Output tokens enough to send back every file that a prompt showed."""
     longest = max((len(step.text.encode()) for step in steps if step.shown_files), default=0)
     return SMALL_MODEL_OUTPUT + longest // tokens.TYPICAL_BYTES_PER_TOKEN
-
-
-class Retries:
-    """The retries of one reply. Their clock starts at the first failure, which may end a long stream."""
-
-    def __init__(self, meter: Meter) -> None:
-        self.failures = 0
-        self._meter = meter
-        self._deadline: float | None = None
-        self._latest: RequestFailed
-
-    async def run(self, send: Callable[[Sent], Awaitable[Got]], request: Sent) -> Got:
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(self._transient),
-            wait=self._delay,
-            stop=self._spent,
-            sleep=self._sleep,
-            reraise=True,
-        )
-        return await retrying(send, request)
-
-    def _transient(self, error: BaseException) -> bool:
-        if not isinstance(error, RequestFailed):
-            return False
-        self.failures += 1
-        self._latest = error
-        self._deadline = self._deadline or time.monotonic() + RETRY_SECONDS
-        return error.transient
-
-    def _delay(self, state: RetryCallState) -> float:
-        return max(BACKOFF(state), self._latest.retry_after or 0)
-
-    def _spent(self, state: RetryCallState) -> bool:
-        if self.failures >= TRIES:
-            return True
-        if self._latest.retry_after is not None:
-            return self._latest.retry_after > LONGEST_RETRY_AFTER
-        return time.monotonic() + state.upcoming_sleep > (self._deadline or 0)
-
-    async def _sleep(self, seconds: float) -> None:
-        if self._latest.rate_limited:
-            await self._meter.slow_down(float(seconds))
-        await asyncio.sleep(seconds)
 
 
 async def despite_cancellation(work: Awaitable[None]) -> None:

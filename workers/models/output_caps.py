@@ -1,10 +1,8 @@
 """How many output tokens to ask for. Thinking counts against the cap, and a cut-off reply is paid for."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from council.records.transcript import Step
 from workers.models.exchange import RequestFailed
 from workers.models.interface import OVERFLOWED
 
@@ -20,6 +18,7 @@ class OutputCaps:
     """One attempt's caps on one model."""
 
     usual: int
+    """It doubles when a reply is cut off."""
     most: int
     chosen: bool = False
     """The user set `max_output`."""
@@ -29,11 +28,6 @@ class OutputCaps:
         if max_output:
             return cls(max_output, max_output, chosen=True)
         return cls(AT_HIGH_EFFORT if effort in ("high", "xhigh", "max") else USUAL, known_limit or HIGHEST)
-
-    def after(self, steps: Sequence[Step]) -> int:
-        """The cap for the reply to these steps: twice any at which the model has been cut off."""
-        doubled = [2 * step.output_cap for step in steps if step.cut_off and step.output_cap]
-        return min(self.most, max([self.usual, *doubled]))
 
     def lower_to_suit(self, refusal: RequestFailed, cap: int) -> bool:
         """Whether the server refused `cap`, at no cost, and a lower one is worth trying.

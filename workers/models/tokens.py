@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 
 from council.records.transcript import Step
-from workers.models.interface import ToolSpec
+from workers.models.interface import Input, ToolSpec
 
 # What chat templates add. Anthropic's hidden preamble for tools is the largest of them.
 REQUEST_FRAMING = 128
@@ -15,12 +15,22 @@ TOOLS_FRAMING = 512
 ITEM_FRAMING = 16
 
 TYPICAL_BYTES_PER_TOKEN = 3
+_TYPICAL_REPLY_TOKENS = 1000
 
 
-def input_bound(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> int:
+def input_size(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> Input:
     """`tools` are those that the latest reply's count does not already cover."""
     counted, uncounted = _measure(steps, tools)
-    return counted + uncounted
+    last_count = next((step.input_tokens for step in reversed(steps) if step.input_tokens), 0)
+    cached = last_count if any(step.cache_hit for step in steps) else 0
+    return Input(counted + uncounted, counted - cached + uncounted // TYPICAL_BYTES_PER_TOKEN)
+
+
+def growth(steps: Sequence[Step]) -> tuple[int, int]:
+    """Tokens that a further turn may add to the input, and that its reply may take, going by the latest."""
+    replies = [step.output_tokens or 0 for step in steps if step.role == "assistant"][-3:]
+    results = [_step_bytes(step) for step in steps if step.role == "tool"][-3:]
+    return max(results, default=0) // TYPICAL_BYTES_PER_TOKEN, max([_TYPICAL_REPLY_TOKENS, *replies])
 
 
 def input_estimate(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> int:

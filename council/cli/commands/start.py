@@ -68,10 +68,11 @@ def replay(
     budget_tokens: Budget = None,
     budget_usd: BudgetUsd = None,
     max_retention: MaxRetention = None,
+    fresh: Annotated[bool, Option("--fresh", help="Start the legs again, not from their last step.")] = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
-    """Run a job's failed legs again on the main model, reusing the rest."""
+    """Go on with a job's stopped legs, on the main model if one is set, reusing the rest."""
     from council.cli.following import launch
     from council.producer.drafts.replay import draft_replay
 
@@ -87,6 +88,7 @@ def replay(
         budget_tokens=budget_tokens,
         budget_usd=budget_usd,
         max_retention=max_retention,
+        fresh=fresh,
     )
     return launch(producer, draft, detach=detach, as_json=as_json)
 

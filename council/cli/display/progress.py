@@ -11,10 +11,11 @@ from council.records.result import Event
 _PHRASES = {
     "skipped": "skipped {text}",
     "started": "started",
-    "recovered": "failed ({text}); running again on the main model, {model}",
+    "recovered": "failed ({text}); going on with the main model, {model}",
     "lost": "lost its worker; another will go on from its last step",
     "handed-over": "handed over by a worker that is stopping",
     "reused": "reused, at no cost",
+    "delayed": "{text}",
     "step": "step {step}: {text}",
     "finished": "{text}",
 }
@@ -51,7 +52,7 @@ def _show_live(events: Iterable[Event]) -> None:
         for leg, event in sorted(
             latest.copy().items(), key=lambda row: row[1].kind in ("finished", "reused")
         ):
-            now = event.text if event.kind in ("step", "finished") else event.kind
+            now = event.text if event.kind in ("step", "delayed", "finished") else event.kind
             cells = (
                 leg,
                 event.model or "",

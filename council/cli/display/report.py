@@ -48,11 +48,18 @@ def summary(job: Job) -> str:
 def next_step(job: Job) -> str | None:
     if waiting := how_to_answer(job):
         return waiting
+    steps = []
     if job.patch:
-        return f"Apply it with `council apply {job.id}`."
-    if job.finished and not job.winner and any(leg.answer for leg in job.legs):
-        return f"The candidates are kept: `council show {job.id} --leg ID` prints one."
-    return None
+        steps.append(f"Apply it with `council apply {job.id}`.")
+    elif job.finished and not job.winner and any(leg.answer for leg in job.legs):
+        steps.append(f"The candidates are kept: `council show {job.id} --leg ID` prints one.")
+    # In a job that is done, a leg was aborted only because the strategy no longer needed it.
+    stopped = [leg.id for leg in job.legs if leg.can_go_on and (job.status, leg.failure) != ("done", "abort")]
+    if stopped and job.finished:
+        steps.append(
+            f"{', '.join(stopped)} stopped early: `council replay {job.id}` goes on from the last step."
+        )
+    return "\n".join(steps) or None
 
 
 def details(job: Job) -> str:
@@ -130,7 +137,7 @@ def _leg_table(job: Job) -> str:
             "*" if leg.id == job.winner else "",
             leg.id,
             " -> ".join(join_harness(leg.harness, _as_run(attempt)) for attempt in leg.attempts),
-            (leg.failure or leg.status) + (", reused" if leg.reused_from else ""),
+            leg.ending + (", reused" if leg.reused_from else ", resumed" if leg.resumed_from else ""),
             "-" if leg.verified is None else leg.verification,
             "unknown" if leg.usage.unknown else f"{leg.usage.spent:,}",
             _cost(leg.usage),
@@ -186,7 +193,7 @@ def _conclusion(job: Job) -> Iterator[str]:
         yield f"Least private retention used: {job.retention}."
     usage = job.usage
     cached = f", and {usage.cache_read:,} read from cache" if usage.cache_read else ""
-    estimate = " Some requests reported no usage and were charged as reserved." if usage.estimated else ""
+    estimate = f" {usage.caveat}" if usage.caveat else ""
     spent = f"{usage.spent:,} tokens in {usage.requests} requests{cached}"
     if usage.unknown:
         spent = f"{spent}, and an unknown amount" if usage.requests else "an unknown amount"

@@ -1,4 +1,4 @@
-"""A new job that reuses a finished one's good legs and runs its failed ones again."""
+"""A new job that reuses a finished one's good legs and goes on with those that stopped early."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
@@ -29,6 +29,7 @@ def draft_replay(
     budget_tokens: int | None = None,
     budget_usd: float | str | None = None,
     max_retention: str | None = None,
+    fresh: bool = False,
 ) -> Draft:
     job, spec = producer.store.jobs.get(job_id), producer.store.jobs.spec(job_id)
     if not job.finished:
@@ -42,17 +43,21 @@ def draft_replay(
     policy = producer.policy(settings)
     main = next(iter(policy.permitted(chain)), None)
 
-    failed = _failed(job, legs)
-    again: dict[str, str | None] = {leg.id: main for leg in failed if main and leg.kind != "command"}
-    # The main model is no use to a command, nor to a member that has only its own login.
-    again |= {leg.id: None for leg in failed if leg.kind == "command" or leg.usage.unknown}
+    if chain and not main and (model or not judge):
+        policy.require(chain)
+
+    failed = _stopped_early(job, legs)
+    # With --judge alone and no main model, members stay as they are.
+    failed = [leg for leg in failed if main or legs or not judge or leg.kind != "member"]
+    again = {leg.id: main if _moves_to_main(leg, named=bool(model)) else None for leg in failed}
+    resumed = {leg.id for leg in failed if leg.can_go_on and not fresh}
+    anew: list[str] = []
     if judge:
         # Peer reviews are arbiters' legs too, but no judge's, and are paid for already.
         seats = {each.name.rpartition("/")[2] for each in spec.judges}
-        again |= {
-            leg.id: None for leg in job.legs if leg.kind == "arbiter" and leg.id.rpartition("/")[2] in seats
-        }
-        again |= {review.leg: None for task in job.tasks for review in task.reviews}
+        anew = [leg.id for leg in job.legs if leg.kind == "arbiter" and leg.id.rpartition("/")[2] in seats]
+        anew += [review.leg for task in job.tasks for review in task.reviews]
+        again, resumed = again | dict.fromkeys(anew), resumed - set(anew)
     # A gate that was rejected, or cancelled unanswered, is put to a person again.
     asks_again = any(not gate.approved for gate in job.gates)
     # It may have been cut short by an upgrade, after which its strategy could not repeat itself.
@@ -60,13 +65,6 @@ def draft_replay(
     if not (failed or again or asks_again or outdated):
         lacking = "it had no ballot to judge again" if judge else "there is nothing to replay"
         raise CouncilError(f"No leg of job {job.id} failed, and {lacking}. Nothing was spent.")
-    # With --judge alone the failed members may stay as they are; anything else needs the main model.
-    if any(leg.id not in again for leg in failed) and (legs or not judge or not again):
-        if chain:
-            policy.require(chain)
-        raise CouncilError(
-            "No main model is set, so nothing was spent. Run `council main MODEL`, or pass --model."
-        )
 
     if judge and spec.strategy == "flow":
         spec = rejudged(spec, seat_judges(judge, settings))
@@ -92,7 +90,9 @@ def draft_replay(
             "plan": strategy.plan(
                 Seats(spec.task, spec.members, judges, spec.verify), strategy.parse(spec.params)
             ),
-            "replay": Replay(job=job.id, legs=again, chain=chain, winners=winners),
+            "replay": Replay(
+                job=job.id, legs=again, chain=chain, resumed=tuple(sorted(resumed)), winners=winners
+            ),
         }
     )
     # Reused legs need no key, but the ballot may be judged again.
@@ -102,15 +102,15 @@ def draft_replay(
     waiting = [
         each.models for each in (*spec.members, *spec.others) if each.name.startswith(unrun) and each.metered
     ]
-    producer.check_chains([*(chain for each in again.values() if each), *judging, *waiting], settings)
-    for leg in failed:
-        if (
-            leg.harness
-            and leg.id in again
-            and (member := producer.store.legs.get(job.id, leg.id).request.member)
-        ):
+    members = {leg: producer.store.legs.get(job.id, leg).request.member for leg in again if leg not in anew}
+    going_on = [
+        chain if again[leg] else each.models for leg, each in members.items() if each and each.metered
+    ]
+    producer.check_chains([*going_on, *judging, *waiting], settings)
+    for leg_id, member in members.items():
+        if member and member.harness:
             check_runnable(
-                producer, member, policy.permitted(chain) if again[leg.id] else member.models, settings
+                producer, member, policy.permitted(chain) if again[leg_id] else member.models, settings
             )
     return Draft(priced(replay, settings), settings)
 
@@ -145,10 +145,16 @@ def _main_chain(producer: Producer, spec: JobSpec, model: str | None, settings: 
     return spec.own_main
 
 
-def _failed(job: Job, chosen: Sequence[str]) -> list[Leg]:
+def _stopped_early(job: Job, chosen: Sequence[str]) -> list[Leg]:
+    stopped = {leg.id: leg for leg in (*job.legs, *job.commands) if leg.failure or leg.cut_short}
     for leg_id in chosen:
-        if not job.leg(leg_id).failure:
+        if job.leg(leg_id).id not in stopped:
             raise CouncilError(
                 f"--leg: {leg_id} did not fail, so there is nothing to replay. Nothing was spent."
             )
-    return [leg for leg in (*job.legs, *job.commands) if leg.failure and (not chosen or leg.id in chosen)]
+    return [leg for leg in stopped.values() if not chosen or leg.id in chosen]
+
+
+def _moves_to_main(leg: Leg, *, named: bool) -> bool:
+    """It is no use to a command, nor to a member that has only its own login. `named` is for --model."""
+    return leg.kind != "command" and not leg.usage.unknown and (named or bool(leg.failure))

@@ -70,7 +70,7 @@ def submit(producer: TheProducer, roots: TheRoots, starter: Starter, body: Submi
 def replay(
     producer: TheProducer, roots: TheRoots, starter: Starter, job_id: JobId, body: Replaying | None = None
 ) -> Job:
-    """Start a new job that runs this one's failed legs again."""
+    """Start a new job that goes on with this one's stopped legs."""
     asked = body or Replaying()
     if not (job := producer.store.jobs.get(job_id)).finished:
         raise HTTPException(HTTPStatus.CONFLICT, f"Job {job.id} is still {job.status}. Wait, or cancel it.")

@@ -61,6 +61,7 @@ class Replaying(Body):
     budget_tokens: int | None = None
     budget_usd: float | str | None = None
     max_retention: str | None = None
+    fresh: bool = False
 
 
 class Answer(Body):

@@ -83,7 +83,7 @@ def _leg(leg: Leg) -> Result:
     shown = {
         "id": leg.id,
         "model": leg.attempts[-1].model if leg.attempts else None,
-        "status": leg.failure or leg.status,
+        "status": leg.ending,
         "error": _cut(leg.error, 300),
         "verified": leg.verified,
         "verify_output": failed_run and failed_run.tail[-300:],

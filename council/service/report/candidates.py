@@ -24,7 +24,7 @@ def overview(job: Job) -> Iterator[Block]:
         (
             _name(job, leg),
             _models(leg),
-            (leg.failure or leg.status) + (f", reused from {leg.reused_from}" if leg.reused_from else ""),
+            leg.ending + (f", reused from {leg.reused_from}" if leg.reused_from else ""),
             leg.verification if leg.patch or leg.verified is not None else "",
             "unknown" if leg.usage.unknown else f"{leg.usage.spent:,}",
             cost(leg.usage),

@@ -76,8 +76,8 @@ def _usage(job: Job) -> Iterator[Block]:
         f"{job.usage.spent:,} {tokens}{dollars}, and {job.children} of {limits.max_children} children.",
         "Spent",
     )
-    if job.usage.estimated:
-        yield Line("Some requests reported no usage and were charged as reserved.")
+    if job.usage.caveat:
+        yield Line(job.usage.caveat)
     if job.usage.unknown:
         yield Line("What unmetered members spent is unknown, and is in no figure here.")
 

@@ -1,8 +1,9 @@
 -- Journal a leg, give it a child and an allowance, and queue it. Returns its state.
 -- KEYS: job, leg. ARGV: the job's token, leg id, kind, request, digest, queue, model, '1' if it is
--- stopped before it starts, the member's name, and the models that its chain skipped, as JSON.
+-- stopped before it starts, the member's name, the models that its chain skipped, as JSON, and the job in which
+-- the same leg stopped, if it is to go on from there.
 local job, leg = KEYS[1], KEYS[2]
-local token, id, kind, request, digest, queue, model, stopped, member, skipped = unpack(ARGV)
+local token, id, kind, request, digest, queue, model, stopped, member, skipped, earlier = unpack(ARGV)
 fence(job, token)
 if redis.call('EXISTS', leg) == 1 then return get(leg, 'state') end
 redis.call('HSET', leg, 'job', job, 'leg', id, 'kind', kind, 'request', request, 'digest', digest,
@@ -11,6 +12,11 @@ if kind == 'member' then redis.call('HSET', leg, 'member', member) end
 if skipped ~= '[]' then redis.call('HSET', leg, 'skipped', skipped) end
 for _, skip in ipairs(cjson.decode(skipped)) do emit(leg, 'skipped', skip.model .. ': ' .. skip.reason) end
 redis.call('RPUSH', job .. ':legs', id)
+if earlier ~= '' then
+  local from = 'council:job:' .. earlier .. ':leg:' .. id
+  carry_over(leg, from, math.max(1, num(from, 'attempt')))
+  redis.call('HSET', leg, 'resumed_from', earlier)
+end
 add(job, 'open_legs', 1)
 
 if kind ~= 'command' then

@@ -1,3 +1,19 @@
--- The tokens and the nanodollars that a leg could still spend, each nothing if the job has no such budget.
--- KEYS: leg.
-return {available(KEYS[1], TOKENS) or false, available(KEYS[1], USD) or false}
+-- For tokens, then for nanodollars: what a leg could still spend, and the most that it could reserve once
+-- the requests in flight have ended. Each is nothing if the job has no such budget. Without `exact`, the second may be
+-- too low, but is found without reading every leg.
+-- KEYS: leg. ARGV: '1' for exact.
+local leg, job, answer = KEYS[1], get(KEYS[1], 'job'), {}
+for _, unit in ipairs(UNITS) do
+  local share, most = available(leg, unit), nil
+  if share then
+    share = share + in_flight(leg, unit)
+    most = share
+    if get(job, 'lent') or ARGV[1] == '1' then
+      local room, reserved = headroom(job, unit)
+      most = room + reserved
+    end
+  end
+  table.insert(answer, share or false)
+  table.insert(answer, most or false)
+end
+return answer

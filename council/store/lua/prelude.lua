@@ -28,7 +28,9 @@
 -- "Work" is a job's or a leg's hash: both have job, queue, state, token, worker and losses.
 -- The ledger: free tokens; held, for arbiters; members and arbiters, planned but not admitted;
 -- share, what each such member is owed; children left. Dollars have a ledger of the same shape, in whole
--- nanodollars, whose fields begin with usd_. Every script is safe to send twice.
+-- nanodollars, whose fields begin with usd_. A leg's `left` is its share, less what it has spent and reserved.
+-- It goes below 0 when a reservation borrows headroom, and the job is then marked `lent`.
+-- Every script is safe to send twice.
 
 local LEASES, METRICS = 'council:v1:leases', 'council:metrics'
 local TOKENS, USD = '', 'usd_'
@@ -102,6 +104,24 @@ end
 
 local function reservations(leg) return cjson.decode(get(leg, 'reservations') or '{}') end
 
+local function in_flight(leg, unit)
+  local total = 0
+  for _, open in pairs(reservations(leg)) do
+    total = total + (unit == USD and (open.usd or 0) or open.input + open.output)
+  end
+  return total
+end
+
+-- What is neither spent, reserved nor held for arbiters; and what is reserved.
+local function headroom(job, unit)
+  local room, reserved = num(job, unit .. 'free'), 0
+  for _, id in ipairs(redis.call('LRANGE', job .. ':legs', 0, -1)) do
+    local leg = job .. ':leg:' .. id
+    room, reserved = room + num(leg, unit .. 'left'), reserved + in_flight(leg, unit)
+  end
+  return room, reserved
+end
+
 -- Turn a reservation into spend. Without `usd`, it costs the nanodollars that were reserved.
 local function charge(leg, id, usage, usd)
   local open = reservations(leg)
@@ -112,7 +132,10 @@ local function charge(leg, id, usage, usd)
   local spent = usage.input + usage.cache_write + usage.output
   redis.call('HSET', leg, 'reservations', cjson.encode(open))
   redis.call('SREM', 'council:requests:' .. reserved.model, id)
-  add(leg, 'left', reserved.input + reserved.output - spent)
+  local unconfirmed = usage.unconfirmed or 0
+  add(leg, 'left', reserved.input + reserved.output - spent - unconfirmed)
+  add(leg, 'unconfirmed:' .. attempt, unconfirmed)
+  add(job, 'unconfirmed', unconfirmed)
   if reserved.usd and usd then add(leg, 'usd_left', reserved.usd - usd) end
   add(leg, 'spent', spent)
   add(job, 'spent', spent)
@@ -143,6 +166,16 @@ local function revoke(work)
     charge(work, id, {input = reserved.input, output = reserved.output, cache_read = 0,
       cache_write = 0, requests = 1, estimated = true})
   end
+end
+
+-- Start a leg's current attempt from the conversation and patch of `from`'s attempt number `attempt`.
+local function carry_over(leg, from, attempt)
+  local function transcript(of, number) return get(of, 'job') .. ':transcript:' .. number .. ':' .. get(of, 'leg') end
+  local own, patch = get(leg, 'attempt'), get(from, 'patch:' .. attempt)
+  redis.call('COPY', transcript(from, attempt), transcript(leg, own))
+  if patch then redis.call('HSET', leg, 'patch:' .. own, patch) end
+  redis.call('HSET', leg, 'carried:' .. own, redis.call('LLEN', transcript(leg, own)), 'step', num(from, 'step'),
+    'written_by:' .. own, get(from, 'written_by:' .. attempt) or get(from, 'model:' .. attempt))
 end
 
 -- A job's status turns final only once its last leg has stopped, so a result never changes.

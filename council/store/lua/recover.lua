@@ -1,7 +1,7 @@
--- End a failed attempt and queue another on the main model, if the plan can spare it.
+-- End a failed attempt and queue another that goes on from it on the main model, if the plan can spare it.
 -- Returns 'queued', or what is lacking: 'children', 'tokens', 'dollars', 'time' or 'stop'.
 -- KEYS: leg. ARGV: token, ending, patch or '', main model, its queue, the tokens it needs, the failure,
--- the nanodollars it needs.
+-- the nanodollars it needs. With no ending, it only answers.
 local leg = KEYS[1]
 local token, ending, patch, model, queue, needed, failure, usd_needed = unpack(ARGV)
 fence(leg, token)
@@ -11,6 +11,7 @@ if spare_children(job) < 1 then return 'children' end
 if (available(leg, TOKENS) or math.huge) < tonumber(needed) then return 'tokens' end
 if (available(leg, USD) or math.huge) < tonumber(usd_needed) then return 'dollars' end
 if is_late(job) then return 'time' end
+if ending == '' then return 'queued' end
 
 redis.call('HSET', leg, 'ending:' .. attempt, ending)
 if patch ~= '' then redis.call('HSET', leg, 'patch:' .. attempt, patch) end
@@ -18,7 +19,8 @@ revoke(leg)
 add(job, 'children', -1)
 redis.call('HSET', leg, 'attempt', attempt + 1, 'model', model, 'model:' .. (attempt + 1), model,
   'queue', queue, 'allowance', num(leg, 'left'), 'usd_allowance', get(leg, 'usd_left') or 0,
-  'seconds', 0, 'step', 0)
+  'seconds', 0)
+carry_over(leg, leg, attempt)
 enqueue(leg, true)
 emit(leg, 'recovered', failure)
 count(1, 'recoveries', failure)

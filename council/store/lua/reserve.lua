@@ -1,9 +1,11 @@
--- Set aside a request's worst case. Returns {'granted', output cap}, {'wait', ms},
--- {'short', tokens available}, {'usd_short', nanodollars available}, {'late', 0} or {'stop', 0}.
--- KEYS: leg. ARGV: token, request id, input bound, output cap, its floor, model, its request limit, and if it
--- has a price, the nanodollars for its whole input and for a token of output.
-local leg, token, id, model = KEYS[1], ARGV[1], ARGV[2], ARGV[6]
-local input, output, floor, limit = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[7])
+-- Set aside a request's worst case. Returns {'granted', output cap}, {'wait', ms} for the model,
+-- {'crowded', ms} for requests in flight, {'short', tokens available}, {'usd_short', nanodollars available},
+-- {'late', 0} or {'stop', 0}.
+-- What the request is likely to cost must fit the leg's share, and its worst case the job's headroom.
+-- KEYS: leg. ARGV: token, request id, input bound, likely input, output cap, its floor, model, its request
+-- limit, and if it has a price, the nanodollars for its whole input, its likely input and a token of output.
+local leg, token, id, model = KEYS[1], ARGV[1], ARGV[2], ARGV[7]
+local input, output, floor, limit = tonumber(ARGV[3]), tonumber(ARGV[5]), tonumber(ARGV[6]), tonumber(ARGV[8])
 fence(leg, token)
 local open = reservations(leg)
 if open[id] then return {'granted', open[id].output} end
@@ -15,23 +17,51 @@ local cooldown = redis.call('PTTL', 'council:cooldown:' .. model)
 if cooldown > 0 then return {'wait', cooldown} end
 if limit > 0 and redis.call('SCARD', 'council:requests:' .. model) >= limit then return {'wait', 50} end
 
--- In each unit: what the whole input and one token of output cost.
-local costs = {[TOKENS] = {input, 1}, [USD] = {tonumber(ARGV[8]), tonumber(ARGV[9])}}
+local costs = {
+  [TOKENS] = {input, tonumber(ARGV[4]), 1},
+  [USD] = {tonumber(ARGV[9]), tonumber(ARGV[10]), tonumber(ARGV[11])},
+}
 floor = math.min(floor, output)
-for _, unit in ipairs(UNITS) do
-  local room, fixed, each = available(leg, unit), costs[unit][1], costs[unit][2]
-  if room then
-    if not fixed or room < fixed + floor * each then return {unit .. 'short', room} end
-    if each > 0 then output = math.min(output, math.floor((room - fixed) / each)) end
+
+-- Lowers `output` to what one budget allows, or returns why the request cannot go now.
+local function fit(unit, own, worst, likely, each)
+  if not worst then return {unit .. 'short', own} end
+  -- A worker of format 1 knows nothing of borrowed headroom.
+  if num(job, 'format') < 2 then likely = worst end
+  local function affordable(room, fixed)
+    if room < fixed + floor * each then return nil end
+    return each > 0 and math.min(output, math.floor((room - fixed) / each)) or output
   end
+  local cap = affordable(own, likely)
+  if cap ~= output and in_flight(leg, unit) > 0 then return {'crowded', 50} end
+  if not cap then return {unit .. 'short', own} end
+  output = cap
+  -- A little less output is better than waiting for others' headroom.
+  local unaided = affordable(own, worst)
+  if unaided and unaided >= 0.9 * output then
+    output = unaided
+    if not get(job, 'lent') then return nil end
+  end
+  local room, reserved = headroom(job, unit)
+  cap = affordable(room, worst)
+  if cap ~= output and reserved > 0 and affordable(room + reserved, worst) then return {'crowded', 100} end
+  if not cap then return {unit .. 'short', room + reserved} end
+  output = cap
+  redis.call('HSET', job, 'lent', 1)
+end
+
+for _, unit in ipairs(UNITS) do
+  local own = available(leg, unit)
+  local refusal = own and fit(unit, own, costs[unit][1], costs[unit][2], costs[unit][3])
+  if refusal then return refusal end
 end
 
 open[id] = {input = input, output = output, model = model}
-if num(job, 'usd_budget') > 0 then open[id].usd = costs[USD][1] + output * costs[USD][2] end
+if num(job, 'usd_budget') > 0 then open[id].usd = costs[USD][1] + output * costs[USD][3] end
 redis.call('HSET', leg, 'reservations', cjson.encode(open))
 redis.call('SADD', 'council:requests:' .. model, id)
 for unit, amount in pairs({[TOKENS] = input + output, [USD] = open[id].usd}) do
-  local drawn = num(job, unit .. 'budget') > 0 and math.max(0, amount - num(leg, unit .. 'left')) or 0
+  local drawn = math.min(spare(job, unit), math.max(0, amount - num(leg, unit .. 'left')))
   add(job, unit .. 'free', -drawn)
   add(leg, unit .. 'left', drawn - amount)
 end

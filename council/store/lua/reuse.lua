@@ -4,7 +4,7 @@ local job, leg, earlier = unpack(KEYS)
 local token, id = unpack(ARGV)
 fence(job, token)
 if redis.call('COPY', earlier .. ':leg:' .. id, leg) == 0 then return end
-for attempt = 1, num(leg, 'attempt') do
+for attempt = 1, math.max(1, num(leg, 'attempt')) do
   local transcript = ':transcript:' .. attempt .. ':' .. id
   redis.call('COPY', earlier .. transcript, job .. transcript)
 end

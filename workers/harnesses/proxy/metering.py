@@ -12,15 +12,15 @@ from council.config.harnesses.schema import Api
 from council.config.providers import Connection
 from council.records.failure import Failure
 from council.records.models import ModelName
-from council.records.usage import Usage
 from workers.errors import AttemptFailed
 from workers.harnesses.proxy import requests
 from workers.harnesses.proxy.replies import Reading
 from workers.harnesses.proxy.requests import Body, InputBounds, Refused
 from workers.harnesses.proxy.server import Call
 from workers.harnesses.proxy.upstream import ROUTES, Rejected, Upstream
-from workers.models.exchange import RequestFailed, presentable
-from workers.models.metered import MeteredModel, Retries, despite_cancellation
+from workers.models.exchange import Receipt, RequestFailed, presentable
+from workers.models.interface import Input
+from workers.models.metered import MeteredModel
 
 MOST_SETBACKS = 3
 """Failures at the provider, in a row. Some agents would retry for ever."""
@@ -50,13 +50,17 @@ class Proxy:
         self._upstream = Upstream(reach, model.keys, silence_seconds)
         self._steps, self._max_steps, self._on_change = steps_taken, max_steps, on_change
         self._bounds = InputBounds()
-        self._setbacks = 0
+        self._setbacks = self._cached = 0
         self._connections: set[asyncio.Task[None]] = set()
         self._in_flight: set[asyncio.Task[None]] = set()
 
     @property
     def busy(self) -> bool:
         return bool(self._in_flight)
+
+    @property
+    def _has_paid_work(self) -> bool:
+        return self._steps > 1
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.create_task(self._serve(Call(reader, writer)))
@@ -65,7 +69,7 @@ class Proxy:
         task.add_done_callback(lambda _: writer.close())
 
     async def wait_for_bills(self, seconds: float) -> None:
-        """A request that is given up on is charged as reserved, which is far more than it cost."""
+        """A request that is given up on keeps its reservation, which is far more than it cost."""
         if self._in_flight:
             await asyncio.wait(self._in_flight, timeout=seconds)
 
@@ -107,7 +111,8 @@ class Proxy:
         self._steps += 1
         try:
             body = await asyncio.to_thread(self._read, api, content)
-            await Retries(self._model.meter).run(partial(self._metered, api, call), body)
+            retries = self._model.retries(has_paid_work=self._has_paid_work)
+            await retries.run(partial(self._metered, api, call, body))
         except Refused as refused:
             self.setback = AttemptFailed(
                 Failure.AGENT, presentable(f"Its request was refused. {refused}", ())
@@ -140,29 +145,24 @@ class Proxy:
         bound, digest = await asyncio.to_thread(self._bounds.measure, body)
         cap = min(requests.asked_cap(body) or model.caps.usual, model.caps.most)
         newer_cap = self._kind == "openai" or bool(re.match(r"o\d|gpt-[5-9]", name.name))
-        reservation = await model.meter.reserve(bound, cap)
-        usage = None
-        try:
-            sent = requests.outgoing(
-                api, body, name.name, model.effort, reservation.output, newer_cap=newer_cap
-            )
-            await self._upstream.relay(api, sent, call, reading)
-        except RequestFailed as failed:
-            usage = failed.usage
-            failed.transient &= not call.answered  # Half a stream cannot be taken back.
-            raise
-        finally:
-            usage = usage or reading.usage
-            if usage is None:
-                usage = Usage(input=reservation.input, output=reservation.output, requests=1, estimated=True)
-            if usage.requests:
-                usage = usage.model_copy(update={"cost_usd": model.cost(usage)})
-            await despite_cancellation(model.meter.settle(reservation, usage))
+        async with model.reserved(Input(bound, max(0, bound - self._cached)), cap, Receipt()) as bill:
+            sent_cap = bill.reservation.output
+            sent = requests.outgoing(api, body, name.name, model.effort, sent_cap, newer_cap=newer_cap)
+            bill.receipt.sent = True
+            try:
+                await self._upstream.relay(api, sent, call, reading)
+            except RequestFailed as failed:
+                failed.transient &= not call.answered  # Half a stream cannot be taken back.
+                raise
+            finally:
+                bill.usage = reading.usage
         self.replies.append(reading.text)
         self.setback, self._setbacks = None, 0
-        if not usage.estimated:
-            self._bounds.remember(digest, usage.input + usage.cache_read + usage.cache_write, usage.output)
-            if usage.output >= reservation.output < cap:
+        if usage := bill.usage:
+            counted = usage.input + usage.cache_read + usage.cache_write
+            self._bounds.remember(digest, counted, usage.output)
+            self._cached = counted if usage.cache_read or self._cached else 0
+            if usage.output >= sent_cap < cap:
                 self.setback = AttemptFailed(Failure.BUDGET, "the budget ran out in the middle of a reply")
 
     def _set_back(self, failed: AttemptFailed) -> None:

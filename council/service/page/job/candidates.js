@@ -75,7 +75,9 @@ function badges(job, leg) {
     standing && standing !== "clean" && badge(standing),
     leg.evidence?.flaky && badge("flaky", "wary"),
     leg.attempts.length > 1 && badge("recovered", "wary"),
+    leg.cut_short && badge("cut short", "wary"),
     leg.reused_from && badge("reused"),
+    leg.resumed_from && badge("resumed"),
   ];
 }
 

@@ -1,0 +1,39 @@
+"""What a job's budget in tokens can come to in dollars."""
+
+from council.config.settings import Settings
+from council.records.job import JobSpec
+from council.records.models import ModelName
+from council.records.usage import Usage
+
+_OUTPUT_SHARE = 0.25
+"""A guess for members that think at length."""
+
+
+def ceiling_in_dollars(spec: JobSpec, settings: Settings) -> str | None:
+    """None where the job's caps say it already, or it can cost nothing."""
+    from council.routing.prices import cost, price_of  # The price table is slow to import.
+
+    budget = spec.limits.budget_tokens
+    models = [seat.model for seat in spec.seats if seat.model and seat.metered]
+    if spec.limits.budget_usd or not (budget and models):
+        return None
+    rates = []
+    for model in models:
+        facts = spec.models.get(ModelName.parse(model).plain)
+        if (price := price_of(model, facts.price if facts else None, settings)) is None:
+            return (
+                f"What that can cost is unknown: {model} has no `price` in council.toml or the price table."
+            )
+        # Priced as many ordinary requests, and not as one of a long context.
+        rates.append([(cost(usage, price) or 0) / 1000 for usage in (Usage(input=1000), Usage(output=1000))])
+    usual = (
+        budget
+        * sum((1 - _OUTPUT_SHARE) * tokens_in + _OUTPUT_SHARE * out for tokens_in, out in rates)
+        / len(rates)
+    )
+    if not (most := budget * max(map(max, rates))):
+        return None
+    return (
+        f"Spent in full, that is roughly ${usual:,.2f} at list prices, or ${most:,.2f} if all were output, "
+        "plus cache reads. --budget-usd sets a ceiling in dollars."
+    )
