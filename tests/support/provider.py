@@ -6,20 +6,26 @@
         ...  # OPENAI_BASE_URL=provider.url, models openai/coder and openai/judge
 
 A script takes a `Request` and returns a `Reply`. Each connection has a thread, so a script may block.
+The server speaks the protocol that the path asks for, and refuses what providers refuse (see rules.py).
 """
 
 import json
 import re
+import selectors
 import socket
 import socketserver
 import threading
 import time
-import uuid
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler
 
+from tests.support import prompts, wires
+from tests.support.rules import broken_rule
+
 BYTES_PER_TOKEN = 4
+KEEP_ALIVE_SECONDS = 0.1
 _CANDIDATE = re.compile(r'<candidate label="(\w+)"[^>]*>(.*?)</candidate', re.DOTALL)
 
 
@@ -32,13 +38,21 @@ class Reply:
     headers: dict = field(default_factory=dict)
     output_tokens: int = 10
     """More than the request's cap ends the reply with `length`."""
+    thinking_tokens: int = 0
+    """How many of the output tokens are reasoning. Claude signs it."""
     cached_tokens: int = 0
     finish: str | None = None
     reports_usage: bool = True
     breaks: str | None = None
-    """After the first event, a stream "ends" cleanly, "drops" the connection, or "stalls"."""
+    """A stream "ends" cleanly, "drops" the connection, "stalls" in silence, or "pings" for ever."""
+    breaks_after: int = 1
+    """How many events come first. If negative, how many never come."""
+    keep_alive_seconds: float = 0
+    """For how long it sends nothing but keep-alives before its first event."""
+    deltas: list | None = None
+    """Streamed over Chat Completions in place of the text and calls."""
     events: list | None = None
-    """Sent in place of the Chat Completions stream, to speak another provider's protocol."""
+    """Sent in place of the whole stream."""
 
 
 @dataclass(eq=False)
@@ -52,6 +66,23 @@ class Request:
     billed: int = 0
     hung_up: bool = False
     """The client closed a stalled stream."""
+    broken_rule: str | None = None
+    """Why it was refused before any script saw it."""
+
+    @property
+    def api(self):
+        if "enerateContent" in self.path:
+            return "gemini"
+        route = self.path.partition("?")[0].rpartition("/")[2]
+        return route if route in ("responses", "messages") else "chat"
+
+    @cached_property
+    def turns(self):
+        return prompts.turns_of(self.api, self.body)
+
+    @cached_property
+    def prefixes(self):
+        return prompts.prefixes(self.body)
 
     @property
     def model(self):
@@ -64,8 +95,7 @@ class Request:
 
     def said_by(self, *roles):
         """The text of each message in one of these roles."""
-        contents = [m.get("content") or "" for m in self.body.get("messages", []) if m["role"] in roles]
-        return [c if isinstance(c, str) else "".join(part.get("text", "") for part in c) for c in contents]
+        return [turn.text for turn in self.turns if turn.role in roles]
 
     @property
     def text(self):
@@ -78,7 +108,9 @@ class Request:
 
     @property
     def tools(self):
-        return [tool["function"]["name"] for tool in self.body.get("tools", [])]
+        tools = self.body.get("tools") or []
+        functions = [f for tool in tools for f in tool.get("functionDeclarations", [tool])]
+        return [function.get("function", function).get("name") for function in functions]
 
     @property
     def tool_output(self):
@@ -86,11 +118,16 @@ class Request:
 
     @property
     def output_cap(self):
-        return self.body.get("max_completion_tokens", self.body.get("max_tokens"))
+        fields = self.body | self.body.get("generationConfig", {})
+        names = ("max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens")
+        return next((fields[name] for name in names if name in fields), None)
 
-    @property
+    @cached_property
     def input_tokens(self):
-        prompt = json.dumps([self.body.get("messages"), self.body.get("tools")], ensure_ascii=False)
+        preamble = [self.body[name] for name in prompts.PREAMBLE if name != "tools" and name in self.body]
+        prompt = json.dumps(
+            [*preamble, prompts.history(self.body), self.body.get("tools")], ensure_ascii=False
+        )
         return len(prompt.encode()) // BYTES_PER_TOKEN
 
     @property
@@ -124,6 +161,16 @@ def in_order(*scripts):
 
 def runs(*commands, then="Done."):
     return turns(*(calls("bash", command=command) for command in commands), says(then))
+
+
+def thinks(tokens, script):
+    """Reasons before each reply. If the output cap leaves no room after that, it is cut off with no text."""
+
+    def thinker(request):
+        reply = script(request) if (request.output_cap or tokens + 1) > tokens else Reply()
+        return replace(reply, output_tokens=tokens + reply.output_tokens, thinking_tokens=tokens)
+
+    return thinker
 
 
 def fails(status, message="scripted failure", headers=None):
@@ -178,6 +225,10 @@ class Provider:
     def __init__(self):
         self.models = {}
         self.requests = []
+        self.caches = False
+        """If so, a prompt that begins with the whole of an earlier one is not billed for that part."""
+        self.output_limits = {}
+        """The highest output cap that a model takes, by its name."""
         self._changed = threading.Condition()
         self._server = _Server(("127.0.0.1", 0), _Connection)
         self._server.provider = self
@@ -214,67 +265,21 @@ class Provider:
     def answer(self, request):
         self.requests.append(request)
         self.announce()
-        reply = self.models.get(request.model, fails(404, f"There is no model {request.model}."))(request)
+        request.broken_rule = broken_rule(request, self.output_limits.get(request.model))
+        script = self.models.get(request.model, fails(404, f"There is no model {request.model}."))
+        reply = Reply(request.broken_rule, status=400) if request.broken_rule else script(request)
         if reply.status == 200:
-            request.billed = _usage(request, reply)["total_tokens"] - reply.cached_tokens
+            if self.caches:
+                reply = replace(reply, cached_tokens=self._cached_tokens(request))
+            request.billed = request.input_tokens - reply.cached_tokens + wires.output_tokens(request, reply)
         request.ended = time.monotonic()
         self.announce()
         return reply
 
-
-def _usage(request, reply):
-    output = min(reply.output_tokens, request.output_cap or reply.output_tokens)
-    return {
-        "prompt_tokens": request.input_tokens,
-        "prompt_tokens_details": {"cached_tokens": reply.cached_tokens},
-        "completion_tokens": output,
-        "total_tokens": request.input_tokens + output,
-    }
-
-
-def _completion(request, reply):
-    message = {"role": "assistant", "content": reply.text or None}
-    for index, (tool, arguments) in enumerate(reply.calls):
-        function = {
-            "name": tool,
-            "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
-        }
-        call = {
-            "index": index,
-            "id": f"call_{uuid.uuid4().hex[:12]}",
-            "type": "function",
-            "function": function,
-        }
-        message.setdefault("tool_calls", []).append(call)
-    usage = _usage(request, reply)
-    natural_end = "tool_calls" if reply.calls else "stop"
-    finish = reply.finish or ("length" if usage["completion_tokens"] < reply.output_tokens else natural_end)
-    return {
-        "id": "scripted",
-        "object": "chat.completion",
-        "created": 1,
-        "model": request.model,
-        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-        "usage": usage if reply.reports_usage else None,
-    }
-
-
-def _chunks(completion):
-    [choice] = completion["choices"]
-    blank = completion | {"object": "chat.completion.chunk", "choices": [], "usage": None}
-    return [
-        blank | {"choices": [{"index": 0, "delta": choice["message"], "finish_reason": None}]},
-        blank | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
-        blank | {"usage": completion["usage"]},
-        "[DONE]",
-    ]
-
-
-def _server_sent(event):
-    if isinstance(event, str):
-        return f"data: {event}\n\n"
-    name = f"event: {event['type']}\n" if "type" in event else ""
-    return f"{name}data: {json.dumps(event)}\n\n"
+    def _cached_tokens(self, request):
+        prefixes = set(request.prefixes)
+        hits = [each for each in self.to(request.model) if each.billed and each.prefixes[-1] in prefixes]
+        return min(max((each.input_tokens for each in hits), default=0), request.input_tokens)
 
 
 class _Server(socketserver.ThreadingTCPServer):
@@ -303,31 +308,50 @@ class _Connection(BaseHTTPRequestHandler):
         reply = self.server.provider.answer(request)
         if reply.status != 200:
             self._respond(reply.status, json.dumps({"error": {"message": reply.text}}), reply.headers)
-        elif reply.events is not None or body.get("stream"):
+        elif reply.events is not None or body.get("stream") or request.api == "gemini":
             self._stream(request, reply)
         else:
-            self._respond(200, json.dumps(_completion(request, reply)))
+            self._respond(200, json.dumps(wires.completion(request, reply)))
 
     def _stream(self, request, reply):
-        events = _chunks(_completion(request, reply)) if reply.events is None else reply.events
-        text = "".join(map(_server_sent, events[:1] if reply.breaks else events))
-        headers = {"content-type": "text/event-stream"}
-        if reply.breaks in ("drops", "stalls"):
-            headers["content-length"] = len(text.encode()) + 1
-            self.close_connection = True
+        events = wires.events(request, reply)[: reply.breaks_after if reply.breaks else None]
+        ping = wires.keep_alive(request.api)
+        self.close_connection = reply.breaks not in (None, "ends")
         with suppress(ConnectionError):
-            self._respond(200, text, headers | reply.headers)
+            self._start(
+                200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"} | reply.headers
+            )
+            for _ in range(round(reply.keep_alive_seconds / KEEP_ALIVE_SECONDS)):
+                self._write_chunks(ping)
+                time.sleep(KEEP_ALIVE_SECONDS)
+            text = [text] if (text := "".join(map(wires.server_sent, events))) else []
+            self._write_chunks(*text, *([] if self.close_connection else [""]))
             if reply.breaks == "stalls":
                 self.rfile.read(1)
-        if reply.breaks == "stalls":
+            while reply.breaks == "pings" and not self._hangs_up_within(KEEP_ALIVE_SECONDS):
+                self._write_chunks(ping)
+        if reply.breaks in ("stalls", "pings"):
             request.hung_up = True
             self.server.provider.announce()
 
+    def _write_chunks(self, *texts):
+        """An empty one ends the body."""
+        self.wfile.write(b"".join(b"%x\r\n%s\r\n" % (len(data), data) for data in map(str.encode, texts)))
+
+    def _hangs_up_within(self, seconds):
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.connection, selectors.EVENT_READ)
+            return bool(selector.select(seconds))
+
     def _respond(self, status, text, headers=None):
         payload = text.encode()
+        self._start(
+            status, {"content-type": "application/json", "content-length": len(payload)} | (headers or {})
+        )
+        self.wfile.write(payload)
+
+    def _start(self, status, headers):
         self.send_response(status)
-        defaults = {"content-type": "application/json", "content-length": len(payload)}
-        for name, value in (defaults | (headers or {})).items():
+        for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(payload)
