@@ -46,6 +46,7 @@ def fleet(shared_fleet):
     """A warm fleet of one worker, for tests that harm neither it nor its Redis."""
     shared_fleet.models.clear()
     shared_fleet.provider.requests.clear()
+    shared_fleet.provider.caches = False
     shared_fleet.store.fleet.set_main(None)
     yield shared_fleet
     with Client(shared_fleet.redis.url) as client:

@@ -18,6 +18,7 @@ from tests.support.members import (
     result_of,
     says,
 )
+from workers.agent import prompts
 from workers.agent.loop import Tool, run_agent
 from workers.errors import AttemptFailed
 from workers.models.interface import ToolSpec
@@ -89,10 +90,9 @@ async def test_a_continued_leg_closes_old_calls_and_counts_its_own_steps(folder)
 @pytest.mark.parametrize(
     ("script", "failure"),
     [
-        ([says(" \n")], Failure.AGENT),
+        ([says(" \n")] * 3, Failure.AGENT),
         ([says("no"), says("no")], Failure.CONTRACT),
-        ([says("yes", cut_off=True)] * 2, Failure.AGENT),
-        ([says("yes", cut_off=True, starved=True)], Failure.BUDGET),
+        ([says("yes", cut_off=True)] * 3, Failure.AGENT),
         ([LS] * 4, Failure.BUDGET),
     ],
 )
@@ -107,15 +107,30 @@ async def test_a_failure_is_named_and_resuming_buys_no_further_turn(folder, scri
 
 
 @pytest.mark.parametrize(
-    ("resource", "max_steps", "seconds", "tokens"),
-    [("steps", 6, 1800, None), ("time", 40, 5, None), ("tokens", 40, 1800, 1500), (None, 40, 1800, 100_000)],
+    ("resources", "max_steps", "seconds", "nearly_spent"),
+    [
+        (["steps"], 6, 1800, False),
+        (["time"], 40, 5, False),
+        (["time", "tokens", "steps"], 6, 5, True),
+        ([], 40, 1800, False),
+    ],
 )
-async def test_near_a_cap_the_member_is_told_once(folder, resource, max_steps, seconds, tokens):
-    transcript = MemoryTranscript(tokens=tokens)
-    work = assignment(max_steps=max_steps, deadline=time.time() + seconds)
-    await run_agent(work, ScriptedModel(*[LS] * 5, says("Done.")), transcript, folder)
+async def test_near_a_cap_the_member_is_told_once_of_each(
+    folder, resources, max_steps, seconds, nearly_spent
+):
+    transcript, model = MemoryTranscript(), ScriptedModel(*[LS] * 5, says("Done."), nearly_spent=nearly_spent)
+    await run_agent(
+        assignment(max_steps=max_steps, deadline=time.time() + seconds), model, transcript, folder
+    )
     warnings = [step.text for step in transcript.steps if step.purpose == "wrap-up"]
-    assert [f"out of {resource}" in text for text in warnings] == ([True] if resource else [])
+    assert warnings == [prompts.wrap_up(resource) for resource in resources]
+
+
+async def test_empty_and_cut_off_replies_are_fatal_only_in_a_row(folder):
+    unusable = [says(""), says("Half", cut_off=True)]
+    model = ScriptedModel(*unusable, LS, *unusable, says("Done."))
+    assert await run_agent(assignment(), model, MemoryTranscript(), folder) == "Done."
+    assert [request[-1].text for request in model.requests[1:3]] == [prompts.EMPTY, prompts.IN_PIECES]
 
 
 async def test_a_pause_comes_after_the_tools_have_run(folder):
@@ -136,7 +151,7 @@ async def test_without_a_workspace_only_extra_tools_are_offered():
     assert model.tools == [tool.spec]
     assert model.requests[1][0].text == "You are careful."
     assert model.requests[1][-1].text == "HI\ufffd\ufffd"
-    assert model.options == {"schema": {"type": "object"}, "output_cap": 300, "seed": 8}
+    assert model.options == {"schema": {"type": "object"}, "output_cap": 300, "seed": 8, "more_than": None}
 
 
 async def test_a_member_cannot_call_a_tool_it_lacks(folder):

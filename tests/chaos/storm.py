@@ -201,7 +201,7 @@ def _double_result(job, first_seen, events):
 
 def _wrong_bill(job, billed, requests):
     # A request whose worker was lost is charged as reserved, which is more than it cost.
-    if job.tokens < billed or (job.tokens > billed and not job.usage.estimated):
+    if job.tokens + job.usage.unconfirmed < billed or (job.tokens > billed and not job.usage.estimated):
         return f"The ledger says {job.tokens} tokens, and the provider {billed}."
     # The greedy members share a model, so their requests cannot be told apart.
     questions = [_question(request) for request in requests if request.model != "greedy"]

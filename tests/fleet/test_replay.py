@@ -31,8 +31,6 @@ def replay(fleet, client):
 
 def test_only_the_failed_leg_and_the_verdict_are_paid_for(fleet, client, replay):
     first = client.wait(ask(client, "a", "b", "down"))
-    with pytest.raises(CouncilError, match="No main model"):
-        client.replay(first.id)
     fleet.store.fleet.set_main("openai/main")
     second, asked = replay(first)
 

@@ -128,4 +128,4 @@ def test_the_bound_covers_a_tokenizer_that_spends_a_token_on_every_byte(texts, d
     for index, text in enumerate(texts):
         counted = worst_case(texts[:index]) if index % 2 and data.draw(st.booleans()) else None
         steps.append(Step(role=("user", "assistant")[index % 2], text=text, input_tokens=counted))
-    assert tokens.input_bound(steps, ()) >= worst_case(texts)
+    assert tokens.input_size(steps, ()).bound >= worst_case(texts)

@@ -13,7 +13,6 @@ from council.records.usage import Usage
 from tests.support.provider import Reply, after, fails, in_order, runs, says
 from workers.errors import AttemptFailed
 from workers.models.interface import ToolSpec
-from workers.models.metered import TRIES
 
 pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("ignore:Model .* is deprecated")]
 
@@ -78,6 +77,33 @@ async def test_the_cap_stays_within_the_models_limits(provider, open_model):
     assert 800 < small.output_cap <= 1000 - small.input_tokens
 
 
+async def test_the_cap_leaves_room_to_think_and_max_output_sets_it(provider, open_model):
+    provider.models["m"] = says("Hi.")
+    for name, facts in ("openai/m", {}), ("openai/m:high", {}), ("openai/m", {"max_output": 100_000}):
+        await (await open_model(name, **facts)).reply(ASK)
+    assert [request.output_cap for request in provider.requests] == [32_000, 64_000, 100_000]
+
+
+async def test_a_cap_that_the_server_refuses_is_lowered_once_and_for_all(provider, open_model, ledger):
+    provider.models["m"], provider.output_limits["m"] = says("Hi."), 16_384
+    model = await open_model()
+    for _ in range(2):
+        await model.reply(ASK)
+    assert [request.output_cap for request in provider.requests] == [32_000, 16_384, 16_384]
+    assert ledger.total.spent == provider.billed
+
+
+async def test_a_cap_that_overflows_an_unknown_context_is_halved(provider, open_model):
+    def serves_10_000(request):
+        words = (
+            f"This model's maximum context length is 10000 tokens ({request.output_cap} in the completion)."
+        )
+        return Reply("Hi.") if request.output_cap < 10_000 else Reply(words, status=400)
+
+    provider.models["m"] = serves_10_000
+    assert (await (await open_model()).reply(ASK)).text == "Hi."
+
+
 async def test_a_request_that_does_not_fit_is_not_sent(provider, open_model, ledger):
     ledger.budget = 300
     assert (await failure_of(await open_model())).failure == Failure.BUDGET
@@ -108,25 +134,26 @@ async def test_usage_that_never_arrives_is_charged_as_reserved(provider, open_mo
 
 
 @pytest.mark.parametrize(
-    ("status", "message", "failure", "words", "tries"),
+    ("status", "message", "failure", "words", "is_retried"),
     [
-        (401, "no", Failure.PROVIDER, "key was refused", 1),
-        (402, "no", Failure.PROVIDER, "out of credit", 1),
-        (403, "no", Failure.PROVIDER, "forbidden", 1),
-        (404, "no", Failure.UNKNOWN_MODEL, "not found", 1),
-        (400, "bad field", Failure.PROVIDER, "bad field", 1),
-        (400, "the request exceeds the available context size", Failure.AGENT, "overflowed", 1),
-        (400, "This model's maximum context length is 8192 tokens", Failure.AGENT, "overflowed", 1),
-        (429, "no", Failure.PROVIDER, "rate limit", TRIES),
-        (503, "no", Failure.PROVIDER, "HTTP 503", TRIES),
+        (401, "no", Failure.PROVIDER, "key was refused", False),
+        (402, "no", Failure.PROVIDER, "out of credit", False),
+        (403, "no", Failure.PROVIDER, "forbidden", False),
+        (404, "no", Failure.UNKNOWN_MODEL, "not found", False),
+        (400, "bad field", Failure.PROVIDER, "bad field", False),
+        (400, "the request exceeds the available context size", Failure.AGENT, "overflowed", False),
+        (400, "This model's maximum context length is 8192 tokens", Failure.AGENT, "overflowed", False),
+        (429, "no", Failure.PROVIDER, "rate limit", True),
+        (503, "no", Failure.PROVIDER, "HTTP 503", True),
     ],
 )
 async def test_refusals_are_named_and_free(
-    provider, open_model, ledger, status, message, failure, words, tries
+    provider, open_model, ledger, status, message, failure, words, is_retried
 ):
     provider.models["m"] = fails(status, message)
     error = await failure_of(await open_model())
-    assert (error.failure, len(provider.requests), len(ledger.reserved)) == (failure, tries, tries)
+    assert (error.failure, len(provider.requests) > 1) == (failure, is_retried)
+    assert len(ledger.reserved) == len(provider.requests)
     assert words in str(error)
     assert ledger.total == Usage()
 
@@ -148,7 +175,7 @@ async def test_a_server_that_is_down_costs_nothing(environ, open_model, ledger):
         unheard.bind(("127.0.0.1", 0))
         environ["OPENAI_BASE_URL"] = f"http://127.0.0.1:{unheard.getsockname()[1]}/v1"
         error = await failure_of(await open_model())
-    assert (error.failure, len(ledger.reserved), ledger.total) == (Failure.PROVIDER, TRIES, Usage())
+    assert (error.failure, len(ledger.reserved) > 1, ledger.total) == (Failure.PROVIDER, True, Usage())
     assert "could not connect" in str(error)
 
 
@@ -200,7 +227,7 @@ async def test_cancelling_twice_hangs_up_and_still_settles(provider, open_model,
     reply.cancel()
     with pytest.raises(asyncio.CancelledError):
         await reply
-    assert ledger.total.estimated
+    assert (ledger.total.spent, ledger.total.unconfirmed) == (0, ledger.reserved[0].input + 32_000)
     await asyncio.to_thread(provider.wait_for, lambda: provider.requests[0].hung_up, 10)
 
 

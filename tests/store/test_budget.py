@@ -54,9 +54,16 @@ class Job:
         self.admit(kind)
         return self.claim()
 
-    def reserve(self, lease, tokens_in, cap, request="request", quote=None):
+    def reserve(self, lease, tokens_in, cap, request="request", quote=None, likely=None):
         return self.store.ledger.reserve(
-            lease, request, tokens_in=tokens_in, cap=cap, floor=FLOOR, model=self.spec.pool, quote=quote
+            lease,
+            request,
+            tokens_in=tokens_in,
+            cap=cap,
+            floor=FLOOR,
+            model=self.spec.pool,
+            quote=quote,
+            likely=likely,
         )
 
     def recover(self, lease, needed=100):
@@ -84,7 +91,7 @@ class Interleaving(RuleBasedStateMachine):
         self.job = Job(self.store, members=members, budget=budget, usd=usd, children=members + 1 + spare)
         self.leases = [self.job.start()]  # Stale ones stay, as a frozen worker keeps its own.
         self.sent = []
-        self.billed = self.billed_nanodollars = 0
+        self.billed = self.billed_nanodollars = self.unconfirmed_nanodollars = 0
 
     @rule(kind=st.sampled_from(["member", "arbiter"]), dies=st.booleans())
     def admit_and_claim(self, kind, dies):
@@ -97,16 +104,18 @@ class Interleaving(RuleBasedStateMachine):
 
     @rule(
         data=st.data(),
-        tokens_in=st.integers(1, 600),
+        tokens_in=st.integers(1, 2000),
         cap=st.integers(1, 3000),
         use=st.sampled_from([0, 0.5, 1]),
+        cached=st.sampled_from([0, 0.95]),
+        cancelled=st.booleans(),
         rates=st.sampled_from([(0, 0), (38, 150), (3750, 15_000), (9000, 1)]),
     )
-    def send_request(self, data, tokens_in, cap, use, rates):
-        quote = Quote(tokens_in * rates[0], rates[1])
+    def send_request(self, data, tokens_in, cap, use, cached, cancelled, rates):
+        quote, likely = Quote(tokens_in * rates[0], rates[1]), int(tokens_in * (1 - cached))
         lease, request = data.draw(st.sampled_from(self.leases)), f"request-{next(serial)}"
         with suppress(LeaseLost):
-            answer, granted = self.job.reserve(lease, tokens_in, cap, request, quote)
+            answer, granted = self.job.reserve(lease, tokens_in, cap, request, quote, likely)
             if answer == "granted":
                 assert self.job.reserve(lease, tokens_in, cap, request, quote) == (answer, granted)
                 assert min(cap, FLOOR) <= granted <= cap
@@ -115,6 +124,9 @@ class Interleaving(RuleBasedStateMachine):
                 usage = Usage(input=used_in, output=used_out, requests=1, cost_usd=cost / NANODOLLARS)
                 self.billed_nanodollars += cost
                 self.billed += usage.spent
+                if cancelled:
+                    usage = Usage(requests=1, unconfirmed=tokens_in + granted)
+                    self.unconfirmed_nanodollars += cost
                 self.sent.append((lease, request, usage))
 
     @precondition(lambda self: self.sent)
@@ -142,14 +154,14 @@ class Interleaving(RuleBasedStateMachine):
     def the_caps_hold(self):
         result, limits = self.job.result(), self.job.spec.limits
         if limits.budget_tokens:
-            assert max(self.billed, result.usage.spent) <= limits.budget_tokens
+            assert max(self.billed, result.usage.spent + result.usage.unconfirmed) <= limits.budget_tokens
         if limits.budget_usd:
             shown = round(result.usage.cost_usd * NANODOLLARS)
             assert max(self.billed_nanodollars, shown) <= round(limits.budget_usd * NANODOLLARS)
         assert result.children == sum(len(leg.attempts) for leg in result.legs) <= limits.max_children
         if all(leg.status != "running" for leg in result.legs):
-            assert result.usage.spent >= self.billed
-            assert not limits.budget_usd or shown >= self.billed_nanodollars
+            assert result.usage.spent + result.usage.unconfirmed >= self.billed
+            assert not limits.budget_usd or shown >= self.billed_nanodollars - self.unconfirmed_nanodollars
 
 
 def test_spend_never_passes_the_budget(store):
@@ -213,6 +225,26 @@ def test_what_a_leg_leaves_can_be_drawn_by_one_that_runs_out(store):
     assert job.reserve(hungry, 4000, 1000) == ("granted", 1000)
 
 
+def test_headroom_is_common_and_a_request_waits_for_those_in_flight(store):
+    job = Job(store, members=3, budget=12_000)
+    first, second, third = job.start(), job.start(), job.start()
+    assert job.reserve(first, 5000, 500, likely=100) == ("granted", 500)
+    assert job.reserve(second, 5000, 500, likely=100)[0] == "crowded"
+    assert job.reserve(third, 9000, 500, likely=100) == ("short", 9000)
+    store.ledger.settle(first, "request", Usage(input=100, cache_read=4900, output=50))
+    assert job.reserve(second, 5000, 500, likely=100) == ("granted", 500)
+
+
+def test_a_missed_cache_ends_the_leg_that_missed_and_spares_the_arbiter(store):
+    job = Job(store, members=2, budget=8000)
+    unlucky, peer = job.start(), job.start()
+    job.reserve(unlucky, 4000, 100, likely=100)
+    store.ledger.settle(unlucky, "request", Usage(input=4000, output=100))
+    assert job.reserve(unlucky, 100, 100, "next", likely=10)[0] == "short"
+    assert job.reserve(peer, 100, 10**6) == ("granted", 1800)
+    assert job.reserve(job.start("arbiter"), 100, 10**6) == ("granted", 1900)
+
+
 def test_cache_reads_are_shown_but_not_charged(store):
     job = Job(store, members=1, arbiters=0, budget=1000)
     lease = job.start()
@@ -220,7 +252,7 @@ def test_cache_reads_are_shown_but_not_charged(store):
     store.ledger.settle(
         lease, "request", Usage(input=50, cache_read=700, cache_write=50, output=10, cost_usd=0.25)
     )
-    assert store.ledger.available(lease) == 890
+    assert store.ledger.room(lease)[0].to_spend == 890
     assert (job.result().usage.cache_read, job.result().usage.cost_usd) == (700, 0.25)
 
 

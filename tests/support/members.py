@@ -32,13 +32,13 @@ def assignment(prompt="Fix it.", tools=TOOLS, skills=(), **fields):
 class ScriptedModel:
     """Gives the reply whose turn it is, and refuses a conversation that a provider would."""
 
-    def __init__(self, *replies, context=200_000, whole_file=False, small=False):
+    def __init__(self, *replies, context=200_000, whole_file=False, small=False, nearly_spent=False):
         self.replies, self.context, self.whole_file = replies, context, whole_file
-        self.small = small
+        self.small, self.nearly_spent = small, nearly_spent
         self.requests = []
 
-    def input_bound(self, steps, tools=()):
-        return sum(len(step.text.encode()) for step in steps)
+    async def is_nearly_spent(self, steps, tools):
+        return self.nearly_spent
 
     async def reply(self, steps, tools=(), **options):
         waiting = []
