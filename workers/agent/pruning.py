@@ -8,6 +8,7 @@ jump always comes out the same, on any worker.
 from collections.abc import Sequence
 
 from council.records.transcript import Step
+from workers.models.exchange import PREFIX_CHANGED
 
 PRUNED = "[Old output removed to save room. Call the tool again if you need it.]"
 
@@ -52,9 +53,15 @@ def _make_room(view: list[Step], size: int, context: int) -> int:
     for at in dropped:
         view[at] = _emptied(view[at])
     for at in range(dropped[0], len(view)):
-        if view[at].role == "assistant":  # its counts describe a prefix that is no longer sent
-            view[at] = view[at].model_copy(update={"input_tokens": None, "output_tokens": None})
+        if view[at].role == "assistant":
+            view[at] = _with_changed_prefix(view[at])
     return left
+
+
+def _with_changed_prefix(reply: Step) -> Step:
+    """Its counts describe a prefix that is no longer sent, and Claude binds its thinking to that prefix."""
+    native = reply.native | {PREFIX_CHANGED: True} if isinstance(reply.native, dict) else reply.native
+    return reply.model_copy(update={"input_tokens": None, "output_tokens": None, "native": native})
 
 
 def _emptied(step: Step) -> Step:

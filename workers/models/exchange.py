@@ -13,6 +13,8 @@ from workers.models.interface import ToolSpec
 MAX_ERROR_LENGTH = 600
 SHORTEST_KEY = 6
 """Shorter ones are placeholders such as `x` or `none`, and masking them would garble the message."""
+PREFIX_CHANGED = "prefix_changed"
+"""Set in a reply's `native` when the steps before it are no longer those that the model was sent."""
 
 
 @dataclass

@@ -1,34 +1,35 @@
 """Sorts what an SDK raises: whose fault it is, what it cost, and whether to try again."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 import httpx2
 from pydantic_ai import exceptions as ai
 
 from council.records.failure import Failure
 from council.records.usage import Usage
-from workers.models.exchange import RequestFailed
+from workers.models.exchange import Receipt, RequestFailed
 from workers.models.interface import OVERFLOWED
+from workers.models.retry_after import retry_after
 
-_NEVER_SENT = (
-    httpx2.ConnectError,
-    httpx2.ConnectTimeout,
-    httpx2.PoolTimeout,
-    httpx2.ProxyError,
-    httpx2.UnsupportedProtocol,
-    httpx2.LocalProtocolError,
-)
-# pydantic-ai knows the hosted providers' wording; these are llama.cpp's, vLLM's and LM Studio's.
+# pydantic-ai knows the hosted providers' wording, but not that of local servers, nor in the proxy's requests.
 _OVERFLOW = re.compile(
-    r"exceed\w* (the )?(available )?context|maximum context length|context.length.exceeded", re.I
+    r"exceed\w* (the )?(available )?context|maximum context length|context.length.exceeded|prompt is too long"
+    r"|(greater|longer) than the (model's )?context|context (length|window|size) (of only|has been exceeded)",
+    re.IGNORECASE,
 )
+_SERVER_LACKS_TOOLS = "tools param requires"
+"""llama.cpp says this with a 500, though no retry will change it."""
 _MEANINGS = {
     401: "the API key was refused; check the key",
     402: "payment is required; the account is out of credit",
     403: "access is forbidden; check that the key may use this model",
     404: "the model was not found; check its name and the endpoint's address",
     429: "the rate limit was reached",
+    529: "the provider is overloaded",
 }
 
 
@@ -36,48 +37,91 @@ def meaning(status: int) -> str:
     return _MEANINGS.get(status, "the provider failed" if status >= 500 else "the request was refused")
 
 
-def classify(error: Exception) -> RequestFailed:
-    causes = list(_causes(error))
-    if unsent := next((cause for cause in causes if isinstance(cause, _NEVER_SENT)), None):
-        return RequestFailed(Failure.PROVIDER, f"could not connect: {_say(unsent)}", Usage(), transient=True)
-    if isinstance(error, ai.ModelHTTPError):
-        return _classify_status(error)
-    if isinstance(error, ai.UserError):
-        return RequestFailed(Failure.PROVIDER, f"the model cannot take this request: {error}", Usage())
-    if isinstance(error, ai.ModelContextWindowExceededError):
-        return RequestFailed(Failure.AGENT, f"{OVERFLOWED}: {error}")
-    if isinstance(error, ai.ModelRequestRejectedError | ai.ContentFilterError):
-        return RequestFailed(Failure.PROVIDER, f"the request was refused: {error}")
+def classify(error: Exception, receipt: Receipt, silence_seconds: float, *, began: bool) -> RequestFailed:
+    """`began` says that some event of the reply came before the error."""
+    if is_lost_connection(error):
+        return _lost_connection(error, receipt, silence_seconds)
+    if isinstance(error, ai.ModelAPIError):
+        return replace(_stated(error), usage=_cost(error, receipt, began), retry_after=retry_after(error))
+    if not receipt.sent or isinstance(error, ai.UserError):
+        return RequestFailed(Failure.PROVIDER, f"the request could not be made: {_say(error)}", Usage())
     # A malformed stream can raise anything at all from inside an SDK.
-    return RequestFailed(Failure.PROVIDER, f"the reply broke off: {_say(causes[-1])}", transient=True)
+    return broken_off(_say(list(_causes(error))[-1]))
 
 
-def _classify_status(error: ai.ModelHTTPError) -> RequestFailed:
-    status = error.status_code
-    # An error inside a stream comes after the provider accepted the request, and may be billed.
-    usage = None if error.in_stream else Usage()
-    detail = f"(HTTP {status}): {_provider_message(error.body)}"
-    if isinstance(error, ai.ModelContextWindowExceededError) or (status != 429 and _OVERFLOW.search(detail)):
-        return RequestFailed(Failure.AGENT, f"{OVERFLOWED} {detail}", usage)
-    if status == 429 and isinstance(error, ai.ModelQuotaExceededError):
-        return RequestFailed(Failure.PROVIDER, f"the account's quota is used up {detail}", usage)
-    if status == 404 or isinstance(error, ai.ModelNotFoundError):
-        return RequestFailed(Failure.UNKNOWN_MODEL, f"{meaning(404)} {detail}", usage)
-    wait = f"; retry after {error.retry_after:g} s" if error.retry_after else ""
-    return RequestFailed(
-        Failure.PROVIDER,
-        f"{meaning(status)}{wait} {detail}",
-        usage,
-        transient=status in (408, 429) or status >= 500,
-        rate_limited=status == 429,
-        retry_after=error.retry_after,
+def broken_off(how: str, usage: Usage | None = None) -> RequestFailed:
+    return RequestFailed(Failure.PROVIDER, f"the reply broke off: {how}", usage, transient=True)
+
+
+def is_lost_connection(error: Exception) -> bool:
+    """It was never made, was dropped, or fell silent, with no word from the provider."""
+    kinds = (httpx2.TransportError, ai.ModelConnectionError)
+    return not isinstance(error, ai.ModelHTTPError) and any(
+        isinstance(each, kinds) for each in _causes(error)
     )
 
 
-def _provider_message(body: object) -> str:
-    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
-        body = inner
-    return str(body)
+def provider_words(body: object) -> str:
+    """The message in an error's body, and that of the server behind it if it comes from OpenRouter."""
+    if isinstance(body, list) and body:
+        return provider_words(body[0])
+    if not isinstance(body, dict):
+        return str(body)
+    said = body.get("error") or body.get("message") or body.get("detail")
+    words = provider_words(said) if said else str(body)
+    if isinstance(metadata := body.get("metadata"), dict) and (raw := metadata.get("raw")):
+        with suppress(ValueError, TypeError):
+            raw = json.loads(raw)
+        return f"{words}: {provider_words(raw)}"
+    return words
+
+
+def _lost_connection(error: Exception, receipt: Receipt, silence_seconds: float) -> RequestFailed:
+    causes = list(_causes(error))
+    how = _say(next((each for each in causes if isinstance(each, httpx2.TransportError)), causes[-1]))
+    if not receipt.sent or (
+        isinstance(error, ai.ModelConnectionError) and error.phase in ("pool", "connect")
+    ):
+        return RequestFailed(Failure.PROVIDER, f"could not connect: {how}", Usage(), transient=True)
+    if any(isinstance(each, httpx2.TimeoutException | ai.ModelTimeoutError) for each in causes):
+        message = (
+            f"the model was silent for {silence_seconds:g} s; if it needs longer, raise `silence_seconds`"
+        )
+        return RequestFailed(Failure.TIMEOUT, message, transient=True)
+    return broken_off(how)
+
+
+def _cost(error: ai.ModelAPIError, receipt: Receipt, began: bool) -> Usage | None:
+    if not receipt.sent:
+        return Usage()
+    if isinstance(error, ai.ModelHTTPError):
+        # A gateway that has already sent its 200 can only turn a request away inside the stream.
+        turned_away = not began and (error.status_code < 500 or error.status_code in (503, 529))
+        if turned_away or not error.in_stream:
+            return Usage()
+    return receipt.so_far if error.in_stream else None
+
+
+def _stated(error: ai.ModelAPIError) -> RequestFailed:
+    status = error.status_code if isinstance(error, ai.ModelHTTPError) else None
+    words = provider_words(error.body or error.message)
+    detail = f" (HTTP {status}): {words}" if status else f": {words}"
+    if isinstance(error, ai.ModelContextWindowExceededError) or (status != 429 and _OVERFLOW.search(words)):
+        return RequestFailed(Failure.AGENT, OVERFLOWED + detail)
+    if status != 402 and isinstance(error, ai.ModelQuotaExceededError):
+        return RequestFailed(Failure.PROVIDER, f"the account's quota is used up{detail}")
+    if status == 404 or isinstance(error, ai.ModelNotFoundError):
+        return RequestFailed(Failure.UNKNOWN_MODEL, meaning(404) + detail)
+    if status is None:
+        refused = RequestFailed(Failure.PROVIDER, f"the request was refused{detail}")
+        return refused if isinstance(error, ai.ModelRequestRejectedError) else broken_off(words)
+    wait = f"; retry after {seconds:g} s" if (seconds := retry_after(error)) else ""
+    return RequestFailed(
+        Failure.PROVIDER,
+        meaning(status) + wait + detail,
+        transient=(status in (408, 429) or status >= 500) and _SERVER_LACKS_TOOLS not in words,
+        rate_limited=status == 429,
+    )
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

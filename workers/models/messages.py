@@ -1,60 +1,91 @@
 """Steps to pydantic-ai's messages, and a reply back to a step."""
 
-import re
+import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import groupby
 
 from pydantic import JsonValue, TypeAdapter
 from pydantic_ai import messages as ai
+from pydantic_ai.models import Model
 
 from council.records.transcript import Step, ToolCall
+from workers.models.exchange import PREFIX_CHANGED
+from workers.models.interface import ToolSpec
+from workers.models.replies.reasoning import without_reasoning
+from workers.models.replies.written_calls import written_calls
+
+FROM_COUNCIL = "\n\n[The tool's output ends here. From council:]\n"
 
 _KEPT_PARTS = (ai.TextPart, ai.ThinkingPart, ai.ToolCallPart)
-_THINKING_OR_CODE = re.compile(
-    r"""
-      (?P<code> ```.*?(?:```|\Z) | `[^`\n]+` )       # A reply may be about these tags.
-    | ^[ \t]*<(?P<tag>think|thinking)> .*? (?:</(?P=tag)>\s*|\Z)
-    | <(?P<inline>think|thinking)> (?:(?!<(?P=inline)>).)*? </(?P=inline)>\s*
-    """,
-    re.DOTALL | re.MULTILINE | re.VERBOSE,
-)
-_LONE_END = re.compile(r"</think>[ \t]*(?:\n\s*|\Z)")
 
 
-def to_messages(steps: Sequence[Step]) -> list[ai.ModelMessage]:
+class NoUserAfterTools:
+    """Marks a model whose server may refuse a user turn straight after a tool result."""
+
+
+def to_messages(steps: Sequence[Step], model: Model) -> list[ai.ModelMessage]:
+    binds_thinking = bool(model.profile.get("anthropic_binds_thinking_blocks"))
+    turns = _in_accepted_order(steps, user_after_tools=not isinstance(model, NoUserAfterTools))
     messages: list[ai.ModelMessage] = []
-    for replies, run in groupby(steps, key=lambda step: step.role == "assistant"):
+    for replies, run in groupby(turns, key=lambda step: step.role == "assistant"):
         if replies:
-            messages.extend(map(_response, run))
+            messages.extend(_response(step, binds_thinking) for step in run)
         else:
             messages.append(ai.ModelRequest([_request_part(step) for step in run]))
     return messages
 
 
-def to_step(response: ai.ModelResponse) -> Step:
-    text = "".join(part.content for part in response.parts if isinstance(part, ai.TextPart))
+def to_step(response: ai.ModelResponse, tools: Sequence[ToolSpec], *, cut_off: bool) -> Step:
+    text = without_reasoning(_storable(_written(response)))
+    if tools and not response.tool_calls:
+        text, written = written_calls(text, tools)
+        if written:
+            thinking = [part for part in response.parts if isinstance(part, ai.ThinkingPart)]
+            # Mistral takes only ids of nine letters and digits.
+            made = [ToolCall(id=secrets.token_hex(5)[:9], name=n, arguments=_storable(a)) for n, a in written]
+            response = replace(response, parts=[*thinking, *_plain_parts(text, made)])
     calls = [
         ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=_storable(_arguments(part)))
         for part in response.tool_calls
     ]
     return Step(
         role="assistant",
-        text=without_thinking(_storable(text)),
+        text=text,
         calls=tuple(calls),
-        cut_off=response.finish_reason == "length",
+        cut_off=cut_off,
         input_tokens=response.usage.input_tokens or None,
         output_tokens=response.usage.output_tokens or None,
         native=_native(response),
     )
 
 
-def without_thinking(text: str) -> str:
-    # Some chat templates write the opening tag themselves, so the reply holds only the closing one.
-    end = _LONE_END.search(text)
-    if end and "<think>" not in (before := text[: end.start()]) and before.count("```") % 2 == 0:
-        text = text[end.end() :]
-    return _THINKING_OR_CODE.sub(lambda match: match["code"] or "", text)
+def _in_accepted_order(steps: Sequence[Step], *, user_after_tools: bool) -> list[Step]:
+    """Leaves out empty replies, and joins a user step to the turn before it where it may not stand alone.
+
+    The loop's own notices always join a tool result: Claude often answers a text after one with nothing.
+    """
+    turns: list[Step] = []
+    for step in steps:
+        if step.role == "assistant" and not (step.text.strip() or step.calls):
+            continue
+        follows = turns[-1].role if turns and step.role == "user" else None
+        if follows == "user" or (follows == "tool" and (step.purpose or not user_after_tools)):
+            joint = FROM_COUNCIL if follows == "tool" else "\n\n"
+            turns[-1] = turns[-1].model_copy(update={"text": turns[-1].text + joint + step.text})
+        else:
+            turns.append(step)
+    return turns
+
+
+def _written(response: ai.ModelResponse) -> str:
+    """The reply's text, with the leading `<think>` block that the library takes out even from a sentence."""
+    text = "".join(part.content for part in response.parts if isinstance(part, ai.TextPart))
+    first = response.parts[0] if response.parts else None
+    if isinstance(first, ai.ThinkingPart) and first.id == "content":
+        return f"<think>{first.content}{text and '</think>'}{text}"
+    return text
 
 
 def _arguments(call: ai.ToolCallPart) -> str:
@@ -76,12 +107,19 @@ def _request_part(step: Step) -> ai.ModelRequestPart:
     return ai.ToolReturnPart(call.name, step.text, call.id)
 
 
-def _response(step: Step) -> ai.ModelResponse:
-    if step.native is not None:
-        return _response_adapter().validate_python(step.native)
-    text = [ai.TextPart(step.text)] if step.text else []
-    calls = [ai.ToolCallPart(call.name, call.arguments, call.id) for call in step.calls]
-    return ai.ModelResponse([*text, *calls])
+def _response(step: Step, binds_thinking: bool) -> ai.ModelResponse:
+    if not isinstance(step.native, dict):
+        return ai.ModelResponse(_plain_parts(step.text, step.calls))
+    response = _response_adapter().validate_python(step.native)
+    # Other models keep theirs: some refuse a tool call that comes back without its thinking.
+    if binds_thinking and step.native.get(PREFIX_CHANGED):
+        response.parts = [part for part in response.parts if not isinstance(part, ai.ThinkingPart)]
+    return response
+
+
+def _plain_parts(text: str, calls: Sequence[ToolCall]) -> list[ai.ModelResponsePart]:
+    words = [ai.TextPart(text)] if text.strip() else []
+    return [*words, *(ai.ToolCallPart(call.name, call.arguments, call.id) for call in calls)]
 
 
 def _native(response: ai.ModelResponse) -> JsonValue:

@@ -1,16 +1,19 @@
 """One streamed request, from its first byte to a reply that is known to be whole."""
 
-import asyncio
-
+import httpx2
 from pydantic_ai import models as ai
+from pydantic_ai.messages import ModelResponse
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 from council.records.failure import Failure
 from council.records.usage import Usage
+from workers.models.cures import with_cure
 from workers.models.exchange import Request, RequestFailed, Response
-from workers.models.failures import classify
+from workers.models.failures import broken_off, classify, is_lost_connection
 from workers.models.messages import to_messages, to_step
+from workers.models.replies.endings import Ending, ending_of
+from workers.models.watching import watching
 
 
 async def stream_reply(
@@ -19,33 +22,52 @@ async def stream_reply(
     settings: ModelSettings,
     parameters: ai.ModelRequestParameters,
     silence_seconds: float,
+    http: httpx2.AsyncClient | None,
 ) -> Response:
-    """The model's reply, or `RequestFailed`."""
-    messages = to_messages(request.steps)
-    request.receipt.sent = True
-    loop = asyncio.get_running_loop()
-    silence = asyncio.timeout(silence_seconds)
+    """The model's reply, or `RequestFailed`. `http` is the client that the model's SDK sends through."""
+    receipt, stream = request.receipt, None
     try:
-        async with silence, model.request_stream(messages, settings, parameters) as stream:
-            async for _ in stream:
-                silence.reschedule(loop.time() + silence_seconds)
-            reply = stream.get()
-        step = to_step(reply)
+        messages = to_messages(request.steps, model)
+        with watching(http, receipt, silence_seconds):
+            async with model.request_stream(messages, settings, parameters) as stream:
+                receipt.sent = True  # In case a transport in between hid that from the watch.
+                await _read_to_end(stream, request)
+        return _response(stream.get(), request)
+    except RequestFailed:
+        raise
     except Exception as error:
-        if silence.expired():
-            message = f"the model was silent for {silence_seconds:g} s"
-            raise RequestFailed(Failure.TIMEOUT, message) from None
-        raise classify(error) from None
-    stated_reason = (reply.provider_details or {}).get("finish_reason")
-    if reply.finish_reason is None and stated_reason is None:
-        raise RequestFailed(Failure.PROVIDER, "the stream ended before the reply did", transient=True)
-    usage = _usage(reply.usage)
-    if reply.finish_reason == "content_filter":
+        raise with_cure(classify(error, receipt, silence_seconds, began=stream is not None)) from None
+
+
+async def _read_to_end(stream: ai.StreamedResponse, request: Request) -> None:
+    try:
+        async for _ in stream:
+            request.receipt.so_far = _usage(stream.usage)
+    except Exception as error:
+        if not (is_lost_connection(error) and _finish_reason(stream.get())):
+            raise
+    finally:  # Counts can come in an event that has no content.
+        request.receipt.so_far = _usage(stream.usage)
+
+
+def _response(reply: ModelResponse, request: Request) -> Response:
+    if not (reason := _finish_reason(reply)):
+        raise broken_off("the stream ended early")
+    usage, ending = _usage(reply.usage), ending_of(reason)
+    if ending is Ending.FILTERED:
         raise RequestFailed(Failure.PROVIDER, "the provider's content filter stopped the reply", usage)
-    if reply.finish_reason == "error":
-        message = f"the provider ended the reply with an error ({stated_reason})"
-        raise RequestFailed(Failure.PROVIDER, message, usage, transient=True)
-    return Response(step, usage, reply.model_name)
+    if ending is Ending.BROKEN:
+        raise broken_off(f"its finish reason was {_stated_reason(reply) or reason}", usage)
+    return Response(to_step(reply, request.tools, cut_off=ending is Ending.CUT_OFF), usage, reply.model_name)
+
+
+def _finish_reason(reply: ModelResponse) -> str | None:
+    """The library's word for it, or the server's own if the library does not know that one."""
+    return reply.finish_reason or _stated_reason(reply)
+
+
+def _stated_reason(reply: ModelResponse) -> str | None:
+    return (reply.provider_details or {}).get("finish_reason")
 
 
 def _usage(reported: RequestUsage) -> Usage | None:

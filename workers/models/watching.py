@@ -1,0 +1,48 @@
+"""Watches one request where it meets the socket, below whichever SDK makes it.
+
+Only there can one tell that a request has left, and that a byte has come, keep-alives included.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import httpx2
+
+from workers.models.exchange import Receipt
+
+_watched: ContextVar[tuple[Receipt, float] | None] = ContextVar("watched", default=None)
+
+
+@contextmanager
+def watching(http: httpx2.AsyncClient | None, receipt: Receipt, silence_seconds: float) -> Iterator[None]:
+    """What this task sends through `http` marks the receipt as sent, and times out after that much silence.
+
+    None stands for an SDK with a client of its own, whose request must be taken as sent from the start.
+    """
+    if http is None:
+        receipt.sent = True
+    elif _prepare not in http.event_hooks["request"]:
+        http.event_hooks["request"].append(_prepare)
+    token = _watched.set((receipt, silence_seconds))
+    try:
+        yield
+    finally:
+        _watched.reset(token)
+
+
+async def _prepare(request: httpx2.Request) -> None:
+    if not (watched := _watched.get()):
+        return
+    receipt, seconds = watched
+
+    async def trace(event: str, details: dict[str, Any]) -> None:
+        # A CONNECT only asks a proxy for a tunnel.
+        if event.endswith("send_request_body.started") and details["request"].method != b"CONNECT":
+            receipt.sent = True
+
+    # Not through the SDK's setting: Google's takes one number for every phase, connecting included.
+    limits = {"read": seconds, "write": seconds}
+    request.extensions["timeout"] = request.extensions.get("timeout", {}) | limits
+    request.extensions["trace"] = trace
