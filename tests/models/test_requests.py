@@ -208,7 +208,7 @@ async def test_silence_is_a_timeout(provider, catalog, ledger):
     provider.models["m"] = says("Half", breaks="stalls")
     model = await catalog(silence_seconds=1).open("openai/m", ModelFacts(), ledger)
     assert (await failure_of(model)).failure == Failure.TIMEOUT
-    assert [usage.estimated for _, usage in ledger.settled] == [True]
+    assert [usage.estimated for _, usage in ledger.settled] == [True] * TRIES
     await asyncio.to_thread(provider.wait_for, lambda: provider.requests[0].hung_up, 10)
 
 
@@ -275,7 +275,7 @@ async def test_only_a_whole_file_model_is_sent_the_schema(provider, open_model):
     [
         ('<think>{"winner": "A"}</think>\nB', "B"),
         ('\n<think>{"winner": "A"}', ""),
-        ("Well, <think>A?</think> B", "Well, B"),
+        ("Well, <think>A?</think> B", None),
         ("A?\n</think>\n\nB", "B"),
         ("Strip `<think>` and `</think>` first.", None),
         ("```\n<think>\nkept\n</think>\n```", None),

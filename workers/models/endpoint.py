@@ -55,7 +55,7 @@ class Endpoint:
 
     async def send(self, model: ai.Model, thinking: str | None, request: Request) -> Response:
         settings, parameters = self._settings(request, thinking), _parameters(request)
-        return await stream_reply(model, request, settings, parameters, self._silence_seconds)
+        return await stream_reply(model, request, settings, parameters, self._silence_seconds, self._http)
 
     async def check(self, name: ModelName) -> str | None:
         """What is wrong, found by asking which models there are."""

@@ -56,27 +56,30 @@ def _openai(url: str, key: str, http: AsyncClient) -> ModelBuilder:
 
 
 def _openrouter(url: str, key: str, http: AsyncClient) -> ModelBuilder:
-    from pydantic_ai.models.openrouter import OpenRouterModel
     from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+    from workers.models.replies.chat import OpenRouterModel
 
     provider = OpenRouterProvider(openai_client=_openai_client(url, key, http))
     return lambda name: OpenRouterModel(name, provider=provider, profile=_STRICT_STREAM)
 
 
 def _ollama(url: str, key: str, http: AsyncClient) -> ModelBuilder:
-    from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.ollama import OllamaProvider
 
+    from workers.models.replies.chat import ChatModel
+
     provider = OllamaProvider(openai_client=_openai_client(url, key, http))
-    return lambda name: OpenAIChatModel(name, provider=provider, profile=_compatible(name))
+    return lambda name: ChatModel(name, provider=provider, profile=_compatible(name))
 
 
 def _chat(url: str, key: str, http: AsyncClient) -> ModelBuilder:
-    from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
+    from workers.models.replies.chat import ChatModel
+
     provider = OpenAIProvider(openai_client=_openai_client(url, key, http))
-    return lambda name: OpenAIChatModel(name, provider=provider, profile=_compatible(name))
+    return lambda name: ChatModel(name, provider=provider, profile=_compatible(name))
 
 
 BUILDERS = {
