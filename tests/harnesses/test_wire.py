@@ -58,6 +58,7 @@ def test_the_model_and_the_cap_are_the_legs_whatever_the_agent_asks():
     assert outgoing("responses", {}, "m", None, 300, newer_cap=True) == {
         "model": "m",
         "max_output_tokens": 300,
+        "store": False,
     }
     thinker = {"thinking": {"type": "enabled", "budget_tokens": 31_999}}
     sent = [outgoing("messages", thinker, "m", None, cap, newer_cap=False)["thinking"] for cap in (2000, 300)]

@@ -36,6 +36,8 @@ class Reply:
     """(tool, arguments) pairs. Arguments given as a string are sent as they are."""
     status: int = 200
     headers: dict = field(default_factory=dict)
+    error: dict | None = None
+    """The whole error of a reply that is not a 200, where its text is not enough."""
     output_tokens: int = 10
     """More than the request's cap ends the reply with `length`."""
     thinking_tokens: int = 0
@@ -307,7 +309,9 @@ class _Connection(BaseHTTPRequestHandler):
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         reply = self.server.provider.answer(request)
         if reply.status != 200:
-            self._respond(reply.status, json.dumps({"error": {"message": reply.text}}), reply.headers)
+            self._respond(
+                reply.status, json.dumps({"error": reply.error or {"message": reply.text}}), reply.headers
+            )
         elif reply.events is not None or body.get("stream") or request.api == "gemini":
             self._stream(request, reply)
         else:

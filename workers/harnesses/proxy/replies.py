@@ -1,4 +1,4 @@
-"""A reply's usage and text, read as it passes by, whole or as a stream, in any of the three APIs."""
+"""A reply's usage, text and ending, read as it passes by, whole or as a stream, in any of the three APIs."""
 
 import json
 from contextlib import suppress
@@ -6,6 +6,9 @@ from typing import Any
 
 from council.config.harnesses.schema import Api
 from council.records.usage import Usage
+from workers.models.exchange import Receipt
+from workers.models.replies.counts import Counts
+from workers.models.replies.endings import Ending, ending_of, latest_reason
 
 _Json = dict[str, Any]
 
@@ -13,20 +16,26 @@ _Json = dict[str, Any]
 class Reading:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._counts: _Json = {}
+        self._counts = Counts(input_includes_cache=api != "messages")
         self._pieces: list[str] = []
-        self.finished = False
-        self.error: str | None = None
+        self.receipt = Receipt()
+        self.began = False
+        """Some event other than an error or a ping has come."""
+        self.finish_reason: str | None = None
+        self.error: object = None
+        """The provider's, as it came."""
 
     def take(self, data: bytes) -> None:
         """One event of a stream, or a whole reply. What is not understood is charged as reserved."""
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             event = json.loads(data)
             if error := event.get("error") or (event.get("response") or {}).get("error"):
-                self.error = message_in(error)
+                self.error = error
             elif event.get("type") == "error":
-                self.error = message_in(event)
+                self.error = event
+            self.began |= not self.error and event.get("type") != "ping"
             {"chat": self._chat, "responses": self._responses, "messages": self._messages}[self._api](event)
+        self.receipt.so_far = self._counts.usage
 
     @property
     def text(self) -> str:
@@ -35,46 +44,41 @@ class Reading:
     @property
     def usage(self) -> Usage | None:
         """None unless the final counts came."""
-        counts = self._counts
-        tokens_in: Any = counts.get("prompt_tokens", counts.get("input_tokens"))
-        output: Any = counts.get("completion_tokens", counts.get("output_tokens"))
-        with suppress(ValueError, TypeError, AttributeError):
-            details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details") or {}
-            read = counts.get("cache_read_input_tokens") or details.get("cached_tokens") or 0
-            written = counts.get("cache_creation_input_tokens") or details.get("cache_write_tokens") or 0
-            # Only Anthropic leaves cached tokens out of its input.
-            uncached = tokens_in if self._api == "messages" else max(tokens_in - read - written, 0)
-            if self.finished and uncached + read + written > 0 and output >= 0:
-                return Usage(input=uncached, output=output, cache_read=read, cache_write=written, requests=1)
-        return None
+        return self._counts.usage if self.finish_reason else None
+
+    @property
+    def is_broken_off(self) -> bool:
+        """Its finish reason says that the server gave up."""
+        return self.finish_reason is not None and ending_of(self.finish_reason) is Ending.BROKEN
 
     def _chat(self, event: _Json) -> None:
-        self._counts = dict(event.get("usage") or self._counts)
+        self._counts.take(event.get("usage"))
         for choice in event["choices"]:
-            self.finished |= bool(choice.get("finish_reason") or choice.get("message"))
+            self._counts.take(choice.get("usage"))
+            self._end(choice.get("finish_reason") or (choice.get("message") and "stop"))
             self._pieces.append((choice.get("delta") or choice["message"]).get("content"))
 
     def _responses(self, event: _Json) -> None:
         if event.get("type") == "response.output_item.done":
             self._pieces += _texts(event["item"])
         response = event.get("response", event)
+        self._counts.take(response.get("usage"))
         last = event.get("type") in ("response.completed", "response.incomplete", "response.failed")
         if last or ("type" not in event and "output" in event):
-            self.finished, self._counts = True, dict(response.get("usage") or {})
+            status = event["type"].removeprefix("response.") if last else response.get("status", "completed")
+            self._end((response.get("incomplete_details") or {}).get("reason") or status)
             self._pieces = self._pieces or [text for item in response["output"] for text in _texts(item)]
 
     def _messages(self, event: _Json) -> None:
-        message = event.get("message", event)
-        self._counts |= {name: n for name, n in (message.get("usage") or {}).items() if n is not None}
-        self.finished |= event["type"] in ("message", "message_delta")
-        blocks = [*message.get("content", ()), event.get("delta", {})]
-        self._pieces += [block.get("text") for block in blocks]
+        message, delta = event.get("message", event), event.get("delta", {})
+        self._counts.take(message.get("usage"))
+        self._end(delta.get("stop_reason"))
+        if event["type"] == "message":
+            self._end(event.get("stop_reason") or "end_turn")
+        self._pieces += [block.get("text") for block in (*message.get("content", ()), delta)]
 
-
-def message_in(error: object) -> str:
-    while isinstance(error, dict) and (inner := error.get("error") or error.get("message")):
-        error = inner
-    return str(error)
+    def _end(self, reason: object) -> None:
+        self.finish_reason = latest_reason(self.finish_reason, reason)
 
 
 def _texts(item: _Json) -> list[str]:

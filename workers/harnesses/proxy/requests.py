@@ -5,6 +5,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic_ai.profiles.anthropic import anthropic_model_profile
+
 from council.config.harnesses.schema import Api
 from workers.models import tokens
 
@@ -30,6 +32,7 @@ _ONLY = {
 _REFUSED_PARTS = (
     *("file", "input_file", "document", "input_audio", "video_url", "item_reference", "container_upload"),
 )
+_SEALED_REASONING = "reasoning.encrypted_content"
 _IMAGES = ("image", "image_url", "input_image")
 _CLIENT_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "bash_", "text_editor_")
 
@@ -69,7 +72,7 @@ def outgoing(api: Api, body: Body, model: str, effort: str | None, cap: int, *, 
     if effort:
         sent |= _effort(api, body, effort)
     if api == "responses":
-        return sent | {"max_output_tokens": cap}
+        return _unstored(sent) | {"max_output_tokens": cap}
     if api == "chat":
         counting = {"stream_options": {"include_usage": True}} if body.get("stream") else {}
         return sent | counting | {"max_completion_tokens" if newer_cap else "max_tokens": cap}
@@ -77,7 +80,7 @@ def outgoing(api: Api, body: Body, model: str, effort: str | None, cap: int, *, 
     if isinstance(budget := thinking.get("budget_tokens"), int) and budget >= cap:
         room = cap > LEAST_THINKING
         sent["thinking"] = thinking | {"budget_tokens": cap - 1} if room else {"type": "disabled"}
-    return sent | {"max_tokens": cap}
+    return _as_claude_takes(sent, model) | {"max_tokens": cap}
 
 
 class InputBounds:
@@ -144,6 +147,30 @@ def _effort(api: Api, body: Body, effort: str) -> Body:
     if effort == "off":
         return {"thinking": {"type": "disabled"}}
     return {"output_config": _table(body.get("output_config")) | {"effort": level.replace("minimal", "low")}}
+
+
+def _unstored(body: Body) -> Body:
+    """The provider then keeps no reasoning either, so the agent must be given it to send back."""
+    included = listed if isinstance(listed := body.get("include"), list) else []
+    if body.get("reasoning") and _SEALED_REASONING not in included:
+        body = body | {"include": [*included, _SEALED_REASONING]}
+    return body | {"store": False}
+
+
+def _as_claude_takes(body: Body, model: str) -> Body:
+    """Some Claudes refuse `thinking: disabled`, or take it only at the lower efforts."""
+    if _table(body.get("thinking")).get("type") != "disabled":
+        return body
+    profile = anthropic_model_profile(model[max(model.find("claude"), 0) :].replace(".", "-")) or {}
+    config = _table(body.get("output_config"))
+    if profile.get("thinking_always_enabled"):
+        return body | {"thinking": {"type": "adaptive"}, "output_config": {"effort": "low"} | config}
+    if profile.get("anthropic_disables_thinking_with_between_tools"):
+        body = body | {"thinking": {"type": "between_tools"}}
+    is_top_effort = config.get("effort") in ("xhigh", "max")
+    if is_top_effort and profile.get("anthropic_disallows_top_effort_when_thinking_disabled"):
+        body = body | {"output_config": config | {"effort": "high"}}
+    return body
 
 
 def _table(value: object) -> Body:

@@ -8,23 +8,28 @@ from collections.abc import AsyncIterator
 from functools import cache
 
 import httpx2
+from pydantic_ai import exceptions as ai
 
 from council.config.harnesses.schema import Api
 from council.config.providers import Connection
 from council.records.failure import Failure
-from council.records.usage import Usage
-from workers.harnesses.proxy.replies import Reading, message_in
+from workers.harnesses.proxy.replies import Reading
 from workers.harnesses.proxy.requests import Body
 from workers.harnesses.proxy.server import Call
 from workers.models.endpoint import CONNECT_SECONDS
 from workers.models.exchange import SHORTEST_KEY, RequestFailed
-from workers.models.failures import classify, meaning
+from workers.models.failures import broken_off, classify
 from workers.models.protocols import ADDRESSES
+from workers.models.watching import watching
 
 ROUTES: dict[Api, str] = {"chat": "/chat/completions", "responses": "/responses", "messages": "/messages"}
 _PASSED_ON = ("anthropic-version", "anthropic-beta", "openai-beta", "user-agent")
 _AGENTS_OWN_FAULT = (400, 413, 422)
-_OVERFLOW = re.compile(r"context.(length|window|size)|prompt is too long", re.IGNORECASE)
+_LAST_EVENTS = {
+    "chat": b"data: [DONE]\n\n",
+    "messages": b'event: message_stop\ndata: {"type":"message_stop"}\n\n',
+}
+_STATUS_OF_WORD = {"overloaded": 529, "rate_limit": 429}
 
 
 class Rejected(RequestFailed):
@@ -48,7 +53,7 @@ class Upstream:
         self._login = {"x-api-key": key} if reach.kind == "anthropic" else {"authorization": f"Bearer {key}"}
         self._keys = [each.encode() for each in keys if len(each) >= SHORTEST_KEY]
         self._silence_seconds = silence_seconds
-        timeout = httpx2.Timeout(silence_seconds, connect=CONNECT_SECONDS)
+        timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
         self._http = httpx2.AsyncClient(timeout=timeout, verify=certificates())
 
     async def close(self) -> None:
@@ -62,34 +67,61 @@ class Upstream:
         }
         headers |= {"content-type": "application/json", **self._login}
         content = await asyncio.to_thread(json.dumps, body)
+        url = self._base + ROUTES[api]
         try:
-            async with self._http.stream(
-                "POST", self._base + ROUTES[api], content=content, headers=headers
-            ) as response:
-                if not response.is_success:
-                    raise _failure(response, self._masked(await response.aread()))
-                await self._pass_on(response, call, reading)
-        except httpx2.ReadTimeout:
-            message = f"the model was silent for {self._silence_seconds:g} s"
-            raise RequestFailed(Failure.TIMEOUT, message) from None
+            with watching(self._http, reading.receipt, self._silence_seconds):
+                async with self._http.stream("POST", url, content=content, headers=headers) as response:
+                    await self._pass_on(api, response, call, reading)
         except httpx2.HTTPError as error:
-            raise classify(error) from None
-        if reading.error or not reading.finished:
-            message = f"the reply broke off: {reading.error or 'it ended early'}"
-            raise RequestFailed(Failure.PROVIDER, message, reading.usage, transient=True)
+            raise self._classify(error, reading) from None
+        if reading.error:
+            raise self._classify(_error_in_reply(reading.error), reading)
+        if reading.is_broken_off:
+            raise broken_off(f"its finish reason was {reading.finish_reason}", reading.usage)
+        if not reading.finish_reason:
+            raise broken_off("the stream ended early")
 
-    async def _pass_on(self, response: httpx2.Response, call: Call, reading: Reading) -> None:
-        if "text/event-stream" not in response.headers.get("content-type", ""):
-            reading.take(whole := self._masked(await response.aread()))
-            if reading.finished and not reading.error:
-                call.start(200, "application/json")
-                call.write(whole)
-            return
+    async def _pass_on(self, api: Api, response: httpx2.Response, call: Call, reading: Reading) -> None:
+        if not response.is_success:
+            raise self._refusal(response, self._masked(await response.aread()), reading)
+        if "text/event-stream" in response.headers.get("content-type", ""):
+            return await self._pass_on_stream(api, response, call, reading)
+        reading.take(whole := self._masked(await response.aread()))
+        if reading.finish_reason and not (reading.error or reading.is_broken_off):
+            call.start(200, "application/json")
+            call.write(whole)
+        return None
+
+    async def _pass_on_stream(
+        self, api: Api, response: httpx2.Response, call: Call, reading: Reading
+    ) -> None:
         call.start(200, "text/event-stream")
-        async for line in _lines(response):
-            call.write(line := self._masked(line))
-            if line.startswith(b"data:"):
-                reading.take(line[len(b"data:") :])
+        missing = _LAST_EVENTS.get(api, b"")
+        try:
+            async for line in _lines(response):
+                line = self._masked(line)
+                if line.startswith(b"data:"):
+                    reading.take(line[len(b"data:") :])
+                    missing = b"" if _is_last_event(line) else missing
+                # Many agents take any finish reason for a normal end. None does so with a cut connection.
+                if reading.error or not reading.is_broken_off:
+                    call.write(line)
+        except httpx2.TransportError:
+            if not (reading.finish_reason or reading.error):
+                raise
+            if not (reading.error or reading.is_broken_off):
+                call.write(b"\n" + missing)
+
+    def _refusal(self, response: httpx2.Response, body: bytes, reading: Reading) -> RequestFailed:
+        failed = self._classify(_error_of_status(response, body), reading)
+        if response.status_code not in _AGENTS_OWN_FAULT or failed.failure is Failure.UNKNOWN_MODEL:
+            return failed
+        rejected = Rejected(failed.failure, failed.message, failed.usage)
+        rejected.status, rejected.body = response.status_code, body
+        return rejected
+
+    def _classify(self, error: Exception, reading: Reading) -> RequestFailed:
+        return classify(error, reading.receipt, self._silence_seconds, began=reading.began)
 
     def _masked(self, data: bytes) -> bytes:
         for key in self._keys:
@@ -107,23 +139,31 @@ async def _lines(response: httpx2.Response) -> AsyncIterator[bytes]:
     yield rest
 
 
-def _failure(response: httpx2.Response, body: bytes) -> RequestFailed:
-    status, said = response.status_code, body.decode(errors="replace")
+def _is_last_event(line: bytes) -> bool:
+    return re.match(rb'data:\s*(\[DONE\]|\{\s*"type":\s*"message_stop")', line) is not None
+
+
+def _error_of_status(response: httpx2.Response, body: bytes) -> ai.ModelHTTPError:
+    """As pydantic-ai would raise it, so that it is sorted as the built-in loop's errors are."""
     try:
-        said = message_in(json.loads(said))
+        said = json.loads(body)
     except ValueError:
-        said = said[:200]
-    message = f"{meaning(status)} (HTTP {status}): {said}"
-    if status in _AGENTS_OWN_FAULT and b"model_not_found" not in body:
-        rejected = Rejected(Failure.AGENT if _OVERFLOW.search(said) else Failure.PROVIDER, message, Usage())
-        rejected.status, rejected.body = status, body
-        return rejected
-    wait = response.headers.get("retry-after", "")
-    return RequestFailed(
-        Failure.UNKNOWN_MODEL if status in (400, 404) else Failure.PROVIDER,
-        message,
-        Usage(),
-        transient=(status in (408, 429) or status >= 500) and b"insufficient_quota" not in body,
-        rate_limited=status == 429,
-        retry_after=float(wait) if wait.replace(".", "", 1).isdecimal() else None,
+        said = body.decode(errors="replace")[:200]
+    category: type[ai.ModelQuotaExceededError | ai.ModelNotFoundError] | None = None
+    if b"insufficient_quota" in body:
+        category = ai.ModelQuotaExceededError
+    elif b"model_not_found" in body:
+        category = ai.ModelNotFoundError
+    return ai.ModelHTTPError.for_category(
+        category, status_code=response.status_code, model_name="", body=said, headers=response.headers
     )
+
+
+def _error_in_reply(error: object) -> ai.ModelAPIError:
+    """One that came with a 200. Its code or its type may still say which status it stands for."""
+    fields = error if isinstance(error, dict) else {}
+    code, kind = str(fields.get("code")), f"{fields.get('type')} {fields.get('code')}"
+    named = next((status for word, status in _STATUS_OF_WORD.items() if word in kind), None)
+    if status := int(code) if re.fullmatch(r"[45]\d\d", code) else named:
+        return ai.ModelHTTPError(status, "", error, in_stream=True)
+    return ai.ModelAPIError("", "", body=error, in_stream=True)
