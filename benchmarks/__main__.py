@@ -13,7 +13,7 @@ from benchmarks.support.report import Figure, conditions, write_page
 
 NAMES = (
     *("latency", "peers", "throughput", "memory", "coordinator"),
-    *("snapshot", "cold_start", "chaos", "redis_limit"),
+    *("snapshot", "cold_start", "budget_use", "chaos", "redis_limit"),
 )
 
 

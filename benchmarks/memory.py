@@ -26,7 +26,9 @@ def measure(folder: Path) -> Iterator[Figure]:
             after(measured, says("Done.")),
         )
         worker = psutil.Process(fleet.start_worker(slots=LEGS).pid)
-        job_id = submit_wide(client, "coder", LEGS, at_once=LEGS, strategy="compete")
+        job_id = submit_wide(
+            client, "coder", LEGS, at_once=LEGS, strategy="compete", params={"review": False}
+        )
         fleet.provider.wait_for(lambda: len(fleet.provider.requests) == 3 * LEGS, PATIENCE)
         megabytes = sum(each.memory_info().rss for each in [worker, *worker.children(recursive=True)]) / 1e6
         measured.set()

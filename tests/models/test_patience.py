@@ -18,7 +18,7 @@ QUEUED = OVERLOADED | {"rate_limited": True, "retry_after": 20}
 
 @pytest.fixture
 def wait_out(monkeypatch):
-    """Runs one reply against a provider that fails for so long. Returns whether it got it, when, and the meter."""
+    """One reply from a provider that fails for so long: whether it came, when, and the meter."""
     clock = SimpleNamespace(now=1.0)
 
     async def sleep(seconds):

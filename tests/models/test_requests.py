@@ -208,7 +208,7 @@ async def test_silence_is_a_timeout(provider, catalog, ledger):
     provider.models["m"] = says("Half", breaks="stalls")
     model = await catalog(silence_seconds=1).open("openai/m", ModelFacts(), ledger)
     assert (await failure_of(model)).failure == Failure.TIMEOUT
-    assert [usage.estimated for _, usage in ledger.settled] == [True] * TRIES
+    assert [usage.estimated for _, usage in ledger.settled] == [True] * 2  # It is tried again.
     await asyncio.to_thread(provider.wait_for, lambda: provider.requests[0].hung_up, 10)
 
 

@@ -39,8 +39,11 @@ class OutputCaps:
             return False
         if not _ABOUT_THE_CAP.search(refusal.message):
             return False
-        numbers = [int(each.replace(",", "")) for each in re.findall(r"\b\d[\d,]{3,8}\b", refusal.message)]
+        numbers = [
+            int(each.replace(",", ""))
+            for each in re.findall(r"(?<![\w-])\d[\d,]{3,8}(?![\w-])", refusal.message)
+        ]
         # In a complaint about the context, the numbers count the input too.
         named = [] if OVERFLOWED in refusal.message else [n for n in numbers if _LEAST_ON_REFUSAL <= n < cap]
-        self.most = min(named, default=max(cap // 2, _LEAST_ON_REFUSAL))
+        self.most = max(named, default=max(cap // 2, _LEAST_ON_REFUSAL))
         return True

@@ -18,7 +18,7 @@ from workers.harnesses.proxy.replies import Reading
 from workers.harnesses.proxy.requests import Body, InputBounds, Refused
 from workers.harnesses.proxy.server import Call
 from workers.harnesses.proxy.upstream import ROUTES, Rejected, Upstream
-from workers.models.exchange import Receipt, RequestFailed, presentable
+from workers.models.exchange import RequestFailed, presentable
 from workers.models.interface import Input
 from workers.models.metered import MeteredModel
 
@@ -145,10 +145,9 @@ class Proxy:
         bound, digest = await asyncio.to_thread(self._bounds.measure, body)
         cap = min(requests.asked_cap(body) or model.caps.usual, model.caps.most)
         newer_cap = self._kind == "openai" or bool(re.match(r"o\d|gpt-[5-9]", name.name))
-        async with model.reserved(Input(bound, max(0, bound - self._cached)), cap, Receipt()) as bill:
+        async with model.reserved(Input(bound, max(0, bound - self._cached)), cap, reading.receipt) as bill:
             sent_cap = bill.reservation.output
             sent = requests.outgoing(api, body, name.name, model.effort, sent_cap, newer_cap=newer_cap)
-            bill.receipt.sent = True
             try:
                 await self._upstream.relay(api, sent, call, reading)
             except RequestFailed as failed:
