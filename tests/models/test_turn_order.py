@@ -55,6 +55,7 @@ async def test_a_conversation_goes_on_after_an_empty_reply(provider, kind, scrip
         if each is script:
             steps.append(Step(role="user", text="Go on.", purpose="correction"))
     assert provider.requests[-1].text.count("Go on.") == 2
+    assert provider.requests[-1].said_by("user") == ["Hello?\n\nGo on."]
 
 
 @pytest.mark.parametrize(("model", "keeps_all"), [("claude-sonnet-5-5", False), ("claude-sonnet-4-5", True)])

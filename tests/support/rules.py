@@ -46,9 +46,8 @@ def _conversation(request):
 
 
 def _chat(request):
-    for before, after in pairwise(turn.role for turn in request.turns):
-        if after == "user" and before in ("tool", "user"):
-            yield f"Unexpected role 'user' after role '{before}'"
+    if ("tool", "user") in pairwise(turn.role for turn in request.turns):
+        yield "Unexpected role 'user' after role 'tool'"
     reasons = request.body.get("reasoning_effort") != "none"
     if _NEEDS_RESPONSES.match(request.model) and request.tools and reasons:
         yield f"{request.model} takes no function tools with reasoning_effort here. Use /v1/responses."
