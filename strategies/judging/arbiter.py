@@ -49,9 +49,9 @@ class Reading:
 
 
 def tokens_needed(task: str, candidates: int, chars: int) -> int:
-    """Two orders of a usual ballot, and one more reading. A longer ballot lives on what members leave."""
+    """Two orders of a usual ballot. A longer one, and further readings, live on what members leave."""
     each = min(chars or _USUAL_CHARS, _USUAL_CHARS) + 300
-    return 3 * (len(task.encode()) + 2000 + candidates * each + REPLY_TOKENS)
+    return 2 * (len(task.encode()) + 2000 + candidates * each + REPLY_TOKENS)
 
 
 @dataclass
@@ -185,7 +185,7 @@ class Arbiter:
         # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
         affordable = tokens >= size + _READINGS_WITH_TOOLS * (size // 3 + 2000)
         inspectable = dict(zip(labels, order, strict=True)) if more_to_see and affordable else {}
-        spare = min(tokens - size - _FRAMING_BYTES, self.context - size // _BYTES_A_TOKEN)
+        spare = min(tokens - size - _FRAMING_BYTES, self.context - math.ceil(size / _BYTES_A_TOKEN))
         cap = max(self._output_cap(tokens), spare)
         reply = await self.judge(
             Reading(conversation, prompt, check, verdict.schema(labels), cap, inspectable)

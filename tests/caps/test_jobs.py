@@ -77,13 +77,13 @@ def test_a_tier_picks_the_model_and_only_progress_extends_its_steps(fleet, clien
     fleet.models.update(
         busy=lambda r: (
             Reply(calls=[("write", {"path": "a", "content": str(r.turn)})])
-            if r.turn in (17, 28)
+            if r.turn in (45, 70)
             else Reply(calls=[("ls", {})])
         ),
         idle=calls("bash", command="ls && touch b"),
     )
     job = client.wait(client.submit("Fix a typo.", strategy="fanout", team="two", repo="."))
-    assert {tier: usage.requests for tier, usage in job.usage_by_tier.items()} == {"general": 2, "easy": 30}
+    assert {tier: usage.requests for tier, usage in job.usage_by_tier.items()} == {"general": 2, "easy": 75}
     assert "denied by the rule" in fleet.provider.to("idle")[-1].tool_output
 
 

@@ -32,7 +32,7 @@ def test_each_source_beats_those_below_it(project, users, projects, monkeypatch)
         row = next(row for row in explain_settings(project, flags) if row.key == "max_steps")
         return load_settings(project, flags).max_steps, row.source
 
-    assert steps() == (40, "default")
+    assert steps() == (100, "default")
     mine = users("max_steps = 1\n")
     assert steps() == (1, f"{mine}:1")
     theirs = projects("# max_steps = 9\nmax_steps = 2\n")

@@ -92,7 +92,7 @@ def test_the_task_stays_text_and_the_proxy_serves_only_what_it_can_meter(fleet, 
     assert {file.path for file in job.legs[0].files} == {"word.txt", "task.txt", "other.txt", "replies.txt"}
     for expected in ("+" + task.replace("\n", "\n+"), "+{model}", "Only POST", "token", "`n`", "I saw ***"):
         assert expected in patch
-    assert [request.output_cap for request in fleet.provider.to("echo")] == [8192] * 3
+    assert [request.output_cap for request in fleet.provider.to("echo")] == [32_000] * 3
     assert (job.usage.spent, job.usage.estimated) == (fleet.provider.billed, False)
 
 

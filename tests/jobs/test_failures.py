@@ -76,13 +76,13 @@ def test_recovery_uses_the_main_model_of_that_moment(ask, fleet, client):
     assert client.wait(job_id).answer == "rescued"
 
 
-def test_the_second_attempt_starts_afresh_and_the_first_keeps_its_patch(fleet, client):
-    fleet.models.update(x=turns(calls("bash", command="echo half > half.txt"), fails(401)), main=runs(FIX))
-    fleet.models.update(idle=says("Nothing to do."))
+def test_the_second_attempt_adds_to_the_firsts_patch_and_both_are_kept(fleet, client):
+    half = calls("bash", command="echo half > half.txt")
+    fleet.models.update(x=turns(half, fails(401)), main=runs("ls", FIX), idle=says("Nothing to do."))
     options = {"models": models("x", "idle"), "judge": "openai/arbiter", "main": "openai/main"}
     job = client.wait(client.submit("Fix.", **options))
     first, second = leg_on(job, "x").attempts
-    assert ("half.txt" in first.patch, "half.txt" in second.patch) == (True, False)
+    assert [("+half" in each.patch, "+right" in each.patch) for each in (first, second)] == [(True, False), (True, True)]
     assert first.usage.spent > 0
     assert job.usage.spent == fleet.provider.billed
 

@@ -75,7 +75,7 @@ def test_patches_download_and_a_failed_leg_replays(service, fleet):
         assert service.http.get(url + path).text == job["answer"]
     for path in (f"/patch?leg={failed}", "/legs/no/such/patch", "/transcript?leg=none"):
         assert service.http.get(url + path).status_code == 404
-    assert service.http.post(f"{url}/replay").status_code == 400
+    assert service.http.post(f"{url}/replay", json={"model": "no such model"}).status_code == 400
     assert (
         service.http.post(f"{url}/replay", json={"model": f"local/{service.root.parent}"}).status_code == 403
     )

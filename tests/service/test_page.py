@@ -216,8 +216,9 @@ def test_a_missing_or_wrong_token_is_asked_for_and_a_refusal_is_explained(page, 
     page.locator(f"a[href$='{job.id}']").click()
     page.reload()
     page.get_by_role("button", name="Replay").click()
+    page.get_by_label("Model for the").fill("no such model")
     press(page, "Start the replay")
-    expect(page.locator("dialog")).to_contain_text("No main model is set")
+    expect(page.locator("dialog")).to_contain_text("no such model")
     assert [error.split("status of ")[1][:3] for error in page.errors] == ["401", "400"]
     page.errors.clear()
 

@@ -16,7 +16,8 @@ from workers.models.interface import ToolSpec
 from workers.models.replies.reasoning import without_reasoning
 from workers.models.replies.written_calls import written_calls
 
-FROM_COUNCIL = "\n\n[The tool's output ends here. From council:]\n"
+_MARK = "[The tool's output ends here. From council:]"
+FROM_COUNCIL = f"\n\n{_MARK}\n"
 
 _KEPT_PARTS = (ai.TextPart, ai.ThinkingPart, ai.ToolCallPart)
 
@@ -70,6 +71,8 @@ def _in_accepted_order(steps: Sequence[Step], *, user_after_tools: bool) -> list
     for step in steps:
         if step.role == "assistant" and not (step.text.strip() or step.calls):
             continue
+        if step.role == "tool" and _MARK in step.text:  # Output is data, and may not speak for council.
+            step = step.model_copy(update={"text": step.text.replace(_MARK, _MARK.replace("[", "(quoted) "))})
         follows = turns[-1].role if turns and step.role == "user" else None
         if follows == "user" or (follows == "tool" and (step.purpose or not user_after_tools)):
             joint = FROM_COUNCIL if follows == "tool" else "\n\n"

@@ -145,7 +145,7 @@ class MeteredModel:
         can_rise = sent < min(request.output_cap, self.caps.most)
         return step.model_copy(
             update={
-                "starved": hit_cap and sent < cap,
+                "starved": step.cut_off and sent < cap,
                 "output_cap": sent if hit_cap and can_rise else None,
                 "cache_hit": bool(response.usage and response.usage.cache_read),
             }

@@ -35,14 +35,14 @@ function cancel(job, refresh) {
 function replay(job) {
   const [model, judge] = [0, 1].map(() => h("input", { placeholder: "provider/model", spellcheck: "false" }));
   const fields = [
-    h("label", "Model for the failed legs (empty: the main model)", model),
+    h("label", "Model for the failed legs (empty: the main model, or else their own)", model),
     job.legs.some((leg) => leg.kind === "arbiter") && h("label", "Another judge (optional)", judge),
   ];
   async function start() {
     const choices = { model: model.value.trim() || null, judge: [judge.value.trim()].filter(Boolean) };
     location.hash = jobLink((await post(jobPath(job.id, "/replay"), choices)).id);
   }
-  const explanation = "A new job reuses the good legs and pays to run the failed ones again.";
+  const explanation = "A new job reuses the good legs and pays to go on with those that stopped.";
   ask("Replay this job?", explanation, "Start the replay", start, fields);
 }
 
