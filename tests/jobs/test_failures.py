@@ -82,7 +82,10 @@ def test_the_second_attempt_adds_to_the_firsts_patch_and_both_are_kept(fleet, cl
     options = {"models": models("x", "idle"), "judge": "openai/arbiter", "main": "openai/main"}
     job = client.wait(client.submit("Fix.", **options))
     first, second = leg_on(job, "x").attempts
-    assert [("+half" in each.patch, "+right" in each.patch) for each in (first, second)] == [(True, False), (True, True)]
+    assert [("+half" in each.patch, "+right" in each.patch) for each in (first, second)] == [
+        (True, False),
+        (True, True),
+    ]
     assert first.usage.spent > 0
     assert job.usage.spent == fleet.provider.billed
 

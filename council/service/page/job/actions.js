@@ -6,7 +6,8 @@ import { isPatch } from "./diff.js";
 
 export function actions(job, refresh) {
   const work = [...job.legs, ...job.commands];
-  const unfinished = work.some((leg) => leg.failure) || job.gates.some((gate) => !gate.approved);
+  const unfinished =
+    work.some((leg) => leg.failure || leg.cut_short) || job.gates.some((gate) => !gate.approved);
   const hasPatch = isPatch(job.answer) || job.legs.some((leg) => leg.id === job.winner && leg.files.length);
   return h(
     "div.actions",
