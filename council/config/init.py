@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from council.config.clouds import CLOUDS
 from council.config.providers import available_providers, connection
 from council.config.reading.files import read_text
 from council.config.settings import FILE_NAME, Settings
@@ -81,6 +82,9 @@ def write_config(project: Path | None, environ: Mapping[str, str], *, force: boo
         )
     if environ.get("OPENAI_BASE_URL", "").strip():
         told.append("OPENAI_BASE_URL is set: name that server's own models as openai/NAME.")
+    if clouds := [name for name in available_providers(Settings(), environ) if name in CLOUDS]:
+        named = " or ".join(f"{cloud}/NAME" for cloud in clouds)
+        told.append(f"A cloud's variables are set: name the models that your account has there as {named}.")
     if verify:
         told.append("The verify command is a guess from the project's files; check that it runs your tests.")
     elif project:

@@ -1,25 +1,25 @@
 """How to reach each provider, from the environment and the user's endpoints."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr
-
+from council.config.clouds import CLOUDS
+from council.config.connections import Connection, Kind, first_set, not_a_url, read_key, read_url
 from council.config.reading.files import unknown
 from council.config.schema import Settings, http_url
 from council.errors import CouncilError
 
-Kind = Literal["anthropic", "openai", "chat", "google", "openrouter", "ollama", "local"]
+__all__ = [
+    "Connection",
+    "available_providers",
+    "connection",
+    "connection_variables",
+    "key_variables",
+    "withheld_variables",
+]
 
-
-@dataclass(frozen=True)
-class Connection:
-    kind: Kind
-    base_url: str | None = None
-    """None is the provider's own. Ollama's is always set, to its OpenAI-compatible API."""
-    key: SecretStr | None = None
+_GATEWAY_TOKEN = "ANTHROPIC_AUTH_TOKEN"
 
 
 class _Provider(NamedTuple):
@@ -31,36 +31,39 @@ class _Provider(NamedTuple):
 
 
 _PROVIDERS = {
-    "anthropic": _Provider("anthropic", ("ANTHROPIC_API_KEY",), ("ANTHROPIC_BASE_URL",)),
+    "anthropic": _Provider("anthropic", ("ANTHROPIC_API_KEY", _GATEWAY_TOKEN), ("ANTHROPIC_BASE_URL",)),
     "openai": _Provider("openai", ("OPENAI_API_KEY",), ("OPENAI_BASE_URL",)),
     "google": _Provider("google", ("GOOGLE_API_KEY", "GEMINI_API_KEY"), ("GOOGLE_GEMINI_BASE_URL",)),
     "openrouter": _Provider("openrouter", ("OPENROUTER_API_KEY",), ("OPENROUTER_BASE_URL",)),
     "ollama": _Provider("ollama", ("OLLAMA_API_KEY",), ("OLLAMA_BASE_URL", "OLLAMA_HOST")),
     "local": _Provider("local"),
 }
-# The libraries read the last two themselves.
-_OTHER_SECRETS = ("COUNCIL_REDIS_URL", "ANTHROPIC_AUTH_TOKEN", "HF_TOKEN")
+_OTHER_SECRETS = ("COUNCIL_REDIS_URL", "HF_TOKEN")
 
 
 def connection(provider: str, settings: Settings, environ: Mapping[str, str]) -> Connection:
+    """How to reach a provider, or a `CouncilError` that says what to set. The user's endpoints go first."""
     if endpoint := settings.endpoints.get(provider):
         names = (endpoint.api_key_env,) if endpoint.api_key_env else ()
-        key = _key(names, environ)
+        key = read_key(names, environ)
         if names and not key:
             raise _missing_key(provider, names)
-        return Connection("chat", endpoint.base_url, key)
+        return Connection("chat", endpoint.base_url, key, endpoint.api)
+    if provider in CLOUDS:
+        return CLOUDS[provider].connect(environ)
     if provider not in _PROVIDERS:
         raise CouncilError(
-            f"{unknown('provider', provider, [*_PROVIDERS, *settings.endpoints])} "
+            f"{unknown('provider', provider, _provider_names(settings))} "
             "Other servers go under [endpoints.NAME] in your council.toml."
         )
     known = _PROVIDERS[provider]
-    url, key = _base_url(known, environ), _key(known.keys, environ)
+    url = _ollama_url(known.urls, environ) if known.kind == "ollama" else read_url(known.urls, environ)
+    key = read_key(known.keys, environ)
     if known.kind == "openai" and url:
         return Connection("chat", url, key)
     if not key and known.kind not in ("ollama", "local"):
         raise _missing_key(provider, known.keys)
-    return Connection(known.kind, url, key)
+    return Connection(known.kind, url, key, is_gateway_token=first_set(known.keys, environ) == _GATEWAY_TOKEN)
 
 
 def available_providers(settings: Settings, environ: Mapping[str, str]) -> list[str]:
@@ -73,11 +76,41 @@ def available_providers(settings: Settings, environ: Mapping[str, str]) -> list[
             return False
         return True
 
-    return list(filter(available, dict.fromkeys([*_PROVIDERS, *settings.endpoints])))
+    return list(filter(available, _provider_names(settings)))
 
 
 def key_variables(settings: Settings) -> set[str]:
-    """The variables whose values are secret."""
+    """The variables whose values are secret, and so are masked wherever they show up."""
+    return _own_secrets(settings).union(*(cloud.secrets for cloud in CLOUDS.values()))
+
+
+def withheld_variables(settings: Settings) -> set[str]:
+    """The secrets that not even `--env` gives to a member.
+
+    A cloud's are among them only if the settings name one of its models: a project's tests may need them.
+    """
+    chains = (model for chain in settings.aliases.values() for model in chain)
+    named = [*settings.members, *settings.judge, *settings.tiers.values(), *settings.models, *chains]
+    # A harness's name may come before the provider's.
+    providers = {name.partition("/")[0].rpartition(":")[2] for name in (*named, settings.main or "")}
+    in_use = providers.intersection(CLOUDS).difference(settings.endpoints)
+    return _own_secrets(settings).union(*(CLOUDS[name].secrets for name in in_use))
+
+
+def connection_variables(settings: Settings, environ: Mapping[str, str]) -> set[str]:
+    """The variables that decide where requests go and whose account pays; a cloud's, if it is set up."""
+    clouds = set(available_providers(settings, environ)).intersection(CLOUDS).difference(settings.endpoints)
+    return _own_secrets(settings).union(
+        *(provider.urls for provider in _PROVIDERS.values()),
+        *((*CLOUDS[name].secrets, *CLOUDS[name].others) for name in clouds),
+    )
+
+
+def _provider_names(settings: Settings) -> list[str]:
+    return list(dict.fromkeys([*_PROVIDERS, *CLOUDS, *settings.endpoints]))
+
+
+def _own_secrets(settings: Settings) -> set[str]:
     return {
         *_OTHER_SECRETS,
         *(name for provider in _PROVIDERS.values() for name in provider.keys),
@@ -86,44 +119,19 @@ def key_variables(settings: Settings) -> set[str]:
     }
 
 
-def connection_variables(settings: Settings) -> set[str]:
-    """The variables that decide where requests go and whose account pays."""
-    return key_variables(settings) | {name for provider in _PROVIDERS.values() for name in provider.urls}
-
-
-def _first_set(names: tuple[str, ...], environ: Mapping[str, str]) -> str | None:
-    return next((name for name in names if environ.get(name, "").strip()), None)
-
-
-def _key(names: tuple[str, ...], environ: Mapping[str, str]) -> SecretStr | None:
-    if not (name := _first_set(names, environ)):
-        return None
-    key = environ[name].strip()
-    # An HTTP library would refuse the header, and quote the key in its error.
-    if not (key.isascii() and key.isprintable()):
-        raise CouncilError(f"{name} holds a line break or a character that no key has. Paste it again.")
-    return SecretStr(key)
-
-
 def _missing_key(provider: str, names: tuple[str, ...]) -> CouncilError:
     return CouncilError(f"{provider} models need a key. Set {' or '.join(names)}.")
 
 
-def _base_url(provider: _Provider, environ: Mapping[str, str]) -> str | None:
-    name = _first_set(provider.urls, environ)
-    text = environ[name].strip() if name else ""
-    try:
-        if provider.kind == "ollama":
-            return _ollama_url(text)
-        return http_url(text) if text else None
-    except ValueError:
-        raise CouncilError(f"{name} should be a URL such as https://host/v1.") from None
-
-
-def _ollama_url(host: str) -> str:
+def _ollama_url(names: tuple[str, ...], environ: Mapping[str, str]) -> str:
     """Ollama's own variable may leave out the scheme, the host or the port."""
-    if "://" not in host:
-        bare = urlsplit(f"//{host}")
-        address = bare.netloc if bare.hostname else f"localhost{bare.netloc}"
-        host = f"http://{address}{'' if bare.port else ':11434'}{bare.path}"
-    return http_url(host).removesuffix("/v1") + "/v1"
+    name = first_set(names, environ) or names[0]
+    host = environ.get(name, "").strip()
+    try:
+        if "://" not in host:
+            bare = urlsplit(f"//{host}")
+            address = bare.netloc if bare.hostname else f"localhost{bare.netloc}"
+            host = f"http://{address}{'' if bare.port else ':11434'}{bare.path}"
+        return http_url(host).removesuffix("/v1") + "/v1"
+    except ValueError:
+        raise not_a_url(name) from None

@@ -22,7 +22,7 @@ from council.records.base import Value
 from council.records.harness import join_harness, split_harness
 from council.records.models import THINKING_LEVELS, ModelName
 from council.records.retention import Retention
-from council.records.roster import Difficulty, ModelFacts, Tier
+from council.records.roster import Difficulty, ModelFacts, OpenAiApi, Tier
 from council.routing.aliases import ALIAS, model_or_alias
 
 
@@ -175,10 +175,12 @@ Dollars = Annotated[float, Field(gt=0, le=10**5, allow_inf_nan=False), BeforeVal
 
 
 class Endpoint(Value):
-    """A server that speaks OpenAI's Chat Completions."""
+    """A server that speaks OpenAI's Chat Completions or Responses."""
 
     base_url: Annotated[str, AfterValidator(http_url), AfterValidator(_without_password)]
     api_key_env: VariableName | None = None
+    # Left out when unset, so that the pools of jobs stored before it existed keep their names.
+    api: OpenAiApi | None = Field(default=None, exclude_if=lambda api: api is None)
 
 
 class McpServer(Value):

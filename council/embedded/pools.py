@@ -24,7 +24,7 @@ INHERITED = re.compile(
     r"|(HF_|LLAMA_ARG_|PIP_|UV_(DEFAULT_)?INDEX|NPM_CONFIG_).*",
     re.IGNORECASE,
 )
-WORKER_SETTINGS = ("sandbox", "silence_seconds", "mcp", "harnesses")
+WORKER_SETTINGS = ("sandbox", "silence_seconds", "patience_seconds", "mcp", "harnesses")
 
 
 def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequence[str]) -> str:
@@ -35,7 +35,7 @@ def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequenc
     described = settings.model_dump(mode="json")
     keys = [
         described["endpoints"],
-        {name: environ.get(name) or None for name in connection_variables(settings)},
+        {name: environ.get(name) or None for name in connection_variables(settings, environ)},
     ]
     inherited = {
         name: value for name, value in environ.items() if name in env_names or INHERITED.fullmatch(name)

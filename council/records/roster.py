@@ -14,6 +14,8 @@ TOOLS = (*READ_TOOLS, "edit", "write", "bash")
 
 Difficulty = Literal["easy", "moderate", "difficult"]
 Tier = Literal[Difficulty, "general", "consult"]
+OpenAiApi = Literal["chat", "responses"]
+CacheTime = Literal["5m", "1h"]
 
 
 class BashRules(Value):
@@ -96,3 +98,7 @@ class ModelFacts(Value):
     tools: bool | None = None
     vision: bool | None = None
     retention: Retention | None = None
+    api: OpenAiApi | None = None
+    """Which of OpenAI's APIs it is asked through."""
+    cache: CacheTime | None = None
+    """How long a Claude model keeps a prompt in its cache."""

@@ -9,10 +9,11 @@ from genai_prices.types import ModelInfo, Provider
 
 from council.config.schema import Settings
 from council.records.models import ModelName
-from council.records.roster import Price
+from council.records.roster import CacheTime, Price
 from council.records.usage import Quote, Usage, nanodollars
 
 _MILLION = 1_000_000
+_IN_THE_TABLE = {"bedrock": "aws", "vertex": "google"}
 
 
 @dataclass(frozen=True)
@@ -21,24 +22,38 @@ class Listing:
 
     provider: Provider
     model: ModelInfo
+    cache: CacheTime | None = None
+    """A write to a cache of an hour costs more."""
 
 
-def find_listing(name: ModelName, endpoint_url: str | None) -> Listing | None:
+def find_listing(name: ModelName, endpoint_url: str | None, cache: CacheTime | None = None) -> Listing | None:
     """A named endpoint is known by its address, since its name is the user's own."""
-    provider_id = None if endpoint_url else name.provider
+    provider_id = None if endpoint_url else _IN_THE_TABLE.get(name.provider, name.provider)
+    # A Bedrock ARN ends in the model's id.
+    model = name.name.rpartition("/")[2] if provider_id == "aws" else name.name
     try:
-        return Listing(*get_snapshot().find_provider_model(name.name, None, provider_id, endpoint_url))
+        return Listing(*get_snapshot().find_provider_model(model, None, provider_id, endpoint_url), cache)
     except LookupError:
         return None
 
 
-def price_of(model: str, own: Price | None, settings: Settings) -> Price | Listing | None:
-    """`own` is what the user has said that it costs."""
+def listed_context(name: ModelName, endpoint_url: str | None) -> int | None:
+    """A model's context in the price table. Some have one only in OpenRouter's part of it."""
+    listing = find_listing(name, endpoint_url)
+    if listing and not listing.model.context_window:
+        listing = find_listing(ModelName("openrouter", f"{listing.provider.id}/{listing.model.id}"), None)
+    return listing.model.context_window if listing else None
+
+
+def price_of(
+    model: str, own: Price | None, settings: Settings, cache: CacheTime | None = None
+) -> Price | Listing | None:
+    """`own` is what the user has said that it costs. `cache` counts where the settings give none."""
     name = ModelName.parse(model)
     if own or name.provider == "local":
         return own or Price(input=0, output=0)
-    endpoint = settings.endpoints.get(name.provider)
-    return find_listing(name, endpoint.base_url if endpoint else None)
+    endpoint, facts = settings.endpoints.get(name.provider), settings.models.get(name.plain)
+    return find_listing(name, endpoint.base_url if endpoint else None, (facts and facts.cache) or cache)
 
 
 def quote(price: Price | Listing, tokens_in: int) -> Quote:
@@ -63,6 +78,7 @@ def cost(usage: Usage, price: Price | Listing | None, at: datetime | None = None
             input_tokens=usage.input + usage.cache_read + usage.cache_write,
             cache_read_tokens=usage.cache_read,
             cache_write_tokens=usage.cache_write,
+            cache_write_1h_tokens=usage.cache_write if price.cache == "1h" else 0,
             output_tokens=usage.output,
         )
         return float(price.model.calc_price(tokens, price.provider, genai_request_timestamp=at).total_price)

@@ -52,7 +52,7 @@ def test_available_providers_and_their_variables():
     environ = {"GEMINI_API_KEY": "k", "LAB_KEY": "k"}
     assert available_providers(SETTINGS, environ) == ["google", "ollama", "local", "lab"]
     assert {"LAB_KEY", "COUNCIL_REDIS_URL", "OPENAI_API_KEY"} <= key_variables(SETTINGS)
-    assert "OPENAI_BASE_URL" in connection_variables(SETTINGS) - key_variables(SETTINGS)
+    assert "OPENAI_BASE_URL" in connection_variables(SETTINGS, environ) - key_variables(SETTINGS)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from tests.support.wires import in_its_api
 pytestmark = [pytest.mark.downloads, pytest.mark.timeout(900)]
 
 FIX = "echo right > word.txt"
-FROM_NPM = ("@openai/codex", "@anthropic-ai/claude-code", "opencode-ai", "@mariozechner/pi-coding-agent")
+FROM_NPM = ("@openai/codex", "@anthropic-ai/claude-code", "opencode-ai", "@earendil-works/pi-coding-agent")
 FROM_PYPI = {"aider": "aider-chat", "mini": "mini-swe-agent"}
 
 
@@ -96,6 +96,19 @@ def test_a_preset_makes_its_edit_and_is_billed_exactly(isolated, name):
     assert "--help! Fix the $(word) in word.txt." in str(requests[0].body)
     assert {request.key for request in requests} == {KEY}
     assert (job.usage.spent, job.usage.estimated) == (fleet.provider.billed, False)
+
+
+@pytest.mark.parametrize("name", ["pi", "opencode", "mini-swe-agent"])
+def test_a_preset_speaks_responses_to_a_model_that_needs_it(isolated, name):
+    if not isolated:
+        return
+    fleet, client = isolated
+    fleet.models["gpt-6.1-sol"] = in_its_api(in_order(FIXES[name], ENDINGS.get(name, says("Done."))))
+    fleet.models["idle"] = says("Nothing to do.")
+    leg = compete(client, f"{name}:openai/gpt-6.1-sol", "openai/idle").legs[0]
+
+    assert (leg.error, leg.verified) == (None, True)
+    assert {request.path for request in fleet.provider.to("gpt-6.1-sol")} == {"/v1/responses"}
 
 
 @pytest.mark.parametrize("finishing", [True, False], ids=["finishing", "endless"])

@@ -2,16 +2,19 @@
 
 import asyncio
 import gc
+import logging
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
+from council.config.clouds import CLOUDS
 from council.config.providers import Connection, available_providers, connection, key_variables
 from council.config.schema import Settings
 from council.errors import CouncilError
@@ -19,17 +22,22 @@ from council.records.failure import Failure
 from council.records.models import ModelName
 from council.records.roster import ModelFacts, Price
 from council.records.usage import Usage
+from council.routing.apis import Protocol, protocol_of
+from council.routing.checks import check_model
 from workers.errors import AttemptFailed
-from workers.models.exchange import Request, RequestFailed, presentable
+from workers.models.exchange import Request, RequestFailed, Send, presentable
 from workers.models.interface import Meter, Model
 from workers.models.metered import MeteredModel
 from workers.models.output_caps import OutputCaps
+from workers.models.providers.logins import sign_in
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model as SdkModel
 
     from workers.models.endpoint import Endpoint
     from workers.models.local.servers import LocalServer, LocalServers
+
+log = logging.getLogger(__name__)
 
 DEFAULT_CONTEXT = 128_000
 FREE = Price(input=0, output=0)
@@ -42,7 +50,30 @@ class _Route:
     endpoint: "Endpoint"
     model: "SdkModel"
     context: int | None
-    cost: Callable[[Price | None, Usage], float | None]
+    """From the price table."""
+    cost: Callable[[ModelFacts, Usage], float | None]
+
+
+@dataclass(frozen=True)
+class _Found:
+    """A model that is ready to be asked."""
+
+    name: ModelName
+    reach: Connection
+    route: _Route
+    facts: ModelFacts
+    """The user's, completed by what its server and the price table say."""
+    server: "LocalServer | None" = None
+    is_ollama: bool = False
+
+    def sender(self, thinking: str | None) -> Send:
+        from workers.models.endpoint import Options
+
+        options = Options(thinking, self.facts.cache, self.facts.context if self.is_ollama else None)
+        return partial(self.route.endpoint.send, self.route.model, options)
+
+
+_RouteKey = tuple[ModelName, Connection, Protocol]
 
 
 class Models:
@@ -50,31 +81,29 @@ class Models:
         self._settings = settings
         self._environ = environ
         self._keys = frozenset(environ.get(name, "").strip() for name in key_variables(settings))
-        self._endpoints: dict[Connection, Endpoint] = {}
-        self._routes: dict[tuple[ModelName, Connection], _Route] = {}
+        self._endpoints: dict[tuple[Connection, Protocol], Endpoint] = {}
+        self._routes: dict[_RouteKey, _Route] = {}
+        self._routing: defaultdict[_RouteKey, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._local: LocalServers | None = None
         self._loading = threading.Lock()
 
-    async def open(self, model: str, facts: ModelFacts, meter: Meter) -> Model:
+    async def open(self, model: str, facts: ModelFacts, meter: Meter, *, by_harness: bool = False) -> Model:
         """The model as one attempt uses it, or `AttemptFailed` if this worker cannot reach it."""
-        name, reach, server = await self._reach(model)
-        if facts.tools is False or (facts.tools and facts.whole_file is None):
-            facts = facts.model_copy(update={"whole_file": not facts.tools})
-        if server:
-            facts = _as_served(facts, server)
-        route = self._routes.get((name, reach)) or await asyncio.to_thread(self._route, name, reach)
+        with self._failing_the_attempt(model):
+            found = await self._find(model, facts, by_harness=by_harness)
+        name, reach, route, facts, server = found.name, found.reach, found.route, found.facts, found.server
         effort = name.thinking and route.endpoint.effort(route.model, name.thinking, facts.efforts)
         # A model that never thinks may refuse even to be told not to.
         thinking = None if facts.efforts == ("off",) else effort
         return MeteredModel(
             name=name.plain,
-            context=facts.context or route.context or DEFAULT_CONTEXT,
+            context=facts.context or DEFAULT_CONTEXT,
             whole_file=bool(facts.whole_file),
             caps=OutputCaps.of(effort, facts.max_output, route.endpoint.most_output(route.model)),
             patience_seconds=self._settings.patience_seconds,
-            send=partial(route.endpoint.send, route.model, thinking),
+            send=found.sender(thinking),
             effort=effort,
-            cost=partial(route.cost, facts.price),
+            cost=partial(route.cost, facts),
             meter=meter,
             keys=self._keys | {reach.key.get_secret_value()} if reach.key else self._keys,
             slot=server.slots if server else nullcontext(),
@@ -82,33 +111,59 @@ class Models:
         )
 
     def warm_up(self, models: Iterable[str] = ()) -> None:
-        """Blocks while it loads what these models need: by default, every provider that has been set up."""
-        for model in list(models) or [f"{provider}/any" for provider in self._providers_set_up()]:
-            with suppress(CouncilError):  # `open` reports it, where a user will see it.
+        """Blocks while it imports what these models need: by default, every provider that has been set up.
+
+        It asks no server, and never raises: `open` reports the same fault, where a user will see it.
+        """
+        # OpenRouter's names hold a slash.
+        for model in list(models) or [f"{provider}/any/model" for provider in self._providers_set_up()]:
+            try:
                 name = ModelName.parse(model)
                 reach = self._connection(name)
                 # A local server has no address yet, and needs the same SDK as Ollama.
-                self._route(name, Connection("ollama") if reach.kind == "local" else reach)
+                reach = Connection("ollama") if reach.kind == "local" else reach
+                if reach.kind not in CLOUDS:  # They would have to sign in first.
+                    self._load(name, reach, protocol_of(name, reach, None), login=None)
+            except CouncilError as error:
+                said = presentable(str(error), self._keys)
+                log.warning(
+                    "Cannot use %s: %s", model.partition("/")[0], said, extra={"action": "bad_provider"}
+                )
 
     async def check(self, model: str) -> str | None:
         """What is wrong with this model, if anything. Spends no tokens, and starts no local model."""
         try:
             name = ModelName.parse(model)
+            check_model(name, self._settings)
             reach = self._connection(name)
+            if reach.kind == "local":
+                return None
+            route = await self._route(name, reach, self._own_facts(model))
+            problem = await route.endpoint.listings.check(name.name)
         except CouncilError as error:
-            return str(error)
-        if reach.kind == "local":
-            return None
-        route = await asyncio.to_thread(self._route, name, reach)
-        problem = await route.endpoint.check(name)
+            problem = str(error)
         return problem and presentable(problem, self._keys)
+
+    async def facts_of(self, model: str) -> ModelFacts:
+        """What an attempt would work with, or `AttemptFailed`. It is as free as `check`."""
+        if ModelName.parse(model).provider == "local":
+            from workers.models.local.servers import CONTEXT_PER_SLOT
+
+            facts = self._own_facts(model)
+            if self._environ.keys() & {"LLAMA_ARG_CTX_SIZE", "LLAMA_ARG_N_PARALLEL"}:
+                return facts  # Only the running server could say.
+            return facts.model_copy(
+                update={"context": min(facts.context or CONTEXT_PER_SLOT, CONTEXT_PER_SLOT)}
+            )
+        with self._failing_the_attempt(model):
+            return (await self._find(model, self._own_facts(model))).facts
 
     async def who_answers(self, model: str, request: Request) -> str | None:
         """Sends one request that no budget covers, and returns the model's name as its reply gives it."""
-        name, reach, _ = await self._reach(model)
-        route = await asyncio.to_thread(self._route, name, reach)
+        with self._failing_the_attempt(model):
+            found = await self._find(model, self._own_facts(model))
         try:
-            response = await route.endpoint.send(route.model, None, request)
+            response = await found.sender(None)(request)
         except RequestFailed as failed:
             raise AttemptFailed(failed.failure, presentable(failed.message, self._keys)) from None
         return response.answered_as and presentable(response.answered_as, self._keys)
@@ -119,14 +174,37 @@ class Models:
         if self._local:
             await self._local.close()
 
-    async def _reach(self, model: str) -> tuple[ModelName, Connection, "LocalServer | None"]:
+    @contextmanager
+    def _failing_the_attempt(self, model: str) -> Iterator[None]:
         try:
-            name = ModelName.parse(model)
-            reach = self._connection(name)
-            server = await self._serve(name) if reach.kind == "local" else None
+            yield
         except CouncilError as error:
             raise AttemptFailed(Failure.PROVIDER, presentable(f"{model}: {error}", self._keys)) from None
-        return name, Connection("local", server.url, SecretStr(server.key)) if server else reach, server
+
+    async def _find(self, model: str, facts: ModelFacts, *, by_harness: bool = False) -> _Found:
+        name = ModelName.parse(model)
+        reach, server, served = self._connection(name), None, None
+        if facts.tools is False or (facts.tools and facts.whole_file is None):
+            facts = facts.model_copy(update={"whole_file": not facts.tools})
+        if reach.kind == "local":
+            server = await self._serve(name)
+            reach, facts = Connection("local", server.url, SecretStr(server.key)), _as_served(facts, server)
+        route = await self._route(name, reach, facts)
+        listings = route.endpoint.listings
+        if reach.kind == "ollama":
+            from workers.models.providers.ollama import as_ollama_serves
+
+            seconds = self._settings.silence_seconds
+            served = await as_ollama_serves(listings, name.name, facts, seconds, by_harness=by_harness)
+            facts = served or facts
+        # Someone's own server may give a model less than the table says that it can hold.
+        if not facts.context and (reach.kind == "chat" or not route.context):
+            facts = facts.model_copy(update={"context": (await listings.limits(name.name)).context})
+        facts = facts.model_copy(update={"context": facts.context or route.context})
+        return _Found(name, reach, route, facts, server, is_ollama=served is not None)
+
+    def _own_facts(self, model: str) -> ModelFacts:
+        return self._settings.models.get(ModelName.parse(model).plain, ModelFacts())
 
     def _connection(self, name: ModelName) -> Connection:
         return connection(name.provider, self._settings, self._environ)
@@ -141,25 +219,39 @@ class Models:
         self._local = self._local or LocalServers()
         return await self._local.serve(name.name)
 
-    def _route(self, name: ModelName, reach: Connection) -> _Route:
+    async def _route(self, name: ModelName, reach: Connection, facts: ModelFacts) -> _Route:
+        key = (name, reach, protocol_of(name, reach, facts.api))
+        async with self._routing[key]:
+            if key not in self._routes:
+                login = await asyncio.to_thread(sign_in, reach)
+                self._routes[key] = await asyncio.to_thread(self._load, *key, login)
+        return self._routes[key]
+
+    def _load(self, name: ModelName, reach: Connection, protocol: Protocol, login: object) -> _Route:
         """Blocks, for seconds if an SDK has yet to be imported."""
         with self._loading, _collector_paused():
             from council.routing import prices
             from workers.models.endpoint import Endpoint
 
-            if reach not in self._endpoints:
-                self._endpoints[reach] = Endpoint(reach, self._settings.silence_seconds)
-            if (name, reach) not in self._routes:
-                endpoint = self._endpoints[reach]
-                named = name.provider in self._settings.endpoints
-                listing = prices.find_listing(name, reach.base_url if named else None)
-                self._routes[name, reach] = _Route(
-                    endpoint,
-                    model=endpoint.model(name),
-                    context=listing.model.context_window if listing else None,
-                    cost=lambda price, usage: prices.cost(usage, price or listing),
-                )
-            return self._routes[name, reach]
+            try:
+                if (reach, protocol) not in self._endpoints:
+                    self._endpoints[reach, protocol] = Endpoint(
+                        reach, protocol, self._settings.silence_seconds
+                    )
+                endpoint = self._endpoints[reach, protocol]
+                model = endpoint.model(name, login)
+            except Exception as error:  # An SDK may refuse a name, an address, a proxy or a certificate file.
+                raise CouncilError(
+                    f"its client could not be set up ({type(error).__name__}: {error}). Check the model's "
+                    "name, and the variables for its provider, proxies and certificates."
+                ) from None
+            address = reach.base_url if name.provider in self._settings.endpoints else None
+            listing = prices.find_listing(name, address)
+
+            def cost(facts: ModelFacts, usage: Usage) -> float | None:
+                return prices.cost(usage, facts.price or (listing and replace(listing, cache=facts.cache)))
+
+            return _Route(endpoint, model, prices.listed_context(name, address), cost)
 
 
 def _as_served(facts: ModelFacts, server: "LocalServer") -> ModelFacts:

@@ -4,34 +4,37 @@ from collections.abc import Mapping
 from typing import Any
 
 from council.records.models import THINKING_LEVELS
+from council.routing.apis import Protocol
 
-OPENAI_KINDS = ("openai", "chat", "ollama", "local")
+BY_NAME: tuple[Protocol, ...] = ("responses", "chat", "ollama")
 """These take a level by its name, so whatever the registry lists can be sent."""
 
 
-def levels_of(kind: str, profile: Mapping[str, Any]) -> list[str]:
+def levels_of(protocol: Protocol, profile: Mapping[str, Any]) -> list[str]:
     always = profile.get("thinking_always_enabled")
     if not (always or profile.get("supports_thinking")):
         return ["off"]
-    return [*([] if always else ["off"]), *_thinking_levels(kind, profile)]
+    return [*([] if always else ["off"]), *_thinking_levels(protocol, profile)]
 
 
-def _thinking_levels(kind: str, profile: Mapping[str, Any]) -> list[str]:
+def _thinking_levels(protocol: Protocol, profile: Mapping[str, Any]) -> list[str]:
     def if_supported(level: str, flag: str) -> list[str]:
         return [level] if profile.get(flag) else []
 
     common = ["low", "medium", "high"]
-    if kind == "openrouter":
+    if protocol == "converse":
+        return common
+    if protocol == "openrouter":
         return [*common, "max"]
-    if kind == "google":
+    if protocol == "google":
         named = profile.get("google_thinking_levels")
         return [level.lower() for level in named] if named else ["minimal", *common]
-    if kind == "anthropic":
+    if protocol == "anthropic":
         if not profile.get("anthropic_supports_effort"):
             return list(THINKING_LEVELS[1:])  # Each is a budget of tokens.
         highest = if_supported("max", "anthropic_supports_max_effort")
         return [*common, *if_supported("xhigh", "anthropic_supports_xhigh_effort"), *highest]
-    api = "responses" if kind == "openai" else "chat"
+    api = "responses" if protocol == "responses" else "chat"
     listed = profile.get("openai_reasoning_efforts")
     unlisted = ["minimal"] if profile.get("openai_supports_minimal_reasoning_effort", True) else []
     below_max = [*unlisted, *common, "xhigh"] if listed is None else sorted(listed - {"none", "max"})

@@ -1,22 +1,26 @@
-"""How each kind of provider is spoken to. An SDK is imported only when its kind is first used.
+"""How each protocol's model is built. An SDK is imported only when its protocol is first used.
 
 Every SDK's own retries are off, because each request must be reserved.
 """
 
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING
-from urllib.parse import quote
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from httpx2 import AsyncClient
 from pydantic_ai.models import Model
 
+from council.config.connections import Connection
+from council.records.models import ModelName
+from council.routing.apis import Protocol
+
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
     from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers import Provider
 
-ModelBuilder = Callable[[str], Model]
-
+CONNECT_SECONDS = 5
+KEPT_CONNECTIONS = 64
 ADDRESSES = {
     "anthropic": "https://api.anthropic.com",
     "google": "https://generativelanguage.googleapis.com",
@@ -29,94 +33,165 @@ ADDRESSES = {
 _STRICT_STREAM: "OpenAIModelProfile" = {"openai_chat_streaming_requires_finish_reason": True}
 
 
-def _anthropic(url: str, key: str, http: AsyncClient) -> ModelBuilder:
-    from anthropic import AsyncAnthropic
+@dataclass(frozen=True)
+class Access:
+    """What an SDK's client is made from."""
+
+    reach: Connection
+    http: AsyncClient
+    login: Any
+    """What `sign_in` returned, for a cloud."""
+    silence_seconds: float
+
+
+def address_of(reach: Connection) -> str | None:
+    """None leaves it to a cloud's SDK, which knows each region's."""
+    return reach.base_url or ADDRESSES.get(reach.kind)
+
+
+def build_model(protocol: Protocol, name: ModelName, access: Access) -> Model:
+    """pydantic-ai's model. Blocks on imports, and raises whatever an SDK makes of a name that it refuses."""
+    builders = {
+        "anthropic": _anthropic,
+        "chat": _chat,
+        "converse": _converse,
+        "google": _google,
+        "ollama": _ollama,
+        "openrouter": _openrouter,
+        "responses": _responses,
+    }
+    return builders[protocol](name, access)
+
+
+def _anthropic(name: ModelName, access: Access) -> Model:
+    from anthropic import AsyncAnthropic, AsyncAnthropicBedrock, AsyncAnthropicVertex
     from pydantic_ai.models.anthropic import AnthropicModel
-    from pydantic_ai.providers.anthropic import AnthropicProvider
+    from pydantic_ai.providers.anthropic import AnthropicProvider, AsyncAnthropicClient
 
-    client = AsyncAnthropic(base_url=url, api_key=key, http_client=http, max_retries=0)
-    provider = AnthropicProvider(anthropic_client=client)
-    return lambda name: AnthropicModel(name, provider=provider)
+    reach, url = access.reach, address_of(access.reach)
+    common: dict[str, Any] = {"http_client": access.http, "max_retries": 0}
+    client: AsyncAnthropicClient
+    if reach.kind == "bedrock":
+        client = AsyncAnthropicBedrock(aws_region=reach.region, base_url=url, **common)
+        client.api_key = reach.key_text if reach.key else None  # It would take a blank variable for a key.
+    elif reach.kind == "vertex":
+        place: dict[str, Any] = {"region": reach.region, "project_id": reach.project}
+        client = AsyncAnthropicVertex(
+            credentials=access.login, base_url=url and f"{url}/v1", **place, **common
+        )
+    elif reach.is_gateway_token:
+        client = AsyncAnthropic(auth_token=reach.key_text, base_url=url, **common)
+    else:
+        client = AsyncAnthropic(api_key=reach.key_text, base_url=url, **common)
+    return AnthropicModel(name.name, provider=AnthropicProvider(anthropic_client=client))
 
 
-def _google(url: str, key: str, http: AsyncClient) -> ModelBuilder:
+def _converse(name: ModelName, access: Access) -> Model:
+    """Bedrock's own API, for its models other than Claude. botocore sends it, from threads."""
+    from botocore.config import Config
+    from pydantic_ai.models.bedrock import BedrockConverseModel
+    from pydantic_ai.providers.bedrock import BedrockProvider
+
+    config = Config(
+        retries={"total_max_attempts": 1},
+        connect_timeout=CONNECT_SECONDS,
+        read_timeout=access.silence_seconds,
+        max_pool_connections=KEPT_CONNECTIONS,
+        signature_version="bearer" if access.reach.key else "v4",
+    )
+    client = access.login.client("bedrock-runtime", endpoint_url=access.reach.base_url, config=config)
+    return BedrockConverseModel(name.name, provider=BedrockProvider(bedrock_client=client))
+
+
+def _google(name: ModelName, access: Access) -> Model:
     from pydantic_ai.models.google import GoogleModel
-    from pydantic_ai.providers.google import GoogleProvider
+    from pydantic_ai.providers.google import BaseGoogleProvider, GoogleProvider
+    from pydantic_ai.providers.google_cloud import GoogleCloudProvider
 
-    provider = GoogleProvider(base_url=url, api_key=key, http_client=http)
-    return lambda name: GoogleModel(name, provider=provider, settings={"max_retries": 0})
+    reach, url = access.reach, address_of(access.reach)
+    provider: BaseGoogleProvider
+    if reach.kind == "vertex":
+        provider = GoogleCloudProvider(
+            credentials=access.login,
+            project=reach.project,
+            location=reach.region,
+            base_url=url,
+            http_client=access.http,
+        )
+    else:
+        provider = GoogleProvider(api_key=reach.key_text, base_url=url, http_client=access.http)
+    return GoogleModel(name.name, provider=provider, settings={"max_retries": 0})
 
 
-def _openai(url: str, key: str, http: AsyncClient) -> ModelBuilder:
+def _responses(name: ModelName, access: Access) -> Model:
     from pydantic_ai.models.openai import OpenAIResponsesModel
-    from pydantic_ai.providers.openai import OpenAIProvider
 
-    provider = OpenAIProvider(openai_client=_openai_client(url, key, http))
-    return lambda name: OpenAIResponsesModel(name, provider=provider)
+    profile: OpenAIModelProfile = {} if access.reach.kind == "openai" else _elsewhere(name.name)
+    if profile.get("supports_thinking") and name.thinking not in (None, "off"):
+        # Its name says nothing, as a deployment's need not, but the user has said that it reasons.
+        profile["openai_supports_encrypted_reasoning_content"] = True
+    return OpenAIResponsesModel(name.name, provider=_openai_provider(access), profile=profile)
 
 
-def _openrouter(url: str, key: str, http: AsyncClient) -> ModelBuilder:
+def _chat(name: ModelName, access: Access) -> Model:
+    from workers.models.replies.chat import ChatModel
+
+    return ChatModel(name.name, provider=_openai_provider(access), profile=_compatible(name.name))
+
+
+def _openrouter(name: ModelName, access: Access) -> Model:
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
     from workers.models.replies.chat import OpenRouterModel
 
-    provider = OpenRouterProvider(openai_client=_openai_client(url, key, http))
-    return lambda name: OpenRouterModel(name, provider=provider, profile=_STRICT_STREAM)
+    provider = OpenRouterProvider(openai_client=_openai_client(access))
+    return OpenRouterModel(name.name, provider=provider, profile=_STRICT_STREAM)
 
 
-def _ollama(url: str, key: str, http: AsyncClient) -> ModelBuilder:
+def _ollama(name: ModelName, access: Access) -> Model:
     from pydantic_ai.providers.ollama import OllamaProvider
 
     from workers.models.replies.chat import ChatModel
 
-    provider = OllamaProvider(openai_client=_openai_client(url, key, http))
-    return lambda name: ChatModel(name, provider=provider, profile=_compatible(name))
+    provider = OllamaProvider(openai_client=_openai_client(access))
+    return ChatModel(name.name, provider=provider, profile=_compatible(name.name))
 
 
-def _chat(url: str, key: str, http: AsyncClient) -> ModelBuilder:
+def _openai_provider(access: Access) -> "Provider[AsyncOpenAI]":
+    from pydantic_ai.providers.azure import AzureProvider
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    from workers.models.replies.chat import ChatModel
-
-    provider = OpenAIProvider(openai_client=_openai_client(url, key, http))
-    return lambda name: ChatModel(name, provider=provider, profile=_compatible(name))
-
-
-BUILDERS = {
-    "anthropic": _anthropic,
-    "chat": _chat,
-    "google": _google,
-    "local": _chat,
-    "ollama": _ollama,
-    "openai": _openai,
-    "openrouter": _openrouter,
-}
+    client: Any = _openai_client(access)  # Azure's v1 API takes OpenAI's own client.
+    is_azure = access.reach.kind == "azure"
+    return AzureProvider(openai_client=client) if is_azure else OpenAIProvider(openai_client=client)
 
 
-def model_listing(kind: str, name: str, key: str) -> tuple[str, dict[str, str]]:
-    """The path and headers of a request that costs nothing and shows whether the key and model work."""
-    if kind == "anthropic":
-        return f"/v1/models/{quote(name)}", {"x-api-key": key, "anthropic-version": "2023-06-01"}
-    if kind == "google":
-        return f"/v1beta/models/{quote(name)}", {"x-goog-api-key": key}
-    # OpenRouter lists its models to anyone, and not under every name it takes, so ask about the key.
-    path = {"openai": f"/models/{quote(name)}", "openrouter": "/key"}.get(kind, "/models")
-    return path, {"authorization": f"Bearer {key}"}
-
-
-def _openai_client(url: str, key: str, http: AsyncClient) -> "AsyncOpenAI":
+def _openai_client(access: Access) -> "AsyncOpenAI":
     from openai import AsyncOpenAI
 
-    return AsyncOpenAI(base_url=url, api_key=key, http_client=http, max_retries=0)
+    key = access.login or access.reach.key_text
+    return AsyncOpenAI(base_url=address_of(access.reach), api_key=key, http_client=access.http, max_retries=0)
 
 
 def _compatible(name: str) -> "OpenAIModelProfile":
     return {
         **_STRICT_STREAM,
+        **_elsewhere(name),
         # Many servers ignore the newer field, while OpenAI's reasoning models refuse the older one.
         "openai_chat_supports_max_completion_tokens": bool(re.match(r"o\d|gpt-[5-9]", name)),
-        "supports_json_schema_output": True,
-        "supports_thinking": True,
+        # Such a model comes here only by the user's `api = "chat"`, for a gateway that translates.
+        "openai_chat_function_tools_require_reasoning_off": False,
         # Schemas go as written, without the rewriting that OpenAI's strict mode needs.
         "json_schema_transformer": None,
     }
+
+
+def _elsewhere(name: str) -> "OpenAIModelProfile":
+    """What to assume of a model at another address than OpenAI's. The library knows OpenAI's own."""
+    profile: OpenAIModelProfile = {"supports_json_schema_output": True}
+    if not re.match(r"o\d|gpt-\d", name):
+        profile["supports_thinking"] = True
+    if "gpt-oss" in name:
+        profile["thinking_always_enabled"] = True
+        profile["openai_reasoning_efforts"] = frozenset(("low", "medium", "high"))
+    return profile

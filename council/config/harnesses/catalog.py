@@ -4,20 +4,26 @@ import os
 import shutil
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from council.config.connections import Connection, Kind
 from council.config.harnesses.schema import Api, Harness, Preset
-from council.config.providers import Kind, available_providers, connection
+from council.config.providers import available_providers, connection
 from council.config.reading.files import unknown
 from council.config.schema import Settings
 from council.errors import CouncilError
 from council.records.harness import UNMETERED
+from council.records.models import ModelName
+from council.records.roster import OpenAiApi
+from council.routing.apis import protocol_of
 
 SPOKEN: dict[Kind, tuple[Api, ...]] = {
     "anthropic": ("messages",),
     "openai": ("chat", "responses"),
     "chat": ("chat", "responses"),
+    "azure": ("chat", "responses"),
     "openrouter": ("chat", "responses", "messages"),
     "ollama": ("chat", "responses", "messages"),
 }
@@ -48,6 +54,18 @@ def find_harness(name: str, settings: Settings) -> Harness:
     )
 
 
+def harness_for(
+    name: str, model: ModelName, api: OpenAiApi | None, reach: Connection, settings: Settings
+) -> Harness:
+    """The harness as it runs on this model: in Responses, if the model needs that or a setting says so."""
+    harness = find_harness(name, settings)
+    if not isinstance(harness, Preset) or not harness.for_responses:
+        return harness
+    # OpenAI and Azure serve both APIs, so they are like any other server here.
+    server = replace(reach, kind="chat") if reach.kind in ("openai", "azure") else reach
+    return harness.speaking_responses() if protocol_of(model, server, api) == "responses" else harness
+
+
 def program_of(name: str, harness: Harness) -> Path:
     program = Path(harness.command[0])
     # A worker starts elsewhere, so a relative folder on PATH would not be the same one.
@@ -62,8 +80,10 @@ def check_pairing(name: str, provider: str, settings: Settings, environ: Mapping
     harness = find_harness(name, settings)
     if provider == UNMETERED:
         return _check_login(name, harness)
-    spoken = SPOKEN.get(connection(provider, settings, environ).kind, ())
-    if not spoken:
+    reach = connection(provider, settings, environ)
+    if reach.kind == "azure" and not reach.key:
+        raise CouncilError(f"The harness {name} cannot sign in with Entra ID. Set AZURE_OPENAI_API_KEY.")
+    if not (spoken := SPOKEN.get(reach.kind, ())):
         raise CouncilError(f"No harness can use {provider} models. Give {name} another provider's model.")
     if harness.api and harness.api not in spoken:
         raise CouncilError(

@@ -77,3 +77,15 @@ class Preset(Harness):
     """Written to its private home."""
     unmetered: tuple[str, ...] = ()
     """The command that uses its own login. `env` and `files` are then left out."""
+    for_responses: dict[str, str] = {}
+    """Text in its command and files, and what replaces it to make it speak Responses."""
+
+    def speaking_responses(self) -> Self:
+        def changed(text: str) -> str:
+            for old, new in self.for_responses.items():
+                text = text.replace(old, new)
+            return text
+
+        files = {name: changed(text) for name, text in self.files.items()}
+        command = tuple(map(changed, self.command))
+        return self.model_copy(update={"api": "responses", "command": command, "files": files})
