@@ -14,7 +14,7 @@ from council.embedded.processes import deciding, detach, log_tail, private_folde
 from council.errors import CouncilError
 from council.paths import config_dir, state_dir
 
-__all__ = ["ensure_worker", "idle_seconds", "pool_name", "retire", "same_keys"]
+__all__ = ["ensure_worker", "idle_seconds", "log_of", "pool_name", "retire", "same_keys"]
 
 MAX_CRASHES = 3
 KEEP_LOGS_SECONDS = 7 * 24 * 3600
@@ -31,7 +31,7 @@ def ensure_worker(pool: str, redis_url: str, settings: Settings) -> bool:
     True if it started one.
     """
     folder = private_folder(state_dir() / "workers")
-    log = folder / f"{pool}.log"
+    log = log_of(pool)
     with deciding(folder), vacancy(folder / f"{pool}.alive") as lock:
         if lock is None:
             trim_log(log)
@@ -50,6 +50,10 @@ def ensure_worker(pool: str, redis_url: str, settings: Settings) -> bool:
         return True
 
 
+def log_of(pool: str) -> Path:
+    return state_dir() / "workers" / f"{pool}.log"
+
+
 def retire(pool: str, is_idle: Callable[[], bool]) -> bool:
     """Called by a worker: True if it must now take no more work, and exit.
 
@@ -62,7 +66,7 @@ def retire(pool: str, is_idle: Callable[[], bool]) -> bool:
         return True
     folder = state_dir() / "workers"
     with deciding(folder):
-        trim_log(folder / f"{pool}.log")
+        trim_log(log_of(pool))
         if not is_idle():
             return False
         # The next worker locks a new file, so it need not wait for this one to finish exiting.

@@ -38,12 +38,18 @@ def config(as_json: AsJson = False) -> None:
         output.report(columns([("setting", "value", "from"), *rows]))
 
 
-def doctor(as_json: AsJson = False) -> int:
-    """Check git, Redis, the workers, the sandbox and each configured model. It spends no tokens."""
-    from council.cli.checkup import check_up
+def doctor(
+    live: Annotated[
+        bool,
+        Option("--live", help="Also run a tiny job with a tool call on each model, and say what it cost."),
+    ] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Check git, Redis, a worker, the sandbox and each configured model. Only --live spends tokens."""
     from council.cli.display.columns import columns
+    from council.cli.doctor.checkup import check_up
 
-    findings = list(check_up(Path.cwd()))
+    findings = list(check_up(Path.cwd(), live=live))
     if as_json:
         output.as_json([finding._asdict() for finding in findings])
     else:

@@ -1,0 +1,1 @@
+"""What `council doctor` looks at."""
