@@ -20,9 +20,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def council_home(tmp_path_factory, monkeypatch):
     """No test sees the developer's settings, keys, endpoints or Redis."""
     for name in list(os.environ):
-        if name.startswith(("COUNCIL_", "OLLAMA_")) or name.endswith(
-            ("_API_KEY", "_BASE_URL", "_AUTH_TOKEN")
-        ):
+        if name.startswith(
+            ("COUNCIL_", "OLLAMA_", "AWS_", "AZURE_", "GOOGLE_", "ANTHROPIC_", "CLOUD_ML_")
+        ) or name.endswith(("_API_KEY", "_BASE_URL", "_AUTH_TOKEN")):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("COUNCIL_HOME", str(home))

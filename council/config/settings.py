@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from council.config import layers
 from council.config.layers import Layer
 from council.config.masking import mask_secrets, mask_url
-from council.config.providers import key_variables
+from council.config.providers import withheld_variables
 from council.config.schema import Endpoint, Settings, key_of
 from council.config.trust import claimed_privacy, is_tracked, under_ceiling
 from council.errors import CouncilError
@@ -199,7 +199,7 @@ def _merge(stack: list[Layer]) -> Settings:
     servers = {name: server for layer in stack for name, server in layer.settings.mcp.items()}
     values["tiers"] = {tier: model for layer in stack for tier, model in layer.settings.tiers.items()}
     settings = Settings.model_validate(values | {"endpoints": endpoints, "models": models, "mcp": servers})
-    if secrets := sorted(key_variables(settings).intersection(settings.env)):
+    if secrets := sorted(withheld_variables(settings).intersection(settings.env)):
         source = next(layer.source("env") for layer in reversed(stack) if layer.gives("env"))
         raise CouncilError(
             f"{source}: {secrets[0]} is one of council's own secrets, which members never see. "

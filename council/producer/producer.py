@@ -19,6 +19,7 @@ from council.records.job import FLEET, Gate, JobSpec, Outcome
 from council.records.models import ModelName
 from council.records.result import Event, Worker
 from council.repo.locate import find_root
+from council.routing.checks import check_model
 from council.routing.policy import Policy
 from council.store import Store, keys
 from council.store.connection import StoreUnavailable
@@ -91,6 +92,7 @@ class Producer:
         """Refuse a model that nobody could ask."""
         workers = self._workers()
         for model in map(ModelName.parse, models):
+            check_model(model, settings)
             if self.embedded:
                 connection(model.provider, settings, os.environ)
             elif workers and not any(model.provider in worker.providers for worker in workers):

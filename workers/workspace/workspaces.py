@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from council import paths
-from council.config.providers import key_variables
+from council.config.providers import withheld_variables
 from council.config.settings import Settings
 from council.embedded.server import socket_dir
 from council.records.failure import Failure
@@ -57,7 +57,7 @@ class Workspaces:
             paths.cache_dir() / "shells",
             sandbox=settings.sandbox,
             hidden=hidden,
-            secret_names=key_variables(settings),
+            secret_names=withheld_variables(settings),
             beside_checkout=embedded,
         )
 
