@@ -2,12 +2,20 @@ import pytest
 
 from council.config.schema import Settings
 from council.records.roster import ModelFacts
+from tests.support.provider import Provider
 from workers.models.catalog import Models
 
 
+@pytest.fixture
+def provider():
+    with Provider() as provider:
+        yield provider
+
+
 @pytest.mark.anyio
-async def test_the_level_is_one_that_the_protocol_can_send():
-    models = Models(Settings(), {"OPENAI_API_KEY": "unused", "OPENROUTER_API_KEY": "unused"})
+async def test_the_level_is_one_that_the_protocol_can_send(provider):
+    keys = {"OPENAI_API_KEY": "unused", "OPENROUTER_API_KEY": "unused"}
+    models = Models(Settings(), keys | {"OLLAMA_BASE_URL": provider.url, "OPENROUTER_BASE_URL": provider.url})
     cases = [
         ("openai/gpt-4o:high", None, "off"),
         ("openai/o3:off", None, "low"),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from council.config.harnesses.catalog import check_pairing, find_harness
+from council.config.harnesses.catalog import check_pairing, find_harness, harness_for
 from council.config.harnesses.schema import Preset
 from council.config.providers import connection
 from council.config.settings import Settings
@@ -15,6 +15,7 @@ from council.records.failure import Failure
 from council.records.leg import Ending, LegRequest
 from council.records.models import ModelName
 from council.records.project import CommandResult
+from council.records.roster import OpenAiApi
 from council.records.transcript import Step
 from workers.agent.assignment import Assignment, Transcript
 from workers.agent.briefing import room_for
@@ -46,12 +47,18 @@ class OutsideAgent:
     transcript: Transcript
     workspace: OpenWorkspace
     settings: Settings
+    api: OpenAiApi | None
+    """The model's setting."""
 
     async def work(self) -> Ending:
         member = self.assignment.member
         assert member.harness
         check_pairing(member.harness, member.provider_on(self.model_name), self.settings, os.environ)
         harness = find_harness(member.harness, self.settings)
+        if self.model:
+            model = ModelName.parse(self.model_name)
+            reach = connection(model.provider, self.settings, os.environ)
+            harness = harness_for(member.harness, model, self.api, reach, self.settings)
         await self.workspace.ignore(harness.ignore)
         supervisor = Supervisor(
             member.harness,

@@ -102,6 +102,7 @@ class Attempt:
                         conversation,
                         workspace,
                         services.settings,
+                        self._facts().api,
                     ).work()
                 assert model
                 if self._request.kind == "arbiter":
@@ -145,18 +146,22 @@ class Attempt:
             lambda: self._resources.enter_async_context(self._services.workspaces.open(project, tree, 0))
         )
 
-    async def _open_model(self) -> Model:
+    def _facts(self) -> ModelFacts:
         name = ModelName.parse(self._leg.model).plain
         # What the worker's own config says of a model goes before what the job's submitter said.
         sources = (self._spec.models.get(name), self._services.settings.models.get(name))
-        facts = ModelFacts(
+        return ModelFacts(
             **{key: value for source in sources for key, value in source or () if value is not None}
         )
+
+    async def _open_model(self) -> Model:
+        name, facts = ModelName.parse(self._leg.model).plain, self._facts()
+        by_harness = bool(self._request.member and self._request.member.harness)
         quoter = await quoter_for(self._leg.model, self._spec, self._services.settings)
         self.meter = RedisMeter(
             self._services, self._holding.lease, name, facts.max_requests, quoter, self._can_recover
         )
-        model = await self._services.models.open(self._leg.model, facts, self.meter)
+        model = await self._services.models.open(self._leg.model, facts, self.meter, by_harness=by_harness)
         if model.effort:
             describe = self._services.store.legs.describe
             await self._services.patiently(describe, self._holding.lease, "effort", model.effort)

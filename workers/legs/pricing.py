@@ -31,5 +31,6 @@ def _quoter(model: str, spec: JobSpec, settings: Settings) -> Quoter | None:
 
     name = ModelName.parse(model).plain
     said = (source[name].price for source in (settings.models, spec.models) if name in source)
-    price = price_of(model, next(filter(None, said), None), settings)
+    cache = spec.models[name].cache if name in spec.models else None
+    price = price_of(model, next(filter(None, said), None), settings, cache)
     return partial(quote, price) if price else None
