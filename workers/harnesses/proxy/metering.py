@@ -21,6 +21,7 @@ from workers.harnesses.proxy.upstream import ROUTES, Rejected, Upstream
 from workers.models.exchange import RequestFailed, presentable
 from workers.models.interface import Input
 from workers.models.metered import MeteredModel
+from workers.models.providers.ollama import cannot_fit, too_long
 
 MOST_SETBACKS = 3
 """Failures at the provider, in a row. Some agents would retry for ever."""
@@ -138,6 +139,8 @@ class Proxy:
         if not isinstance(body, dict):
             raise Refused("A request is one JSON object of at most 32 MiB, not compressed.")
         requests.check(body)
+        if self._kind == "ollama" and cannot_fit(body, context := self._model.context):
+            raise AttemptFailed(Failure.AGENT, too_long(self._name.name, context, by_harness=True))
         return body
 
     async def _metered(self, api: Api, call: Call, body: Body) -> None:

@@ -49,8 +49,7 @@ class Upstream:
     def __init__(self, reach: Connection, keys: frozenset[str], silence_seconds: float) -> None:
         base = (reach.base_url or ADDRESSES[reach.kind]).rstrip("/")
         self._base = f"{base}/v1" if reach.kind == "anthropic" else base
-        key = reach.key.get_secret_value() if reach.key else "none"
-        self._login = {"x-api-key": key} if reach.kind == "anthropic" else {"authorization": f"Bearer {key}"}
+        self._login = reach.login_header
         self._keys = [each.encode() for each in keys if len(each) >= SHORTEST_KEY]
         self._silence_seconds = silence_seconds
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
