@@ -83,9 +83,8 @@ class Endpoint:
         if self._protocol == "converse":  # Each open request takes a thread, and anyio allows 40.
             anyio.to_thread.current_default_thread_limiter().total_tokens = BOTOCORE_THREADS
         settings, parameters = self._settings(request, options), _parameters(request)
-        http = None if self._protocol == "converse" else self._http
         try:
-            return await stream_reply(model, request, settings, parameters, self._silence_seconds, http)
+            return await stream_reply(model, request, settings, parameters, self._silence_seconds, self._http)
         except RequestFailed as failed:
             if options.thinking != "off" or not _refuses_thinking_level(failed):
                 raise self._with_remedy(failed) from None

@@ -13,6 +13,7 @@ from pydantic_ai.models import Model
 from council.config.connections import Connection
 from council.records.models import ModelName
 from council.routing.apis import Protocol
+from workers.models.watching import mark_sent
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -100,6 +101,7 @@ def _converse(name: ModelName, access: Access) -> Model:
         signature_version="bearer" if access.reach.key else "v4",
     )
     client = access.login.client("bedrock-runtime", endpoint_url=access.reach.base_url, config=config)
+    client.meta.events.register("before-send", mark_sent)
     return BedrockConverseModel(name.name, provider=BedrockProvider(bedrock_client=client))
 
 

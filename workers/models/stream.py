@@ -22,7 +22,7 @@ async def stream_reply(
     settings: ModelSettings,
     parameters: ai.ModelRequestParameters,
     silence_seconds: float,
-    http: httpx2.AsyncClient | None,
+    http: httpx2.AsyncClient,
 ) -> Response:
     """The model's reply, or `RequestFailed`. `http` is the client that the model's SDK sends through."""
     receipt, stream = request.receipt, None

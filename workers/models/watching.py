@@ -16,20 +16,24 @@ _watched: ContextVar[tuple[Receipt, float] | None] = ContextVar("watched", defau
 
 
 @contextmanager
-def watching(http: httpx2.AsyncClient | None, receipt: Receipt, silence_seconds: float) -> Iterator[None]:
+def watching(http: httpx2.AsyncClient, receipt: Receipt, silence_seconds: float) -> Iterator[None]:
     """What this task sends through `http` marks the receipt as sent, and times out after that much silence.
 
-    None stands for an SDK with a client of its own, whose request must be taken as sent from the start.
+    An SDK with a client of its own must call `mark_sent`, and keep its own time.
     """
-    if http is None:
-        receipt.sent = True
-    elif _prepare not in http.event_hooks["request"]:
+    if _prepare not in http.event_hooks["request"]:
         http.event_hooks["request"].append(_prepare)
     token = _watched.set((receipt, silence_seconds))
     try:
         yield
     finally:
         _watched.reset(token)
+
+
+def mark_sent(**_: object) -> None:
+    """The watched request is about to leave. A thread that the task started may call this too."""
+    if watched := _watched.get():
+        watched[0].sent = True
 
 
 async def _prepare(request: httpx2.Request) -> None:
