@@ -7,7 +7,7 @@ RUN apt-get update \
 
 # All of it: council/config/teams.yaml is a symlink to the teams.yaml beside pyproject.toml.
 COPY . /src
-RUN pip install --no-cache-dir "/src[mcp,serve]" && rm -rf /src
+RUN pip install --no-cache-dir "/src[azure,bedrock,mcp,serve,vertex]" && rm -rf /src
 
 RUN useradd --create-home --uid 10001 council
 USER 10001

@@ -41,12 +41,38 @@ services:
       COUNCIL_SANDBOX: ${COUNCIL_SANDBOX:-auto}
       # Each is passed on only if it is set.
       ANTHROPIC_API_KEY:
+      ANTHROPIC_AUTH_TOKEN:
+      ANTHROPIC_BASE_URL:
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
       GOOGLE_API_KEY:
       GEMINI_API_KEY:
+      GOOGLE_GEMINI_BASE_URL:
       OPENROUTER_API_KEY:
+      OPENROUTER_BASE_URL:
+      OLLAMA_API_KEY:
+      OLLAMA_BASE_URL:
       OLLAMA_HOST:
+      AZURE_OPENAI_ENDPOINT:
+      AZURE_OPENAI_API_KEY:
+      AZURE_TENANT_ID:
+      AZURE_CLIENT_ID:
+      AZURE_CLIENT_SECRET:
+      AWS_REGION:
+      AWS_DEFAULT_REGION:
+      AWS_BEARER_TOKEN_BEDROCK:
+      AWS_ACCESS_KEY_ID:
+      AWS_SECRET_ACCESS_KEY:
+      AWS_SESSION_TOKEN:
+      AWS_ENDPOINT_URL_BEDROCK_RUNTIME:
+      GOOGLE_CLOUD_PROJECT:
+      GOOGLE_CLOUD_LOCATION:
+      GOOGLE_VERTEX_BASE_URL:
+      # A path within the container, so mount the file too.
+      GOOGLE_APPLICATION_CREDENTIALS:
+      HTTP_PROXY:
+      HTTPS_PROXY:
+      NO_PROXY:
     # Reaps what commands leave, and passes SIGTERM on while Python is still starting.
     init: true
     cap_drop: [ALL]
