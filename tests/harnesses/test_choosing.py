@@ -3,10 +3,18 @@ import os
 
 import pytest
 
-from council.config.harnesses.catalog import available_harnesses, check_pairing, find_harness, program_of
-from council.config.settings import load_settings
+from council.config.connections import Connection
+from council.config.harnesses.catalog import (
+    available_harnesses,
+    check_pairing,
+    find_harness,
+    harness_for,
+    program_of,
+)
+from council.config.settings import Settings, load_settings
 from council.errors import CouncilError
 from council.records.harness import UNMETERED, split_harness
+from council.records.models import ModelName
 
 
 @pytest.mark.parametrize(
@@ -37,6 +45,17 @@ def test_a_worker_offers_only_pairings_that_can_work(council_home, tmp_path, mon
         check_pairing("claude", UNMETERED, settings, os.environ)
     with pytest.raises(CouncilError, match="uv tool install aider-chat"):
         program_of("aider", find_harness("aider", settings))
+
+
+@pytest.mark.parametrize("name", ["pi", "opencode", "mini-swe-agent"])
+def test_a_preset_changes_to_responses_only_where_it_must(name):
+    def on(model, api=None, kind="openai"):
+        return harness_for(name, ModelName("any", model), api, Connection(kind), Settings())
+
+    usual, changed = find_harness(name, Settings()), on("gpt-6.1-sol")
+    assert (changed.command, changed.files) != (usual.command, usual.files)
+    assert on("gpt-4o", "responses") == changed
+    assert on("gpt-4o") == on("gpt-6.1-sol", "chat") == on("gpt-6.1-sol", kind="ollama") == usual
 
 
 def test_no_repository_defines_a_harness_and_no_shell_reads_a_task(council_home, tmp_path):
