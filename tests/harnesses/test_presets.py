@@ -15,7 +15,6 @@ import pytest
 from council import Client
 from tests.support.fleet import KEY
 from tests.support.provider import Reply, in_order, prefers, says
-from tests.support.wires import in_its_api
 
 pytestmark = [pytest.mark.downloads, pytest.mark.timeout(900)]
 
@@ -87,7 +86,7 @@ def test_a_preset_makes_its_edit_and_is_billed_exactly(isolated, name):
     if not isolated:
         return
     fleet, client = isolated
-    fleet.models[f"for-{name}"] = in_its_api(in_order(FIXES[name], ENDINGS.get(name, says("Done."))))
+    fleet.models[f"for-{name}"] = in_order(FIXES[name], ENDINGS.get(name, says("Done.")))
     fleet.models["idle"] = says("Nothing to do.")
     job = compete(client, seat(name), "openai/idle")
 
@@ -103,7 +102,7 @@ def test_a_preset_speaks_responses_to_a_model_that_needs_it(isolated, name):
     if not isolated:
         return
     fleet, client = isolated
-    fleet.models["gpt-6.1-sol"] = in_its_api(in_order(FIXES[name], ENDINGS.get(name, says("Done."))))
+    fleet.models["gpt-6.1-sol"] = in_order(FIXES[name], ENDINGS.get(name, says("Done.")))
     fleet.models["idle"] = says("Nothing to do.")
     leg = compete(client, f"{name}:openai/gpt-6.1-sol", "openai/idle").legs[0]
 
@@ -123,7 +122,7 @@ def test_a_race_with_the_built_in_loop(isolated, finishing):
         "for-claude": FIXES["claude"],
     }
     for model, fix in fixes.items():
-        fleet.models[model] = in_its_api(in_order(fix, says("Done.") if finishing else fix))
+        fleet.models[model] = in_order(fix, says("Done.") if finishing else fix)
     fleet.models["arbiter"] = prefers("liked")
     job = compete(client, "openai/own", seat("codex"), seat("claude"), budget_tokens=400_000, max_steps=500)
 

@@ -314,6 +314,8 @@ class _Connection(BaseHTTPRequestHandler):
             )
         elif reply.events is not None or body.get("stream") or request.api == "gemini":
             self._stream(request, reply)
+        elif request.api == "responses":
+            self._respond(200, json.dumps(wires.events(request, reply)[-1]["response"]))
         else:
             self._respond(200, json.dumps(wires.completion(request, reply)))
 

@@ -104,7 +104,7 @@ def _responses(request, reply):
         if item["type"] == "message":
             delta = {"item_id": item["id"], "content_index": 0, "delta": reply.text}
             stream.append({"type": "response.output_text.delta", **at, **delta})
-        stream.append({"type": "response.output_item.done", **at, "item": item})
+        stream.append({"type": "response.output_item.done", **at, "item": item | {"status": "completed"}})
     reason = _finish(request, reply, None, None, "max_output_tokens")
     status = "incomplete" if reason else "completed"
     end = {"status": status, "incomplete_details": reason and {"reason": reason}, "output": items}
