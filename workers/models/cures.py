@@ -21,7 +21,7 @@ _CURES = {
 def with_cure(failed: RequestFailed) -> RequestFailed:
     """The cure goes before the provider's own words, which may be long enough to be clipped."""
     cure = next((cure for words, cure in _CURES.items() if re.search(words, failed.message, re.I)), None)
-    if cure is None or failed.transient:
+    if cure is None or failed.transient or "`[models." in failed.message:  # It may name its own.
         return failed
     ours, colon, theirs = failed.message.partition(": ")
     return replace(failed, message=f'{ours}; set {cure} under `[models."NAME"]`{colon}{theirs}')
