@@ -211,7 +211,9 @@ class Models:
 
     def _providers_set_up(self) -> list[str]:
         available = available_providers(self._settings, self._environ)
-        return [provider for provider in available if provider not in ("ollama", "local")] or ["local"]
+        # These seem set up for many who never use them.
+        unsure = {"ollama", "local", *CLOUDS}.difference(self._settings.endpoints)
+        return [provider for provider in available if provider not in unsure] or ["local"]
 
     async def _serve(self, name: ModelName) -> "LocalServer":
         from workers.models.local.servers import LocalServers

@@ -45,7 +45,8 @@ def try_models(producer: Producer, names: Sequence[str], settings: Settings) -> 
                 producer.check_chains([[name]], settings)
                 started[name] = producer.start(Draft(_job(name, project, producer, settings), settings))
             except CouncilError as error:
-                yield Finding("warning", f"{name} (live)", f"Not tried. {error}")
+                is_barred = producer.policy(settings).objection(name)
+                yield Finding("warning" if is_barred else "problem", f"{name} (live)", f"Not tried. {error}")
         for name, job_id in started.items():
             for _ in producer.follow(job_id):
                 pass
