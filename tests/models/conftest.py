@@ -9,8 +9,8 @@ from council.records.roster import ModelFacts
 from council.records.usage import Usage
 from tests.support.provider import Provider
 from workers.errors import AttemptFailed
-from workers.models import retries
 from workers.models.catalog import Models
+from workers.models.failures import retries
 from workers.models.interface import OUTPUT_FLOOR, Reservation
 
 

@@ -7,8 +7,8 @@ import pytest
 from council.records.failure import Failure
 from council.records.usage import Usage
 from tests.models.conftest import Ledger
-from workers.models import retries
 from workers.models.exchange import RequestFailed
+from workers.models.failures import retries
 
 pytestmark = pytest.mark.anyio
 

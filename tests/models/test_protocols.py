@@ -10,8 +10,8 @@ from council.records.transcript import Step
 from tests.support.provider import Reply, fails, says
 from workers.errors import AttemptFailed
 from workers.models import catalog
+from workers.models.failures.retries import COSTLY_TRIES
 from workers.models.interface import ToolSpec
-from workers.models.retries import COSTLY_TRIES
 
 pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("ignore:Model .* is deprecated")]
 

@@ -12,9 +12,9 @@ from council.records.usage import Usage
 from workers.errors import AttemptFailed
 from workers.models import tokens
 from workers.models.exchange import Receipt, Request, RequestFailed, Send, presentable
+from workers.models.failures.retries import Retries
 from workers.models.interface import OUTPUT_FLOOR, Input, Meter, Reservation, ToolSpec
 from workers.models.output_caps import OutputCaps
-from workers.models.retries import Retries
 
 SMALL_MODEL_OUTPUT = 512
 SMALL_MODEL_TEMPERATURE = 0.4

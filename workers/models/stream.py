@@ -8,9 +8,9 @@ from pydantic_ai.usage import RequestUsage
 
 from council.records.failure import Failure
 from council.records.usage import Usage
-from workers.models.cures import with_cure
 from workers.models.exchange import Request, RequestFailed, Response
-from workers.models.failures import broken_off, classify, is_lost_connection
+from workers.models.failures.classification import broken_off, classify, is_lost_connection
+from workers.models.failures.cures import with_cure
 from workers.models.messages import to_messages, to_step
 from workers.models.replies.endings import Ending, ending_of
 from workers.models.watching import watching

@@ -18,7 +18,7 @@ from workers.harnesses.proxy.requests import Body
 from workers.harnesses.proxy.server import Call
 from workers.models.endpoint import CONNECT_SECONDS
 from workers.models.exchange import SHORTEST_KEY, RequestFailed
-from workers.models.failures import broken_off, classify
+from workers.models.failures.classification import broken_off, classify
 from workers.models.protocols import ADDRESSES
 from workers.models.watching import watching
 

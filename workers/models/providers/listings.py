@@ -7,7 +7,7 @@ from urllib.parse import quote
 import httpx2
 
 from council.config.connections import Connection
-from workers.models.failures import meaning
+from workers.models.failures.classification import meaning
 from workers.models.protocols import address_of
 
 ASK_SECONDS = 10

@@ -12,8 +12,8 @@ from pydantic_ai import exceptions as ai
 from council.records.failure import Failure
 from council.records.usage import Usage
 from workers.models.exchange import Receipt, RequestFailed
+from workers.models.failures.retry_after import retry_after
 from workers.models.interface import OVERFLOWED
-from workers.models.retry_after import retry_after
 
 # pydantic-ai knows the hosted providers' wording, but not that of local servers, nor in the proxy's requests.
 _OVERFLOW = re.compile(
