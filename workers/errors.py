@@ -6,6 +6,7 @@ LATE = "The job reached its deadline."
 class AttemptFailed(Exception):
     """Ends an attempt. The message is stored and shown, so it never holds a key."""
 
-    def __init__(self, failure: Failure, message: str) -> None:
+    def __init__(self, failure: Failure, message: str, *, blameless: bool = False) -> None:
+        """`blameless` marks a failure of the `agent` kind that a setting, not the member, is behind."""
         super().__init__(message)
-        self.failure = failure
+        self.failure, self.blameless = failure, blameless

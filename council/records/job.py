@@ -59,10 +59,15 @@ class Replay(Value):
     """
     chain: tuple[str, ...] = ()
     """Every model that the main model's name stood for."""
+    sources: dict[str, str] = {}
+    """For legs that `job`, itself a replay, never reached: the earlier job that has each."""
     resumed: tuple[str, ...] = ()
     """Those of `legs` that go on from their last step. The others start again."""
     winners: tuple[str, ...] = ()
     """The legs that won tasks and phases under format 1's rules, by which today's may not go."""
+
+    def source_of(self, leg_id: str) -> str:
+        return self.sources.get(leg_id, self.job)
 
 
 class JobSpec(Record):

@@ -87,6 +87,8 @@ class Ending(Record):
     error: str | None = None
     text: str | None = None
     data: JsonValue = None
+    blameless: bool = False
+    """It failed as `agent`, but for a context or an output cap that was too small."""
     cut_short: Resource | None = None
     """What its member was told that it had almost run out of."""
     paused: bool = False

@@ -56,6 +56,9 @@ class Leg(Value):
     """Its final reply, if it gave a whole one."""
     data: JsonValue = None
     """The JSON in that reply, if it was under a contract."""
+    blameless: bool = Field(False, exclude=True)
+    built_on: bool = False
+    """It stopped early, but a later member's leg has taken up what it left."""
     cut_short: Resource | None = None
     """It ended after being told to wrap up, as it was almost out of this."""
     paused: bool = False
@@ -90,9 +93,9 @@ class Leg(Value):
     @property
     def can_go_on(self) -> bool:
         """It stopped early through no fault of its member, so a replay goes on from its last step."""
-        return self.kind != "command" and (
-            not self.failure.is_members_fault if self.failure else bool(self.cut_short)
-        )
+        if self.failure is None:
+            return self.cut_short is not None
+        return self.kind != "command" and (self.blameless or not self.failure.is_members_fault)
 
     @property
     def verification(self) -> str:

@@ -32,8 +32,10 @@ class Step(Record):
     """It was cut off at a cap that the budget had lowered."""
     input_tokens: int | None = None
     """The whole input, cached or not, that the provider counted for this reply."""
-    cache_hit: bool = False
-    """Some of that input was read from the provider's cache."""
+    cached_tokens: int = 0
+    """How much of that was read from the provider's cache, or written to it."""
+    context: int | None = None
+    """The model's, which decided how much old tool output that input left out."""
     output_tokens: int | None = None
     native: JsonValue = None
     """What the provider must be sent back beyond text and calls, such as signed thinking."""
@@ -50,7 +52,7 @@ def for_another_model(steps: Sequence[Step], leg: str) -> list[Step]:
 
     The new ids have nine letters and digits, which is what the strictest servers ask for.
     """
-    forgotten = {"native": None, "input_tokens": None, "output_tokens": None, "cache_hit": False}
+    forgotten = {"native": None, "input_tokens": None, "output_tokens": None, "context": None}
     unanswered: dict[str, list[str]] = {}
     plain = []
     for place, step in enumerate(steps):

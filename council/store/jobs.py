@@ -20,6 +20,7 @@ from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
 from council.store.gates import GateStore
 from council.store.leases import Lease
 from council.store.legs import LegStore
+from council.store.stored_leg import views
 
 
 class JobStore:
@@ -126,7 +127,7 @@ class JobStore:
             ]
         )
         spec = _spec(job_id, version, raw_spec)
-        work = [leg.view() for leg in self._legs.all(job_id).values()]
+        work = views(self._legs.all(job_id).values())
         usage = sum((leg.usage for leg in work if not leg.reused_from), Usage())
         outcome = dict(Outcome.model_validate_json(raw_outcome)) if ended else {}
         gates = self._gates.all(job_id)

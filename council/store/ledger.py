@@ -12,6 +12,8 @@ class Room(NamedTuple):
 
     to_spend: int
     to_reserve: int
+    legs: int
+    """How many share what there is to reserve."""
 
 
 class Ledger:
@@ -61,10 +63,12 @@ class Ledger:
 
     def room(self, lease: Lease, *, exact: bool = False) -> tuple[Room | None, Room | None]:
         """In tokens and in nanodollars; None is no limit. `to_reserve` may be too low unless `exact`."""
-        tokens, most_tokens, dollars, most_dollars = self._redis.script("available", [lease.key], int(exact))
+        tokens, most_tokens, dollars, most_dollars, legs = self._redis.script(
+            "available", [lease.key], int(exact)
+        )
         return (
-            None if tokens is None else Room(tokens, most_tokens),
-            None if dollars is None else Room(dollars, most_dollars),
+            None if tokens is None else Room(tokens, most_tokens, legs),
+            None if dollars is None else Room(dollars, most_dollars, legs),
         )
 
     def cool_down(self, model: str, seconds: float) -> None:

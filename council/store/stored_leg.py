@@ -1,17 +1,20 @@
 """A leg's hash, read as records."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Literal, cast
 
 from council.records.ballot import Evidence
 from council.records.failure import Failure
 from council.records.leg import Ending, LegRequest
+from council.records.models import ModelName
 from council.records.project import Patch
 from council.records.result import Attempt, Leg
 from council.records.retention import Retention
 from council.records.usage import Usage
+
+_RECOGNISED_CHARS = 100
 
 
 class StoredLeg:
@@ -63,6 +66,7 @@ class StoredLeg:
             text=ending.text,
             data=ending.data,
             paused=ending.paused,
+            blameless=ending.blameless,
             cut_short=ending.cut_short,
             merged=ending.merged,
             patch=patch,
@@ -126,3 +130,36 @@ class StoredLeg:
 
     def _number(self, field: str) -> int:
         return int(self._fields.get(field, 0))
+
+
+def views(stored: Iterable[StoredLeg]) -> list[Leg]:
+    """A job's legs in the order admitted, each knowing whether it was built on."""
+    pairs = [(each.request, each.view()) for each in stored]
+    takers = [
+        (place, request)
+        for place, (request, leg) in enumerate(pairs)
+        if request.kind == "member"
+        and leg.usage.requests
+        and (request.tree or request.shown or request.tried)
+    ]
+
+    def view(place: int, own: LegRequest, leg: Leg) -> Leg:
+        has_stopped = leg.kind == "member" and (leg.failure or leg.cut_short)
+        if has_stopped and any(_takes_up(request, own, leg) for later, request in takers if later > place):
+            return leg.model_copy(update={"built_on": True})
+        return leg
+
+    return [view(place, *pair) for place, pair in enumerate(pairs)]
+
+
+def _takes_up(later: LegRequest, own: LegRequest, leg: Leg) -> bool:
+    """It starts from the leg's patch, is shown its reply, or is the next to try after its model."""
+    said = (leg.text or "").strip()[:_RECOGNISED_CHARS]
+    return (
+        (leg.patch != own.tree and later.tree == leg.patch)
+        or bool(said and any(said in text for text in later.shown.values()))
+        or (
+            later.task == own.task
+            and any(ModelName.parse(each.model).plain in later.tried for each in leg.attempts)
+        )
+    )

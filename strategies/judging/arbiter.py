@@ -16,7 +16,7 @@ from strategies.judging.ballot import Entry
 T = TypeVar("T")
 
 REPLY_TOKENS = 8000
-"""What a ballot leaves for the judge to think and reply in, if it needs all the rest."""
+"""The least that a ballot leaves for the judge to think and reply in, where there is room."""
 LEAST_REPLY_TOKENS = 400
 LEAST_CHARS = 200
 """A verdict on less of a candidate would mean nothing, so a ballot is never clipped further."""
@@ -42,8 +42,6 @@ class Reading:
     check: Callable[[str], str | None]
     """What is wrong with a reply, for the one corrective turn."""
     schema: dict[str, Any]
-    output_cap: int
-    """The most that its reply may take."""
     inspectable: dict[str, Entry]
     """By label, what the judge may open with tools. Empty if there is no need, or no tokens for it."""
 
@@ -185,11 +183,7 @@ class Arbiter:
         # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
         affordable = tokens >= size + _READINGS_WITH_TOOLS * (size // 3 + 2000)
         inspectable = dict(zip(labels, order, strict=True)) if more_to_see and affordable else {}
-        spare = min(tokens - size - _FRAMING_BYTES, self.context - math.ceil(size / _BYTES_A_TOKEN))
-        cap = max(self._output_cap(tokens), spare)
-        reply = await self.judge(
-            Reading(conversation, prompt, check, verdict.schema(labels), cap, inspectable)
-        )
+        reply = await self.judge(Reading(conversation, prompt, check, verdict.schema(labels), inspectable))
         pick = await asyncio.to_thread(verdict.read, reply, labels, texts)
         if pick.position is None:
             self.objections.append(_unmasked(order, pick).reason or "It refused them all.")
@@ -211,12 +205,12 @@ class Arbiter:
         """Two orders run at once, and a third of a heat's tokens stays for what may follow them."""
         return sys.maxsize if self.allowance is None else self.allowance // (3 * heats)
 
-    def _output_cap(self, tokens: int) -> int:
+    def _kept_for_reply(self, tokens: int) -> int:
         return min(self._reply_tokens(), max(LEAST_REPLY_TOKENS, tokens // 4))
 
     def _room(self, tokens: int) -> int:
         """For a ballot, in bytes."""
-        return min(self._context_bytes(), tokens - self._output_cap(tokens) - _FRAMING_BYTES)
+        return min(self._context_bytes(), tokens - self._kept_for_reply(tokens) - _FRAMING_BYTES)
 
     def _reply_tokens(self) -> int:
         return min(REPLY_TOKENS, self.context // 4)

@@ -146,12 +146,12 @@ async def test_without_a_workspace_only_extra_tools_are_offered():
 
     tool = Tool(ToolSpec("shout", "Shout.", {"type": "object"}), shout)
     model = ScriptedModel(calls(call("shout", text="hi")), says("Done.\ud800"))
-    work = assignment(extra_tools=[tool], schema={"type": "object"}, output_cap=300)
+    work = assignment(extra_tools=[tool], schema={"type": "object"})
     assert await run_agent(work, model, MemoryTranscript(), None) == "Done.\ufffd"
     assert model.tools == [tool.spec]
     assert model.requests[1][0].text == "You are careful."
     assert model.requests[1][-1].text == "HI\ufffd\ufffd"
-    assert model.options == {"schema": {"type": "object"}, "output_cap": 300, "seed": 8, "more_than": None}
+    assert model.options == {"schema": {"type": "object"}, "seed": 8, "more_than": None}
 
 
 async def test_a_member_cannot_call_a_tool_it_lacks(folder):

@@ -5,7 +5,7 @@ from threading import Event
 
 import pytest
 
-from tests.support.fleet import compete, leg_on, models
+from tests.support.fleet import ask, compete, leg_on, models
 from tests.support.provider import Reply, after, calls, fails, in_order, prefers, runs, says, thinks, turns
 
 FIX = "echo right > word.txt"
@@ -133,3 +133,59 @@ def test_after_a_cut_off_the_same_request_is_sent_with_a_higher_cap(fleet, clien
     asked = [(request.turn, request.output_cap) for request in fleet.provider.to("a")]
     assert (asked, job.decided_by) == ([(0, 32_000), (0, 64_000), (1, 64_000)], "judge")
     assert len(fleet.provider.to("arbiter")) == 2
+
+
+def test_a_judge_may_think_for_most_of_what_is_left(fleet, client):
+    fleet.models.update(a=says("apples"), b=says("pears"), arbiter=thinks(20_000, prefers("pears")))
+    job = client.wait(ask(client, "a", "b", budget_tokens=60_000))
+    assert (job.answer, len(fleet.provider.to("arbiter"))) == ("pears", 2)
+
+
+def test_a_replay_leaves_the_leg_that_the_stopped_one_built_on(fleet, client):
+    fleet.models.update(low=runs(*["touch tried"] * 9), high=until_turn(2, fails(402)))
+    options = {"strategy": "ladder", "models": models("low", "high"), "verify": "sh check.sh", "max_steps": 4}
+    first = client.wait(client.submit("Fix the word.", **options))
+    assert [leg.built_on for leg in first.legs] == [True, False]
+    fleet.models["high"] = runs(*STEPS[:2], FIX)
+    assert client.wait(client.replay(first.id)).exit_code == 0
+    assert (paid_turns(fleet, "low"), paid_turns(fleet, "high")) == ([0, 1, 2, 3], [0, 1, 2, 3])
+
+
+def test_a_replay_of_an_interrupted_replay_keeps_the_legs_that_it_never_reached(fleet, client):
+    release = Event()
+    fleet.models.update(dict.fromkeys("ab", until_turn(2, fails(402))), arbiter=prefers("right"))
+    first = client.wait(compete(client, "a", "b", verify="sh check.sh", max_concurrency=1))
+    fleet.models["a"] = after(release, fails(402))
+    second = client.replay(first.id)
+    fleet.provider.wait_for(lambda: len(fleet.provider.to("a")) == 4)
+    client.cancel(second)
+    assert len(client.wait(second).legs) == 1
+    release.set()
+    fleet.models.update(a=WORK, b=WORK)
+    assert client.wait(client.replay(second)).exit_code == 0
+    assert paid_turns(fleet, "a") == paid_turns(fleet, "b") == [0, 1, 2, 3, 4, 5]
+
+
+def test_an_overflow_is_not_the_members_fault(fleet, client):
+    fleet.models.update(
+        a=until_turn(2, fails(400, "This model's maximum context length is 8192 tokens")), main=WORK
+    )
+    client.wait(client.replay(solo(client).id, model="openai/main"))
+    assert paid_turns(fleet, "main") == [2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [{"cached_tokens": 100}, {"output_tokens": 12_000}],
+    ids=["a cache that holds little", "long thoughts"],
+)
+def test_a_member_is_warned_in_time_and_no_sooner(fleet, client, reply):
+    def works(request):
+        if "Wrap up" in request.turns[-1].text:
+            return Reply("So far, pears.")
+        return Reply(calls=[("bash", {"command": "seq 900"})], **reply)
+
+    fleet.models["a"] = works
+    job = solo(client, budget_tokens=100_000)
+    assert (job.legs[0].failure, job.legs[0].cut_short) == (None, "tokens")
+    assert job.tokens > 60_000

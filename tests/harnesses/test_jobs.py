@@ -83,7 +83,8 @@ def test_each_way_to_fail_is_named_and_a_provider_failure_is_run_again(fleet, cl
     assert KEY not in job.model_dump_json()
 
 
-def test_the_task_stays_text_and_the_proxy_serves_only_what_it_can_meter(fleet, client):
+def test_the_task_stays_text_and_the_proxy_serves_only_what_it_can_meter(fleet, client, monkeypatch):
+    monkeypatch.setitem(fleet.provider.output_limits, "echo", 16_384)
     fleet.models.update(own=runs("true"), echo=in_order(fails(500), says(f"I saw {KEY}"), says("ok")))
     task = "$(touch ran) `touch ran` '\" {task} {url}\n-n"
     job = race(client, "careless:openai/echo", "openai/own", task=task)
@@ -92,7 +93,7 @@ def test_the_task_stays_text_and_the_proxy_serves_only_what_it_can_meter(fleet, 
     assert {file.path for file in job.legs[0].files} == {"word.txt", "task.txt", "other.txt", "replies.txt"}
     for expected in ("+" + task.replace("\n", "\n+"), "+{model}", "Only POST", "token", "`n`", "I saw ***"):
         assert expected in patch
-    assert [request.output_cap for request in fleet.provider.to("echo")] == [32_000] * 3
+    assert [request.output_cap for request in fleet.provider.to("echo")] == [32_000, *[16_384] * 3]
     assert (job.usage.spent, job.usage.estimated) == (fleet.provider.billed, False)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from council.records.ballot import Candidate, Consistency, Judgment
 from strategies.judging import panel
-from strategies.judging.arbiter import Arbiter, BallotTooLong
+from strategies.judging.arbiter import LEAST_REPLY_TOKENS, Arbiter, BallotTooLong
 
 
 def decide(count, pick, *, seed=0, context=200_000, allowance=None, refuses_over=10**9):
@@ -39,7 +39,7 @@ def test_a_fair_judge_finds_the_best_in_linear_calls_that_fit_its_context(count,
     assert verdict.finalists == (str(count - 1),)
     assert len(readings) <= 2 * (count - 1)
     assert len({each.conversation for each in readings}) == len(readings)
-    assert all(len(each.prompt) / 2 + each.output_cap <= context for each in readings)
+    assert all(len(each.prompt) / 2 + min(8000, context // 4) <= context for each in readings)
 
 
 @given(
@@ -88,12 +88,12 @@ def test_a_ballot_refused_for_its_length_becomes_a_bracket():
 def test_a_bracket_with_few_tokens_has_fewer_and_larger_heats():
     verdict, readings = decide(28, fair, context=2500, allowance=33_000)
     assert verdict.finalists == ("27",)
-    assert sum(len(each.prompt) + each.output_cap for each in readings) <= 33_000
+    assert sum(len(each.prompt) + LEAST_REPLY_TOKENS for each in readings) <= 33_000
 
 
 def test_a_small_allowance_clips_the_ballot_and_withholds_the_tools():
     _, readings = decide(4, fair, allowance=15_000)
-    assert sum(len(each.prompt) + each.output_cap for each in readings) <= 10_000
+    assert sum(len(each.prompt) + LEAST_REPLY_TOKENS for each in readings) <= 10_000
     assert all("[clipped" in each.prompt and not each.inspectable for each in readings)
 
 

@@ -24,6 +24,7 @@ class Ledger:
     pauses: list = field(default_factory=list)
     delays: list = field(default_factory=list)
     has_main: bool = False
+    has_paid_work: bool = False
 
     @property
     def total(self):
@@ -42,7 +43,7 @@ class Ledger:
     async def slow_down(self, seconds):
         self.pauses.append(seconds)
 
-    async def affords(self, size, output):
+    async def affords(self, size, output, turn):
         return self.budget - self.total.spent >= max(size.bound, size.likely) + output
 
     async def show_delay(self, why):

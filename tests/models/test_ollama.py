@@ -53,7 +53,8 @@ async def test_calls_and_thinking_go_there_and_back(ollama, open_model, ledger):
         *({"tool_calls": [call]} for call in calls),
     ]
     model = await open_model("ollama/coder:max")
-    step = await model.reply(ASK, [BASH], output_cap=300)
+    model.caps.usual = 300
+    step = await model.reply(ASK, [BASH])
     assert (step.text, len({call.id for call in step.calls})) == ("One\u2028line.", 2)
     assert (ledger.total.output, ledger.total.estimated) == (7, False)
 

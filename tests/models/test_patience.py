@@ -64,7 +64,7 @@ async def test_a_rate_limit_that_says_when_to_retry_is_a_queue(wait_out, leg):
     assert (await wait_out(QUEUED, 590, **leg))[0]
 
 
-@pytest.mark.parametrize(("usage", "waits"), [(None, 3), (Usage(input=150_000), 3), (Usage(input=900), 44)])
-async def test_failures_that_are_paid_for_are_tried_less_often(wait_out, usage, waits):
-    _, _, meter = await wait_out({"usage": usage, "transient": True})
-    assert len(meter.delays) == waits
+@pytest.mark.parametrize(("usage", "tries"), [(None, 5), (Usage(input=150_000), 5), (Usage(input=900), 46)])
+async def test_failures_that_are_paid_for_are_tried_less_often_but_for_minutes(wait_out, usage, tries):
+    _, when, meter = await wait_out({"usage": usage, "transient": True})
+    assert (len(meter.delays) < tries, when > 360) == (True, True)

@@ -208,7 +208,7 @@ async def test_caching_is_marked_when_the_conversation_will_go_on(provider, open
 @pytest.mark.parametrize("cap", [300, 1024, 1025, 5000, 32_000])
 async def test_anthropics_thinking_budget_stays_under_the_cap(provider, open_model, cap):
     script(provider, "anthropic/claude-sonnet-4-5")
-    await (await open_model("anthropic/claude-sonnet-4-5:high")).reply(ASK, output_cap=cap)
+    await (await open_model("anthropic/claude-sonnet-4-5:high", max_output=cap)).reply(ASK)
     body = provider.requests[0].body
     budget = body.get("thinking", {}).get("budget_tokens", 0)
     assert budget < body["max_tokens"] == cap

@@ -133,6 +133,14 @@ async def test_usage_that_never_arrives_is_charged_as_reserved(provider, open_mo
     assert (usage.input, usage.output, usage.estimated) == (reservation.input, reservation.output, True)
 
 
+async def test_a_server_that_reports_no_usage_is_sent_a_lower_cap(provider, open_model):
+    provider.models["m"] = says("Hi.", reports_usage=False)
+    model = await open_model()
+    for too_low in (None, None, 8000, None):
+        await model.reply(ASK, more_than=too_low)
+    assert [request.output_cap for request in provider.requests] == [32_000, 8000, 16_000, 16_000]
+
+
 @pytest.mark.parametrize(
     ("status", "message", "failure", "words", "is_retried"),
     [

@@ -44,7 +44,6 @@ class Assignment:
     check: Callable[[str], str | None] | None = None
     """What is wrong with a final reply, if anything. The member gets one corrective turn."""
     schema: dict[str, Any] | None = None
-    output_cap: int | None = None
     pause_after: int | None = None
     """Return once the tools of this many replies have run."""
     extra_tools: Sequence[Tool] = ()

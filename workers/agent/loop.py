@@ -122,7 +122,6 @@ class _Agent:
         reply = await self.model.reply(
             await self.view(),
             self.toolbox.specs,
-            output_cap=assignment.output_cap,
             schema=assignment.schema,
             seed=assignment.seed + len(replies),  # or a corrective turn would repeat its sampling
             more_than=replies[-1].output_cap if replies else None,
@@ -155,7 +154,9 @@ class _Agent:
             _is_unusable(each) and not each.output_cap for each in latest
         ):
             how = "cut off at the output cap; see the model's `max_output`" if reply.cut_off else "empty"
-            raise AttemptFailed(Failure.AGENT, f"{_MOST_UNUSABLE} replies in a row were {how}")
+            raise AttemptFailed(
+                Failure.AGENT, f"{_MOST_UNUSABLE} replies in a row were {how}", blameless=reply.cut_off
+            )
         await self.conversation.close_calls("the reply was cut off")
         await self.conversation.correct(prompts.IN_PIECES if reply.cut_off else prompts.EMPTY)
 

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from council.errors import CouncilError
 from council.records.ballot import Consistency, Evidence
 from council.records.base import FORMAT
-from council.records.job import Gate, JobSpec
+from council.records.job import Gate, JobSpec, Replay
 from council.records.leg import LegRequest
 from council.records.models import ModelName
 from council.records.result import Leg
@@ -35,7 +35,7 @@ class RedisJournal:
         self._services, self._inbox, self._lease, self._spec = services, inbox, lease, spec
         self._store = services.store
         self._journalled = self._store.legs.all(spec.id)
-        self._earlier = self._store.legs.all(spec.replay.job) if spec.replay else {}
+        self._earlier = self._legs_of(spec.replay) if spec.replay else {}
         self._gates = Gates(services, lease, self._store.gates.all(spec.replay.job) if spec.replay else [])
         self._asked = Asked()
         self._admitting = asyncio.Lock()
@@ -91,7 +91,7 @@ class RedisJournal:
             return journalled.view()
         if not journalled and self._spec.replay and self._is_reusable(request, digest):
             await self._services.patiently(
-                self._store.legs.reuse, self._lease, request.id, self._spec.replay.job
+                self._store.legs.reuse, self._lease, request.id, self._spec.replay.source_of(request.id)
             )
             return (await self._load(request.id)).view()
 
@@ -120,6 +120,11 @@ class RedisJournal:
         for task in self._tasks:
             task.cancel()
 
+    def _legs_of(self, replay: Replay) -> dict[str, StoredLeg]:
+        jobs = {replay.job, *replay.sources.values()}
+        stored = ((job, *each) for job in jobs for each in self._store.legs.all(job).items())
+        return {leg_id: leg for job, leg_id, leg in stored if replay.source_of(leg_id) == job}
+
     def _is_reusable(self, request: LegRequest, digest: str) -> bool:
         assert self._spec.replay
         return request.id not in self._spec.replay.legs and self._was_asked_before(request, digest)
@@ -127,7 +132,7 @@ class RedisJournal:
     def _job_to_resume(self, request: LegRequest, digest: str) -> str | None:
         replay = self._spec.replay
         goes_on = replay and request.id in replay.resumed and self._was_asked_before(request, digest)
-        return replay.job if replay and goes_on else None
+        return replay.source_of(request.id) if replay and goes_on else None
 
     def _was_asked_before(self, request: LegRequest, digest: str) -> bool:
         if request.continues and request.continues not in self._reused:

@@ -50,7 +50,6 @@ async def arbitrate(
             extension=0,
             check=reading.check,
             schema=reading.schema,
-            output_cap=reading.output_cap,
             extra_tools=inspection_tools(reading.inspectable, tree_of) if reading.inspectable else (),
         )
         try:

@@ -74,6 +74,8 @@ class Attempt:
         extra_tools = await self._open_servers(model) if model else []
         briefing = await self._briefing(workspace)
         steps, carried = await self._carried_over(steps, model)
+        if self.meter:
+            self.meter.has_paid_work = any(step.role == "assistant" for step in (*inherited, *steps))
         recorder = Recorder(services, self._holding, self._leg, steps, self.meter)
         cap = step_cap(self._request.member, self._spec.limits)
         assignment = Assignment(
@@ -176,8 +178,8 @@ class Attempt:
         leg, services = self._leg, self._services
         if leg.written_by is None:
             return stored, leg.carried
-        tokens = await self.meter.tokens_left() if self.meter else None
-        steps = await asyncio.to_thread(resumed, stored, leg, model, tokens)
+        room = await self.meter.uncounted_bytes() if self.meter else None
+        steps = await asyncio.to_thread(resumed, stored, leg, model, room)
         await services.patiently(services.store.legs.rewrite, self._holding.lease, leg.attempt, steps)
         return steps, len(steps)
 

@@ -12,6 +12,7 @@ from council.store.leases import Lease
 from workers.errors import LATE, AttemptFailed
 from workers.legs.pricing import Quoter, tokens_for
 from workers.models.interface import OUTPUT_FLOOR, Input, Reservation
+from workers.models.tokens import TYPICAL_BYTES_PER_TOKEN
 from workers.services import Services
 
 _QUIET_SECONDS = 2
@@ -39,6 +40,7 @@ class RedisMeter:
         # Each embedded environment has keys, and so rate limits, of its own.
         self._model = f"{services.pool}:{model}"
         self._max_requests = max_requests or 0
+        self.has_paid_work = False
         self.first_request: int | None = None
         """The least that starting this attempt took, and so what starting another would."""
 
@@ -81,24 +83,32 @@ class RedisMeter:
             raise
 
     async def settle(self, reservation: Reservation, usage: Usage) -> None:
+        self.has_paid_work |= bool(usage.requests)
         await self._services.patiently(self._ledger.settle, self._lease, reservation.id, usage)
 
-    async def affords(self, size: Input, output: int) -> bool:
-        needs = [(size.likely + output, size.bound + output), (0, 0)]
+    async def affords(self, size: Input, output: int, turn: int) -> bool:
+        needs = [(size.likely + output, size.bound + output, turn), (0, 0, 0)]
         if quote := self._quoter(size.bound) if self._quoter else None:
-            # `likely` may cover several requests, each of which reads the cache.
-            likely = max(
-                quote.likely_input(size.likely, size.bound), quote.whole_input * size.likely // size.bound
-            )
-            needs[1] = (likely + output * quote.output_token, quote.with_output(output))
+            # `likely` may cover several requests, and so be more than the bound of one.
+            likely = quote.likely_input(size.likely, size.bound) * max(size.likely, size.bound) // size.bound
+            spend = likely + output * quote.output_token
+            needs[1] = (spend, quote.with_output(output), spend // 2)
         for exact in (False, True):
             rooms = await self._services.patiently(self._ledger.room, self._lease, exact=exact)
             if all(
-                room is None or (spend <= room.to_spend and reserve <= room.to_reserve)
-                for room, (spend, reserve) in zip(rooms, needs, strict=True)
+                room is None or (spend <= room.to_spend and reserve + each * room.legs <= room.to_reserve)
+                for room, (spend, reserve, each) in zip(rooms, needs, strict=True)
             ):
                 return True
         return False
+
+    async def uncounted_bytes(self) -> int | None:
+        """The most text that a first request could hold: it is reserved by its bytes, and charged less."""
+        rooms = await self._services.patiently(self._ledger.room, self._lease, exact=True)
+        tokens, dollars = (
+            room and max(0, min(room.to_reserve, TYPICAL_BYTES_PER_TOKEN * room.to_spend)) for room in rooms
+        )
+        return self.tighter(tokens, dollars, output_share=0)
 
     async def tokens_left(self) -> int | None:
         """To spend, of whichever budget is the tighter. None is no limit."""

@@ -10,19 +10,19 @@ from workers.agent.pruning import PRUNED
 from workers.models.interface import Model
 
 
-def resumed(
-    stored: Sequence[Step], leg: StoredLeg, model: Model | None, tokens_left: int | None
-) -> list[Step]:
-    """The steps that `leg`'s attempt starts with. The earlier attempt keeps its own, whole."""
+def resumed(stored: Sequence[Step], leg: StoredLeg, model: Model | None, room: int | None) -> list[Step]:
+    """The steps that `leg`'s attempt starts with, in about `room` bytes if they must be counted anew."""
     answered = {step.conversation for step in stored if step.role == "assistant"}
     steps = [step for step in stored if step.conversation in answered]  # The rest cost nothing.
     member = leg.request.member
     if not steps or model is None or (member and member.harness):
         return steps
-    if ModelName.parse(leg.written_by or leg.model).plain != ModelName.parse(leg.model).plain:
+    is_other = ModelName.parse(leg.written_by or leg.model).plain != ModelName.parse(leg.model).plain
+    # Under another context it is pruned differently, and the old counts bound nothing.
+    if is_other or any(step.context not in (None, model.context) for step in steps):
         if not _suits(steps, model):
             return []
-        steps = _shortened(for_another_model(steps, leg.request.id), tokens_left)
+        steps = _shortened(for_another_model(steps, leg.request.id), room)
     return _without_wrapping_up(steps) if leg.request.kind == "member" else steps
 
 
@@ -33,14 +33,14 @@ def _suits(steps: Sequence[Step], model: Model) -> bool:
     return not any(step.shown_files and not step.purpose for step in steps)
 
 
-def _shortened(steps: list[Step], tokens_left: int | None) -> list[Step]:
+def _shortened(steps: list[Step], room: int | None) -> list[Step]:
     """Leave out the oldest tool output until the budget can bear the first request.
 
     Until the new model has counted the conversation, each of its bytes must be reserved as a token.
     """
     size = sum(len(step.model_dump_json(include={"text", "calls"}).encode()) for step in steps)
     for place, step in enumerate(steps):
-        if tokens_left is None or size <= tokens_left * 3 // 4:
+        if room is None or size <= room * 3 // 4:
             break
         if step.role == "tool" and len(step.text) > len(PRUNED):
             steps[place] = step.model_copy(update={"text": PRUNED})

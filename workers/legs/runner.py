@@ -93,7 +93,11 @@ async def _attempt(
             failed = _classified(error)
             if not ending.failure:
                 ending = ending.model_copy(
-                    update={"failure": failed.failure, "error": services.mask(str(failed))}
+                    update={
+                        "failure": failed.failure,
+                        "error": services.mask(str(failed)),
+                        "blameless": failed.blameless,
+                    }
                 )
 
     with noting_failure():

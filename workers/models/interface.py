@@ -41,14 +41,18 @@ class Input:
 class Meter(Protocol):
     """One attempt's access to the job's budget and the fleet's limits on its model."""
 
+    @property
+    def has_paid_work(self) -> bool:
+        """The attempt has had a reply, or goes on from one."""
+
     async def reserve(self, size: Input, output_cap: int, floor: int = OUTPUT_FLOOR) -> Reservation:
         """Waits for the model and for headroom. Raises `AttemptFailed` if not even `floor` fits."""
 
     async def settle(self, reservation: Reservation, usage: Usage) -> None:
         """Replace the reservation by what was used: `Usage()` for a request that cost nothing."""
 
-    async def affords(self, size: Input, output: int) -> bool:
-        """Whether such a request would be granted, once those in flight have ended."""
+    async def affords(self, size: Input, output: int, turn: int) -> bool:
+        """Whether such a request would be granted after each of the job's legs had spent `turn` more."""
 
     async def slow_down(self, seconds: float) -> None:
         """Hold back every worker's requests to this model."""
@@ -84,15 +88,13 @@ class Model(Protocol):
         steps: Sequence[Step],
         tools: Sequence[ToolSpec] = (),
         *,
-        output_cap: int | None = None,
         schema: dict[str, Any] | None = None,
         seed: int | None = None,
         more_than: int | None = None,
     ) -> Step:
         """The next assistant step, metered and retried, or `AttemptFailed`.
 
-        `output_cap` is the most that may be asked for. `schema` constrains the reply of a whole-file model,
-        and `seed` its sampling if it is local.
+        `schema` constrains the reply of a whole-file model, and `seed` its sampling if it is local.
         `more_than` is a cap that has just proved too low.
         Thinking is never part of the step's text.
         """

@@ -13,13 +13,11 @@ from workers.errors import AttemptFailed
 from workers.models import tokens
 from workers.models.exchange import Receipt, Request, RequestFailed, Send, presentable
 from workers.models.failures.retries import Retries
-from workers.models.interface import OUTPUT_FLOOR, Input, Meter, Reservation, ToolSpec
+from workers.models.interface import OUTPUT_FLOOR, OVERFLOWED, Input, Meter, Reservation, ToolSpec
 from workers.models.output_caps import OutputCaps
 
 SMALL_MODEL_OUTPUT = 512
 SMALL_MODEL_TEMPERATURE = 0.4
-_TURNS_OF_HEADROOM = 6
-"""Peers spend the same headroom, so a leg's last two turns need room for theirs too."""
 
 
 @dataclass
@@ -64,39 +62,38 @@ class MeteredModel:
 
     async def is_nearly_spent(self, steps: Sequence[Step], tools: Sequence[ToolSpec]) -> bool:
         now, (added, reply) = tokens.input_size(steps, self._uncounted(steps, tools)), tokens.growth(steps)
-        both = Input(now.bound + _TURNS_OF_HEADROOM * (added + reply), 2 * now.likely + added + reply)
-        return not await self.meter.affords(both, reply)
+        both = Input(now.bound, 2 * now.likely + added + reply)
+        return not await self.meter.affords(both, reply, added + reply)
 
     async def reply(
         self,
         steps: Sequence[Step],
         tools: Sequence[ToolSpec] = (),
         *,
-        output_cap: int | None = None,
         schema: dict[str, Any] | None = None,
         seed: int | None = None,
         more_than: int | None = None,
     ) -> Step:
-        room = max(self.context - tokens.input_estimate(steps, self._uncounted(steps, tools)), OUTPUT_FLOOR)
-        most = min(output_cap or room, room)
+        most = max(self.context - tokens.input_estimate(steps, self._uncounted(steps, tools)), OUTPUT_FLOOR)
         if self.small and not self.caps.chosen:
             most = min(most, _room_to_repeat(steps))
         temperature = SMALL_MODEL_TEMPERATURE if self.small else None
         request = Request(steps, tools, most, schema if self.whole_file else None, seed, temperature)
         floor = more_than + 1 if more_than else OUTPUT_FLOOR
-        self.caps.usual = max(self.caps.usual, 2 * (more_than or 0))
-        retries = self.retries(has_paid_work=any(step.role == "assistant" for step in steps))
+        if more_than:
+            self.caps.raise_above(more_than)
+        retries, send = self.retries(), partial(self._metered, request, floor)
         try:
-            step = await retries.run(partial(self._within_its_limit, request, floor))
+            step = await retries.run(partial(self.caps.send_within_limit, send, min(most, self.caps.usual)))
         except RequestFailed as failed:
             tried = f" (tried {retries.failures} times)" if retries.failures > 1 else ""
             message = presentable(f"{self.name}{tried}: {failed.message}", self.keys)
-            raise AttemptFailed(failed.failure, message) from None
+            raise AttemptFailed(failed.failure, message, blameless=OVERFLOWED in message) from None
         self._counted_tools = tuple(tools) if step.input_tokens is not None else ()
         return step
 
-    def retries(self, *, has_paid_work: bool) -> Retries:
-        return Retries(self.meter, self.patience_seconds, self.keys, has_paid_work=has_paid_work)
+    def retries(self) -> Retries:
+        return Retries(self.meter, self.patience_seconds, self.keys, has_paid_work=self.meter.has_paid_work)
 
     @asynccontextmanager
     async def reserved(
@@ -121,25 +118,17 @@ class MeteredModel:
         counted = tuple(tools) == self._counted_tools and any(s.input_tokens is not None for s in steps)
         return () if counted else tools
 
-    async def _within_its_limit(self, request: Request, floor: int) -> Step:
-        """`request.output_cap` is the most that may be asked for."""
-        while True:
-            cap = min(request.output_cap, self.caps.usual, self.caps.most)
-            try:
-                async with self.slot:
-                    return await self._metered(request, cap, floor)
-            except RequestFailed as refusal:
-                if not self.caps.lower_to_suit(refusal, cap):
-                    raise
-
-    async def _metered(self, request: Request, cap: int, floor: int) -> Step:
+    async def _metered(self, request: Request, floor: int, cap: int) -> Step:
+        """`request.output_cap` is the most that could ever be asked for."""
         size = tokens.input_size(request.steps, self._uncounted(request.steps, request.tools))
         size = replace(size, bound=size.bound + (tokens.json_bytes(request.schema) if request.schema else 0))
-        async with self.reserved(size, cap, Receipt(), floor) as bill:
+        async with self.slot, self.reserved(size, cap, Receipt(), floor) as bill:
             sent = bill.reservation.output
             response = await self.send(replace(request, output_cap=sent, receipt=bill.receipt))
             bill.usage = response.usage
-        step = response.step
+        step, usage = response.step, response.usage
+        if usage is None:
+            self.caps.lower_for_want_of_usage()
         # A reply that stops well short of its cap has met a limit of the server's own.
         hit_cap = step.cut_off and (step.output_tokens or sent) >= 0.9 * sent
         can_rise = sent < min(request.output_cap, self.caps.most)
@@ -147,7 +136,8 @@ class MeteredModel:
             update={
                 "starved": step.cut_off and sent < cap,
                 "output_cap": sent if hit_cap and can_rise else None,
-                "cache_hit": bool(response.usage and response.usage.cache_read),
+                "cached_tokens": usage.cache_read + usage.cache_write if usage else 0,
+                "context": self.context,
             }
         )
 

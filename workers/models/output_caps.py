@@ -1,14 +1,19 @@
 """How many output tokens to ask for. Thinking counts against the cap, and a cut-off reply is paid for."""
 
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from workers.models.exchange import RequestFailed
 from workers.models.interface import OVERFLOWED
 
+T = TypeVar("T")
+
 USUAL = 32_000
 AT_HIGH_EFFORT = 64_000
 HIGHEST = 128_000
+WITHOUT_USAGE = 8000
 _LEAST_ON_REFUSAL = 1024
 _ABOUT_THE_CAP = re.compile(r"(?i)max\w*[ _]?(?:new|output|completion)?[ _]?tokens|(?:in|for) the completion")
 
@@ -18,10 +23,10 @@ class OutputCaps:
     """One attempt's caps on one model."""
 
     usual: int
-    """It doubles when a reply is cut off."""
     most: int
     chosen: bool = False
     """The user set `max_output`."""
+    _was_raised: bool = False
 
     @classmethod
     def of(cls, effort: str | None, max_output: int | None, known_limit: int | None) -> "OutputCaps":
@@ -29,7 +34,25 @@ class OutputCaps:
             return cls(max_output, max_output, chosen=True)
         return cls(AT_HIGH_EFFORT if effort in ("high", "xhigh", "max") else USUAL, known_limit or HIGHEST)
 
-    def lower_to_suit(self, refusal: RequestFailed, cap: int) -> bool:
+    def raise_above(self, too_low: int) -> None:
+        self.usual, self._was_raised = max(self.usual, 2 * too_low), True
+
+    def lower_for_want_of_usage(self) -> None:
+        """A server that reports no usage is charged the whole cap for each reply."""
+        if not (self.chosen or self._was_raised):
+            self.usual = min(self.usual, WITHOUT_USAGE)
+
+    async def send_within_limit(self, send: Callable[[int], Awaitable[T]], wanted: int) -> T:
+        """Call `send` with the cap that is wanted, and with lower ones while the server refuses it."""
+        while True:
+            cap = min(wanted, self.most)
+            try:
+                return await send(cap)
+            except RequestFailed as refusal:
+                if not self._lower_to_suit(refusal, cap):
+                    raise
+
+    def _lower_to_suit(self, refusal: RequestFailed, cap: int) -> bool:
         """Whether the server refused `cap`, at no cost, and a lower one is worth trying.
 
         No table has every model's limit, but servers name it when they refuse.

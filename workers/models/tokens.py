@@ -15,15 +15,16 @@ TOOLS_FRAMING = 512
 ITEM_FRAMING = 16
 
 TYPICAL_BYTES_PER_TOKEN = 3
+CACHE_MEMORY = 4
 _TYPICAL_REPLY_TOKENS = 1000
 
 
 def input_size(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> Input:
     """`tools` are those that the latest reply's count does not already cover."""
     counted, uncounted = _measure(steps, tools)
-    last_count = next((step.input_tokens for step in reversed(steps) if step.input_tokens), 0)
-    cached = last_count if any(step.cache_hit for step in steps) else 0
-    return Input(counted + uncounted, counted - cached + uncounted // TYPICAL_BYTES_PER_TOKEN)
+    # The best of the latest few, since a cache may miss now and then.
+    cached = max([step.cached_tokens for step in steps if step.input_tokens][-CACHE_MEMORY:], default=0)
+    return Input(counted + uncounted, max(0, counted - cached) + uncounted // TYPICAL_BYTES_PER_TOKEN)
 
 
 def growth(steps: Sequence[Step]) -> tuple[int, int]:

@@ -54,7 +54,8 @@ def next_step(job: Job) -> str | None:
     elif job.finished and not job.winner and any(leg.answer for leg in job.legs):
         steps.append(f"The candidates are kept: `council show {job.id} --leg ID` prints one.")
     # In a job that is done, a leg was aborted only because the strategy no longer needed it.
-    stopped = [leg.id for leg in job.legs if leg.can_go_on and (job.status, leg.failure) != ("done", "abort")]
+    unneeded = [leg.id for leg in job.legs if leg.built_on or (job.status, leg.failure) == ("done", "abort")]
+    stopped = [leg.id for leg in job.legs if leg.can_go_on and leg.id not in unneeded]
     if stopped and job.finished:
         steps.append(
             f"{', '.join(stopped)} stopped early: `council replay {job.id}` goes on from the last step."

@@ -46,6 +46,7 @@ def draft_replay(
     if chain and not main and (model or not judge):
         policy.require(chain)
 
+    job, sources = _with_unreached_legs(producer, job)
     failed = _stopped_early(job, legs)
     # With --judge alone and no main model, members stay as they are.
     failed = [leg for leg in failed if main or legs or not judge or leg.kind != "member"]
@@ -62,7 +63,7 @@ def draft_replay(
     asks_again = any(not gate.approved for gate in job.gates)
     # It may have been cut short by an upgrade, after which its strategy could not repeat itself.
     outdated = spec.format < FORMAT and job.exit_code is ExitCode.BAD_INPUT
-    if not (failed or again or asks_again or outdated):
+    if not (failed or again or asks_again or outdated or job.status == "cancelled"):
         lacking = "it had no ballot to judge again" if judge else "there is nothing to replay"
         raise CouncilError(f"No leg of job {job.id} failed, and {lacking}. Nothing was spent.")
 
@@ -91,7 +92,12 @@ def draft_replay(
                 Seats(spec.task, spec.members, judges, spec.verify), strategy.parse(spec.params)
             ),
             "replay": Replay(
-                job=job.id, legs=again, chain=chain, resumed=tuple(sorted(resumed)), winners=winners
+                job=job.id,
+                legs=again,
+                chain=chain,
+                sources=sources,
+                resumed=tuple(sorted(resumed)),
+                winners=winners,
             ),
         }
     )
@@ -102,7 +108,11 @@ def draft_replay(
     waiting = [
         each.models for each in (*spec.members, *spec.others) if each.name.startswith(unrun) and each.metered
     ]
-    members = {leg: producer.store.legs.get(job.id, leg).request.member for leg in again if leg not in anew}
+    members = {
+        leg: producer.store.legs.get(sources.get(leg, job.id), leg).request.member
+        for leg in again
+        if leg not in anew
+    }
     going_on = [
         chain if again[leg] else each.models for leg, each in members.items() if each and each.metered
     ]
@@ -145,6 +155,25 @@ def _main_chain(producer: Producer, spec: JobSpec, model: str | None, settings: 
     return spec.own_main
 
 
+def _with_unreached_legs(producer: Producer, job: Job) -> tuple[Job, dict[str, str]]:
+    """A replay that was interrupted, with the legs that it never reached, and the job that has each."""
+    sources: dict[str, str] = {}
+    latest = job
+    while latest.replay_of and _was_interrupted(latest) and producer.store.jobs.summaries([latest.replay_of]):
+        latest = producer.store.jobs.get(latest.replay_of)
+        reached = {leg.id for leg in (*job.legs, *job.commands)}
+        legs, commands = (
+            tuple(leg for leg in each if leg.id not in reached) for each in (latest.legs, latest.commands)
+        )
+        sources |= {leg.id: latest.id for leg in (*legs, *commands)}
+        job = job.model_copy(update={"legs": job.legs + legs, "commands": job.commands + commands})
+    return job, sources
+
+
+def _was_interrupted(job: Job) -> bool:
+    return job.status == "cancelled" or (job.status != "done" and any(leg.failure for leg in job.legs))
+
+
 def _stopped_early(job: Job, chosen: Sequence[str]) -> list[Leg]:
     stopped = {leg.id: leg for leg in (*job.legs, *job.commands) if leg.failure or leg.cut_short}
     for leg_id in chosen:
@@ -152,7 +181,11 @@ def _stopped_early(job: Job, chosen: Sequence[str]) -> list[Leg]:
             raise CouncilError(
                 f"--leg: {leg_id} did not fail, so there is nothing to replay. Nothing was spent."
             )
-    return [leg for leg in stopped.values() if not chosen or leg.id in chosen]
+    if chosen:
+        return [leg for leg in stopped.values() if leg.id in chosen]
+    # Going on with a leg that was built on throws away whatever followed it.
+    latest = [leg for leg in stopped.values() if not leg.built_on]
+    return latest or [leg for leg in stopped.values() if leg.failure]
 
 
 def _moves_to_main(leg: Leg, *, named: bool) -> bool:

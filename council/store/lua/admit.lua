@@ -12,9 +12,11 @@ if kind == 'member' then redis.call('HSET', leg, 'member', member) end
 if skipped ~= '[]' then redis.call('HSET', leg, 'skipped', skipped) end
 for _, skip in ipairs(cjson.decode(skipped)) do emit(leg, 'skipped', skip.model .. ': ' .. skip.reason) end
 redis.call('RPUSH', job .. ':legs', id)
-if earlier ~= '' then
-  local from = 'council:job:' .. earlier .. ':leg:' .. id
-  carry_over(leg, from, math.max(1, num(from, 'attempt')))
+local from = 'council:job:' .. earlier .. ':leg:' .. id
+if earlier ~= '' and redis.call('EXISTS', from) == 1 then
+  -- In format 1 a second attempt began with nothing.
+  local went_further = get(from, 'carried:2') or num(from, 'requests:2') > 0
+  carry_over(leg, from, went_further and 2 or 1)
   redis.call('HSET', leg, 'resumed_from', earlier)
 end
 add(job, 'open_legs', 1)

@@ -1,6 +1,6 @@
 -- For tokens, then for nanodollars: what a leg could still spend, and the most that it could reserve once
--- the requests in flight have ended. Each is nothing if the job has no such budget. Without `exact`, the second may be
--- too low, but is found without reading every leg.
+-- the requests in flight have ended; each is nothing without such a budget. Last, the job's unfinished legs.
+-- Unless it must be exact, the most to reserve may be too low, but is found without reading every leg.
 -- KEYS: leg. ARGV: '1' for exact.
 local leg, job, answer = KEYS[1], get(KEYS[1], 'job'), {}
 for _, unit in ipairs(UNITS) do
@@ -16,4 +16,5 @@ for _, unit in ipairs(UNITS) do
   table.insert(answer, share or false)
   table.insert(answer, most or false)
 end
+table.insert(answer, num(job, 'open_legs'))
 return answer

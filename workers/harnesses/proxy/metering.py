@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import secrets
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -22,6 +23,7 @@ from workers.models.exchange import RequestFailed, presentable
 from workers.models.interface import Input
 from workers.models.metered import MeteredModel
 from workers.models.providers.ollama import cannot_fit, too_long
+from workers.models.tokens import CACHE_MEMORY
 
 MOST_SETBACKS = 3
 """Failures at the provider, in a row. Some agents would retry for ever."""
@@ -51,17 +53,14 @@ class Proxy:
         self._upstream = Upstream(reach, model.keys, silence_seconds)
         self._steps, self._max_steps, self._on_change = steps_taken, max_steps, on_change
         self._bounds = InputBounds()
-        self._setbacks = self._cached = 0
+        self._setbacks = 0
+        self._cached = deque([0], maxlen=CACHE_MEMORY)
         self._connections: set[asyncio.Task[None]] = set()
         self._in_flight: set[asyncio.Task[None]] = set()
 
     @property
     def busy(self) -> bool:
         return bool(self._in_flight)
-
-    @property
-    def _has_paid_work(self) -> bool:
-        return self._steps > 1
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.create_task(self._serve(Call(reader, writer)))
@@ -112,8 +111,9 @@ class Proxy:
         self._steps += 1
         try:
             body = await asyncio.to_thread(self._read, api, content)
-            retries = self._model.retries(has_paid_work=self._has_paid_work)
-            await retries.run(partial(self._metered, api, call, body))
+            caps, send = self._model.caps, partial(self._metered, api, call, body)
+            wanted = requests.asked_cap(body) or caps.usual
+            await self._model.retries().run(partial(caps.send_within_limit, send, wanted))
         except Refused as refused:
             self.setback = AttemptFailed(
                 Failure.AGENT, presentable(f"Its request was refused. {refused}", ())
@@ -143,12 +143,13 @@ class Proxy:
             raise AttemptFailed(Failure.AGENT, too_long(self._name.name, context, by_harness=True))
         return body
 
-    async def _metered(self, api: Api, call: Call, body: Body) -> None:
+    async def _metered(self, api: Api, call: Call, body: Body, cap: int) -> None:
         model, name, reading = self._model, self._name, Reading(api)
         bound, digest = await asyncio.to_thread(self._bounds.measure, body)
-        cap = min(requests.asked_cap(body) or model.caps.usual, model.caps.most)
         newer_cap = self._kind == "openai" or bool(re.match(r"o\d|gpt-[5-9]", name.name))
-        async with model.reserved(Input(bound, max(0, bound - self._cached)), cap, reading.receipt) as bill:
+        async with model.reserved(
+            Input(bound, max(0, bound - max(self._cached))), cap, reading.receipt
+        ) as bill:
             sent_cap = bill.reservation.output
             sent = requests.outgoing(api, body, name.name, model.effort, sent_cap, newer_cap=newer_cap)
             try:
@@ -163,7 +164,7 @@ class Proxy:
         if usage := bill.usage:
             counted = usage.input + usage.cache_read + usage.cache_write
             self._bounds.remember(digest, counted, usage.output)
-            self._cached = counted if usage.cache_read or self._cached else 0
+            self._cached.append(usage.cache_read + usage.cache_write)
             if usage.output >= sent_cap < cap:
                 self.setback = AttemptFailed(Failure.BUDGET, "the budget ran out in the middle of a reply")
 

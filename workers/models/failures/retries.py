@@ -16,8 +16,9 @@ BACKOFF = wait_exponential_jitter(0.5, max=15, jitter=0.25)
 # As shares of the `patience_seconds` setting.
 FIRST_REQUEST = 1 / 20
 HAND_OVER = 1 / 10
-COSTLY_TRIES = 4
-"""Tries that may be lost, however patient the leg. One that is billed in part counts in part."""
+AFTER_LOST_TRIES = (0, 0, 1 / 40, 1 / 10, 1 / 2)
+"""The least wait once so many tries have been paid for. One that is billed in part counts in part."""
+COSTLY_TRIES = len(AFTER_LOST_TRIES)
 _TOKENS_A_TRY = 10_000
 
 
@@ -44,10 +45,13 @@ class Retries:
         assert isinstance(failed, RequestFailed)
         self._latest, self._began = failed, self._began or time.monotonic()
         self.failures += 1
+        lost_before = int(self._lost)
         self._lost += 1 if failed.usage is None else min(1, failed.usage.spent / _TOKENS_A_TRY)
         if self._is_queued:
             return max(failed.retry_after or 0, min(BACKOFF(state), 1))
-        return max(min(BACKOFF(state), self._limit / 4), failed.retry_after or 0)
+        is_another = lost_before < int(self._lost) < COSTLY_TRIES
+        least = self._limit * AFTER_LOST_TRIES[int(self._lost)] if is_another else 0
+        return max(min(BACKOFF(state), self._limit / 4), least, failed.retry_after or 0)
 
     async def _wait_or_give_up(self, seconds: float) -> None:
         failed, waited = self._latest, time.monotonic() - (self._began or 0)
