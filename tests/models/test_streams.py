@@ -231,9 +231,14 @@ async def test_a_model_that_needs_responses_costs_nothing_over_chat_completions(
 @every_protocol
 async def test_a_refused_output_cap_can_be_lowered_from_the_providers_words(provider, kind):
     provider.output_limits[MODELS[kind]] = 4096
-    caps = OutputCaps.of(None, None, None)
-    assert caps.lower_to_suit(await send(provider, says("Hi."), kind), 8000)
-    assert caps.most == 4096
+
+    async def ask(cap):
+        answer = await send(provider, says("Hi."), kind, replace(asking(), output_cap=cap))
+        if isinstance(answer, RequestFailed):
+            raise answer
+
+    await OutputCaps.of(None, None, None).send_within_limit(ask, 8000)
+    assert [request.output_cap for request in provider.requests] == [8000, 4096]
 
 
 async def test_openrouter_passes_on_the_words_of_the_server_behind_it(provider):

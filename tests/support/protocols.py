@@ -3,7 +3,8 @@
 from council.config.providers import Connection
 from council.records.models import ModelName
 from council.records.transcript import Step
-from workers.models.endpoint import Endpoint
+from council.routing.apis import protocol_of
+from workers.models.endpoint import Endpoint, Options
 from workers.models.exchange import Request, RequestFailed
 from workers.models.interface import ToolSpec
 
@@ -32,9 +33,10 @@ async def send(provider, script, kind="chat", request=None, *, model=None, think
     name = ModelName.parse(f"any/{model or MODELS[kind]}")
     provider.models[name.name] = script
     url = provider.origin if kind in ("anthropic", "google") else provider.url
-    endpoint = Endpoint(Connection(kind, url), silence)
+    reach = Connection(kind, url, api="chat" if kind == "chat" else None)
+    endpoint = Endpoint(reach, protocol_of(name, reach, None), silence)
     try:
-        return await endpoint.send(endpoint.model(name), thinking, request or asking())
+        return await endpoint.send(endpoint.model(name, None), Options(thinking), request or asking())
     except RequestFailed as failed:
         return failed
     finally:
