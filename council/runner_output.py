@@ -26,6 +26,7 @@ _NAME_PATTERNS = (
     r" *--- FAIL: (\S+)",  # go
 )
 _NAME = re.compile("^(?:" + "|".join(_NAME_PATTERNS) + ")", re.MULTILINE)
+_UNITTEST = re.compile(r"(test\w*) \(([\w.]+)\)")
 _TAPE = re.compile(r"\n  ---\n    operator: ")
 _HEADING = re.compile(r"_+ (?!coverage: |[_ ]+$).+ _+$|---- .+ stdout ----$")  # pytest, cargo
 _VERDICT = re.compile(r"(?:^| )(?:FAILED|ERROR)(?: (?!at |collecting )|$)")  # Their lines with no details.
@@ -88,6 +89,8 @@ def _failures(lines: list[str]) -> Iterator[tuple[int, str]]:
         elif match := _NAME.match(text, offset):
             # tape's "not ok" describes an assertion; the test's name is the comment above.
             name = (_TAPE.match(text, match.end()) and comment) or match[match.lastindex or 0]
+            if within := _UNITTEST.fullmatch(name):  # Before Python 3.11 the brackets held only the class.
+                name = f"{within[2].removesuffix(f'.{within[1]}')}.{within[1]}"
             yield i, " ".join(part.strip() for part in name.split("\n")).replace("\\#", "#")
         offset += len(line) + 1
 

@@ -51,6 +51,8 @@ class Evidence(Record):
     """Its changes to the checks would let the base's code pass in place of the work."""
     outputs: dict[str, str] = {}
     """Excerpts of the runs that failed, by title. The patch's own code wrote them."""
+    cross_outputs: dict[str, str] = {}
+    """The same for other candidates' tests, whose code had a hand in them."""
     flaky: bool = False
     """It passed only on a retry."""
     cross_tests: tuple[CrossTest, ...] = ()
@@ -71,6 +73,8 @@ class Candidate(Value):
     """What council itself established, shown above the candidate."""
     outputs: dict[str, str] = {}
     """What commands printed on its tree, by title. The judge is told not to trust it."""
+    cross_outputs: dict[str, str] = {}
+    """What other candidates' tests printed there. It stands outside the candidate, not being its own."""
     inherited: tuple[str, ...] = ()
     """The files of `patch` that are as its member found them, such as an earlier task's."""
 

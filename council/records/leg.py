@@ -75,7 +75,7 @@ class LegRequest(Record):
             exclude={
                 **dict.fromkeys(("format", "instruction", "base_failure", "candidate_chars"), True),
                 "shown": set(accounts),
-                "candidates": {"__all__": {"facts", "outputs", "inherited"}},
+                "candidates": {"__all__": {"facts", "outputs", "cross_outputs", "inherited"}},
             }
         )
 

@@ -65,12 +65,12 @@ class Examiner:
             notes = [describe_cell(cell, n, is_own=cell.author == own) for n, cell in enumerate(cells, 1)]
             if leg.id in behind:
                 notes.append("Like the base, it fails tests that most candidates pass.")
-            outputs = (leg.evidence.outputs if leg.evidence else {}) | {
+            outputs = {
                 f"cross-testing, set {number}": suite.runs[own].excerpt
                 for number, (suite, cell) in enumerate(zip(suites, cells, strict=True), 1)
                 if cell.passed < cell.total
             }
-            fields = {"cross_tests": cells, "support": backing[leg.id], "outputs": outputs}
+            fields = {"cross_tests": cells, "support": backing[leg.id], "cross_outputs": outputs}
             tested.append(await self.amend(leg, notes, **fields))
         return [leg for leg in tested if leg.id not in behind], [leg for leg in tested if leg.id in behind]
 

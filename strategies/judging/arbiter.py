@@ -167,7 +167,7 @@ class Arbiter:
     async def _read(self, conversation: str, order: list[Entry], tokens: int) -> verdict.Pick:
         labels, texts = ballot.labels(len(order)), [each.body for each in order]
         briefing = self._briefing(self._room(tokens))
-        texts += [briefing, *(text for each in order for text in each.candidate.outputs.values())]
+        texts += [briefing, *(text for each in order for text in each.outputs)]
 
         def check(reply: str) -> str | None:
             try:

@@ -49,6 +49,7 @@ def entries(
                 patch=leg.patch,
                 facts=facts,
                 outputs=leg.evidence.outputs if leg.evidence else {},
+                cross_outputs=leg.evidence.cross_outputs if leg.evidence else {},
                 inherited=tuple(
                     sorted({file.path for file in leg.patch.files} - {each.path for each in own})
                 ),

@@ -45,6 +45,7 @@ def test_a_fix_that_updates_its_test_meets_the_idle_patch_on_the_ballot(compete,
     facts = fix.partition("</checked>")[0]
     assert all(said in facts for said in ("So does the base", "As the base wrote them", "test_cents"))
     assert "124 != 123" in fix
+    assert ("123 != 124" in idle, "123 != 124" in fleet.provider.to("arbiter")[0].text) == (False, True)
 
 
 def test_a_test_that_pins_the_old_behaviour_keeps_no_fix_off_the_ballot(compete, fleet):

@@ -90,7 +90,7 @@ AssertionError: 2 != 3
 Ran 6 tests in 0.010s
 FAILED (failures=2, errors=1, skipped=1, expected failures=1)
 """,
-        ("test_total (unit.Cart.test_total)",),
+        ("unit.Cart.test_total",),
         "2 != 3",
     ),
     "node, TAP": (

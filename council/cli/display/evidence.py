@@ -33,7 +33,7 @@ def judging(job: Job) -> Iterator[str]:
     if job.winner:
         yield f"{job.judging.agreeing} of {job.judging.judgments} judgments chose the winner."
     else:
-        yield f"{job.judging.judgments} judgments settled on no winner."
+        yield f"No winner came of its judgments ({job.judging.judgments})."
     for vote in job.judging.votes if len(job.judging.votes) > 1 else ():
         choice = f"{'chose' if len(vote.finalists) == 1 else 'did not separate'} {', '.join(vote.finalists)}"
         choice = choice if vote.finalists else "accepted none"

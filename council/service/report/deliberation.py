@@ -11,7 +11,7 @@ from council.service.report.blocks import Block, Line, Table, Verbatim
 def judging(job: Job) -> Iterator[Block]:
     if agreement := job.judging:
         chose = f"{agreement.agreeing} of {agreement.judgments} judgments chose the winner."
-        yield Line(chose if job.winner else f"{agreement.judgments} judgments settled on no winner.")
+        yield Line(chose if job.winner else f"No winner came of its judgments ({agreement.judgments}).")
     if agreement and len(agreement.votes) > 1:
         votes = [
             (
