@@ -118,7 +118,7 @@ class _Agent:
     async def ask_model(self) -> None:
         assignment, replies = self.assignment, self.conversation.replies
         if len(self.conversation.attempts_replies) >= (max_steps := self.max_steps()):
-            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {max_steps} steps")
+            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {max_steps} steps (--max-steps)")
         reply = await self.model.reply(
             await self.view(),
             self.toolbox.specs,

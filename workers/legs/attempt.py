@@ -120,7 +120,9 @@ class Attempt:
                     return Ending(verdict=verdict, text=verdict.reason)
                 ending = await work(self._request, assignment, model, conversation, workspace)
         except TimeoutError:
-            raise AttemptFailed(Failure.TIMEOUT, f"It reached its cap of {minutes:g} minutes.") from None
+            raise AttemptFailed(
+                Failure.TIMEOUT, f"It reached its cap of {minutes:g} minutes (`leg_minutes`)."
+            ) from None
         if ending.cut_short:
             await self._warn(
                 f"{self._request.id} was told to wrap up, as it was almost out of {ending.cut_short}."

@@ -107,7 +107,7 @@ class Proxy:
         if self.verdict:
             raise self.verdict
         if self._steps >= self._max_steps:
-            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {self._max_steps} steps")
+            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {self._max_steps} steps (--max-steps)")
         self._steps += 1
         try:
             body = await asyncio.to_thread(self._read, api, content)
