@@ -10,7 +10,7 @@ from statistics import median
 from benchmarks.support.report import Figure
 from benchmarks.support.workloads import TASK
 from tests.support.fleet import KEY, roster, run_council
-from tests.support.provider import Provider, calls, says, turns
+from tests.support.provider import Provider, calls, prefers, says, turns
 from tests.support.redis_server import redis_program
 from tests.support.repos import make_repo
 
@@ -22,6 +22,7 @@ def first_request_after(command: str, repo: Path, home: Path) -> float:
     with Provider() as provider:
         provider.models["advisor"] = says("This one.")
         provider.models["coder"] = turns(calls("write", path="new.txt", content="new\n"), says("Done."))
+        provider.models["arbiter"] = prefers("new")
         environment = {
             "PATH": f"{Path(redis_program()).parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(Path.home()),
