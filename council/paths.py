@@ -20,6 +20,11 @@ def state_dir() -> Path:
     return _under_home("state", platformdirs.user_state_path)
 
 
+def applied_dir() -> Path:
+    """What each `apply` replaced, in one folder a checkout."""
+    return state_dir() / "applied"
+
+
 def cache_dir() -> Path:
     """What can be fetched or built again: programs, models, snapshots, worktrees."""
     return _under_home("cache", platformdirs.user_cache_path)

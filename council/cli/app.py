@@ -19,6 +19,7 @@ from council.cli.commands import (
     start,
     tasks,
 )
+from council.paths import applied_dir
 
 app = typer.Typer(
     rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -35,11 +36,17 @@ def _version(asked: bool) -> None:
 
 @app.callback()
 def council(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """Give one task to several LLM agents; get back one judged answer or one tested patch."""
+    # `apply` does this under its own lock, since an undo must know what was rolled back.
+    if context.invoked_subcommand != "apply" and any(applied_dir().glob("*/pending")):
+        from council.repo.delivery.transaction import settle_all
+
+        settle_all(output.say)
 
 
 for command in (

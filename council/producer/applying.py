@@ -16,6 +16,7 @@ from council.repo.delivery.apply import apply_patch, take_back
 from council.repo.delivery.branch import Ledger, commit_to_branch
 from council.repo.delivery.folder import open_in_folder
 from council.repo.delivery.receipts import receipts
+from council.repo.delivery.transaction import locked
 from council.repo.locate import find_root
 from council.repo.packs import unpacked
 
@@ -29,16 +30,18 @@ def apply_job(
     root, task_file = _checkout(producer, spec, repo), None
     if spec.task_file and not leg_id:
         task_file = _task_file(producer, spec, job, root)
-    return apply_patch(
-        root,
-        _project(spec).snapshot,
-        patch,
-        producer.store.blobs,
-        builds_on=[*builds_on(producer, spec), *earlier],
-        job_id=job_id,
-        spared=task_file.path if task_file else None,
-        rewrite=task_file.ticking(_to_tick(job)) if task_file else None,
-    )
+    with locked(root, producer.notify):
+        return apply_patch(
+            root,
+            _project(spec).snapshot,
+            patch,
+            producer.store.blobs,
+            builds_on=[*builds_on(producer, spec), *earlier],
+            job_id=job_id,
+            spared=task_file.path if task_file else None,
+            rewrite=task_file.ticking(_to_tick(job)) if task_file else None,
+            notify=producer.notify,
+        )
 
 
 def undo_job(
@@ -48,12 +51,15 @@ def undo_job(
     spec = producer.store.jobs.spec(job_id)
     root = _checkout(producer, spec, repo)
     patch = producer.store.jobs.get(job_id).leg(leg_id).patch if leg_id else None
-    for receipt in receipts(root):
-        if receipt.job != job_id or not (patch is None or receipt.is_for(patch)):
-            continue
-        boxes = TaskFile(spec, root, producer.notify).unticking(receipt.note) if receipt.note else None
-        if paths := take_back(root, receipt, boxes):
-            return paths
+    with locked(root, producer.notify) as settled:
+        if settled and settled.job == job_id and not settled.applied:
+            return settled.paths
+        for receipt in receipts(root):
+            if receipt.job != job_id or not (patch is None or receipt.is_for(patch)):
+                continue
+            boxes = TaskFile(spec, root, producer.notify).unticking(receipt.note) if receipt.note else None
+            if paths := take_back(root, receipt, boxes, producer.notify):
+                return paths
     what = f"{leg_id} of job {job_id}" if leg_id else f"job {job_id}"
     latest = [f" The last job applied there is {receipt.job}." for receipt in receipts(root)[:1]]
     raise CouncilError(

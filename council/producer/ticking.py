@@ -6,7 +6,8 @@ from pathlib import Path
 
 from council.errors import CouncilError
 from council.records.job import JobSpec
-from council.repo.delivery.rewriting import Rewrite
+from council.repo.delivery.apply import Rewrite
+from council.repo.delivery.transaction import Change
 from council.repo.edits import read_file
 from council.tasklist import parse, tick
 
@@ -14,7 +15,7 @@ from council.tasklist import parse, tick
 class TaskFile:
     def __init__(self, spec: JobSpec, root: Path, notify: Callable[[str], None]) -> None:
         self.name = spec.task_file or ""
-        self._file = (root / self.name).resolve()
+        self._file = (root / self.name).resolve()  # So that a link to it stays a link.
         inside = self._file.is_relative_to(root.resolve())
         self.path = self._file.relative_to(root.resolve()).as_posix() if inside else None
         """From the top of the repository, if it lies there."""
@@ -48,7 +49,9 @@ class TaskFile:
                 f"warning: no box in {self.name} is surely that of {task.title!r}. Change it by hand."
             )
         note = json.dumps([task.id for task in after.changed])
-        return Rewrite(self._file, before, _bytes(after.text), note) if after.changed else None
+        name, ticked = self._file.name, before._replace(content=_bytes(after.text))
+        change = Change(self._file.parent, {name: before}, {name: ticked})
+        return Rewrite(change, note) if after.changed else None
 
 
 def _text(content: bytes) -> str:

@@ -35,15 +35,19 @@ class Git:
         if not os.access(self.folder, os.X_OK):  # GitPython would run in the current directory.
             raise GitError(f"cannot enter {self.folder}")
         running = git.Git(self.folder).execute(
-            [*self._clean_environment(), "git", *_SETTINGS, *args], as_process=True, istream=subprocess.PIPE
+            [*self._clean_environment(), "git", *_SETTINGS, *args],
+            as_process=True,
+            istream=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C goes to the whole process group, and is ours to answer.
         )
         process = running.proc
         assert process is not None
         try:
             output, errors = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired as error:
-            process.kill()
             raise GitError(f"git {args[0]} did not finish in {TIMEOUT_SECONDS} s") from error
+        finally:
+            process.terminate()  # If we were interrupted. On this signal git removes its lock files.
         if status := process.returncode:
             raise GitError(errors.decode(errors="replace").strip()[-1000:] or f"git exited {status}", status)
         return bytes(output)

@@ -3,7 +3,8 @@ import pytest
 from council.errors import CouncilError, ExitCode
 from council.producer.applying import apply_job, branch_job, task_patch, undo_job
 from council.producer.producer import Producer
-from council.repo.delivery import apply
+from council.repo.delivery import transaction
+from council.repo.edits import write_edits
 from tests.support.fleet import models
 from tests.support.provider import runs
 from tests.support.repos import commit, files_in, git
@@ -79,11 +80,13 @@ def test_a_list_outside_the_repository_is_ticked_only_with_its_patch(
     file.write_bytes(LIST)
     job = work(file)
 
-    def full_disk(root, edits):
-        raise OSError("No space left on device")
+    def full_disk(root, edits, **options):
+        if root == repo:
+            raise OSError("No space left on device")
+        write_edits(root, edits, **options)
 
     with monkeypatch.context() as patched:
-        patched.setattr(apply, "write_edits", full_disk)
+        patched.setattr(transaction, "write_edits", full_disk)
         with pytest.raises(CouncilError, match="nothing was changed"):
             apply_job(producer, job)
     (repo / "word.txt").write_text("mine\n")

@@ -198,9 +198,11 @@ def _repository(cwd: Path, strategy: Strategy[Any], options: JobOptions) -> Path
 def _project(
     producer: Producer, root: Path, settings: Settings, ref: str | None, setup: str | None
 ) -> Project:
+    from council.repo.delivery.transaction import locked
     from council.repo.snapshot import take_snapshot  # GitPython is slow to import.
 
-    taken = take_snapshot(root, producer.store.blobs, ref=ref, copy=settings.copy_files)
+    with locked(root, producer.notify):
+        taken = take_snapshot(root, producer.store.blobs, ref=ref, copy=settings.copy_files)
     if root in producer.cwd.resolve().parents:
         producer.notify(f"Members and commands start in the repository's root, {root}.")
     for notice in taken.notices:

@@ -2,19 +2,27 @@
 
 import tempfile
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 from council.errors import CouncilError, ExitCode
 from council.records.project import Blobs, Patch, Snapshot
 from council.repo.checkout import some
-from council.repo.delivery.carrying import carry, tree_reached
-from council.repo.delivery.receipts import Receipt, receipts, with_receipt
-from council.repo.delivery.rewriting import Rewrite, rewritten
-from council.repo.edits import Files, write_edits
+from council.repo.delivery.carrying import carry_from, tree_reached
+from council.repo.delivery.receipts import Receipt, new_receipt, receipts
+from council.repo.delivery.transaction import Change, Notify, paths_of, transact
+from council.repo.edits import Files
 from council.repo.git import GitError
 from council.repo.packs import unpacked
 from council.repo.private import PrivateRepo
+
+
+class Rewrite(NamedTuple):
+    """One more file that changes together with a patch, wherever it lies."""
+
+    change: Change
+    note: str
+    """Kept in the receipt, for whoever takes it back."""
 
 
 def apply_patch(
@@ -24,14 +32,15 @@ def apply_patch(
     blobs: Blobs,
     *,
     builds_on: Sequence[Patch] = (),
-    job_id: str | None = None,
+    job_id: str = "",
     spared: str | None = None,
     rewrite: Rewrite | None = None,
+    notify: Notify = lambda text: None,
 ) -> list[str]:
     """Apply all of the patch or none, and return the paths that changed. Git's own files are left alone.
 
     `builds_on` are the patches that it grew from, oldest first, any of which may be applied already.
-    With `job_id` it leaves a receipt. What the patch does to the path `spared` is left out.
+    What the patch does to the path `spared` is left out. The caller holds `locked(root)`.
     """
     if not (patch or rewrite):
         return []
@@ -44,7 +53,8 @@ def apply_patch(
         with unpacked(snapshot, blobs) as repo:
             start = tree_reached(root, repo, snapshot.commit, builds_on, was_applied)
             end = repo.patched_tree(snapshot.commit, patch.text)
-            edits, conflicts = carry(root, repo, start, end).sparing(spared)
+            found, carried = carry_from(root, repo, start, end)
+        edits, conflicts = carried.sparing(spared)
         if conflicts:
             raise CouncilError(
                 f"The patch conflicts with your checkout in {some(conflicts, limit=50)}. Nothing was "
@@ -52,48 +62,45 @@ def apply_patch(
                 "`council show`.",
                 ExitCode.NEEDS_PERSON,
             )
+        changes = _changes(root, found, edits, rewrite)
         if edits or rewrite:
-            note = rewrite.note if rewrite else ""
-            with with_receipt(root, job_id, patch, edits, note) if job_id else nullcontext():
-                _write(root, edits, rewrite)
+            receipt = new_receipt(root, job_id, patch)
+            transact(root, changes, receipt, notify, undo=False, note=rewrite.note if rewrite else "")
     except (GitError, OSError) as error:
         raise CouncilError(f"Could not apply the patch to {root}, so nothing was changed: {error}") from error
-    return _paths(root, edits, rewrite)
+    return paths_of(root, changes)
 
 
-def take_back(root: Path, receipt: Receipt, rewrite: Rewrite | None = None) -> list[str]:
-    """Undo all of one apply or none. Returns the paths that changed: none if nothing of it was left."""
+def take_back(
+    root: Path, receipt: Receipt, rewrite: Rewrite | None = None, notify: Notify = lambda text: None
+) -> list[str]:
+    """Undo all of one apply or none. Returns the paths that changed: none if nothing of it was left.
+
+    The caller holds `locked(root)`.
+    """
     try:
         root = root.resolve(strict=True)
         with tempfile.TemporaryDirectory(prefix="council-") as scratch:
             repo = PrivateRepo(Path(scratch))
             repo.create()
             after, before = (_tree_of(repo, receipt.folder / side) for side in ("after", "before"))
-            edits, conflicts = carry(root, repo, after, before)
+            found, (edits, conflicts) = carry_from(root, repo, after, before)
         if conflicts:
             raise CouncilError(
                 f"Taking the patch back conflicts with later changes in {some(conflicts, limit=50)}. "
                 f"Nothing was changed. The files that it replaced are in {receipt.folder / 'before'}.",
                 ExitCode.NEEDS_PERSON,
             )
-        _write(root, edits, rewrite)
+        changes = _changes(root, found, edits, rewrite)
+        transact(root, changes, receipt, notify, undo=True)
     except (GitError, OSError) as error:
         raise CouncilError(f"Could not undo the patch in {root}, so nothing was changed: {error}") from error
-    receipt.discard()
-    return _paths(root, edits, rewrite)
+    return paths_of(root, changes)
 
 
-def _write(root: Path, edits: Files, rewrite: Rewrite | None) -> None:
-    with rewritten(rewrite):
-        if edits:
-            write_edits(root, edits)
-
-
-def _paths(root: Path, edits: Files, rewrite: Rewrite | None) -> list[str]:
-    if rewrite is None:
-        return sorted(edits)
-    file = rewrite.file
-    return sorted([*edits, str(file.relative_to(root) if file.is_relative_to(root) else file)])
+def _changes(root: Path, found: Files, edits: Files, rewrite: Rewrite | None) -> list[Change]:
+    own = Change(root, {path: found[path] for path in edits}, edits)
+    return [own, rewrite.change] if rewrite else [own]
 
 
 def _tree_of(repo: PrivateRepo, folder: Path) -> str:

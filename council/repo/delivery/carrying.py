@@ -1,12 +1,11 @@
 """Carries the change between two trees into a folder whose files may have moved on."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from council.records.project import Patch
-from council.repo.edits import File, Files, obstructed, read_file
+from council.repo.edits import File, Files, obstructed, read_files
 from council.repo.merge import Conflict, merge
 from council.repo.private import PrivateRepo
 
@@ -22,8 +21,13 @@ class Carried(NamedTuple):
 
 def carry(root: Path, repo: PrivateRepo, start: str, end: str) -> Carried:
     """What it takes to make the change between two trees of `repo` in `root`. Nothing is written there."""
+    return carry_from(root, repo, start, end)[1]
+
+
+def carry_from(root: Path, repo: PrivateRepo, start: str, end: str) -> tuple[Files, Carried]:
+    """The same, after the files as they were read: the edits are right for those alone."""
     base, theirs, renames = _read_change(repo, start, end)
-    on_disk = _read_disk(root, list(base))
+    on_disk = read_files(root, base)
     ours = dict(on_disk)
     for old, new in renames.items():
         # The user's edits follow a file to its new name, unless they have a file of that name too.
@@ -39,7 +43,7 @@ def carry(root: Path, repo: PrivateRepo, start: str, end: str) -> Carried:
         else:
             if merged != on_disk[path]:
                 edits[path] = merged
-    return Carried(edits, conflicts + obstructed(root, edits))
+    return on_disk, Carried(edits, conflicts + obstructed(root, edits))
 
 
 def tree_reached(
@@ -89,18 +93,3 @@ def _read_change(
         return {path: files.get(path) for path in before | after}
 
     return load(before), load(after), renames
-
-
-def _read_disk(root: Path, paths: list[str]) -> Files:
-    files = {path: read_file(root, path) for path in paths}
-    # Where case is ignored, as on macOS, a file that is being renamed Readme -> README answers to both.
-    spellings = Counter(path.casefold() for path in paths)
-    for path in paths:
-        if files[path] and spellings[path.casefold()] > 1 and not _spelt_exactly(root, path):
-            files[path] = None
-    return files
-
-
-def _spelt_exactly(root: Path, path: str) -> bool:
-    steps = (root / step for step in (Path(path), *Path(path).parents[:-1]))
-    return all(step in step.parent.iterdir() for step in steps)

@@ -6,14 +6,13 @@ A receipt is a folder with the files as they were `before` and `after`.
 
 import hashlib
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from council.paths import state_dir
+from council.paths import applied_dir
 from council.records.project import Patch
-from council.repo.edits import Files, read_file, write_edits
 from council.repo.folders import remove_folder
 
 
@@ -36,41 +35,30 @@ class Receipt:
         return self.folder.name.endswith(_digest(patch.text.encode()))
 
     def discard(self) -> None:
-        remove_folder(self.folder)
+        # Renamed first: half a receipt would say that the missing files had never been there.
+        with suppress(FileNotFoundError):
+            remove_folder(self.folder.rename(self.folder.with_name(f"discarded{self.folder.name}")))
 
 
 def receipts(root: Path) -> list[Receipt]:
     """Those of one checkout, newest first."""
-    return [Receipt(folder) for folder in sorted(_shelf(root).glob("[0-9]*"), reverse=True)]
+    return [Receipt(folder) for folder in sorted(shelf(root).glob("[0-9]*"), reverse=True)]
 
 
-@contextmanager
-def with_receipt(root: Path, job_id: str, patch: Patch, edits: Files, note: str = "") -> Iterator[None]:
-    """Keep a receipt for edits that are about to be made, unless making them fails."""
-    name = f"{time.time_ns()}-{job_id}-{_digest(patch.text.encode())}"
-    unfinished, receipt = _shelf(root) / f"unfinished{name}", Receipt(_shelf(root) / name)
-    try:
-        unfinished.mkdir(mode=0o700, parents=True)
-        for side, files in (("before", {path: read_file(root, path) for path in edits}), ("after", edits)):
-            (unfinished / side).mkdir()
-            write_edits(unfinished / side, files)
-        (unfinished / "note").write_text(note)
-        unfinished.rename(receipt.folder)
-        yield
-    except BaseException:
-        remove_folder(unfinished)
-        receipt.discard()
-        raise
+def new_receipt(root: Path, job_id: str, patch: Patch) -> Receipt:
+    """Where the receipt of an apply that starts now will be."""
+    return Receipt(shelf(root) / f"{time.time_ns()}-{job_id}-{_digest(patch.text.encode())}")
 
 
 def discard_receipts(job_ids: Collection[str]) -> None:
-    for receipt in map(Receipt, state_dir().glob("applied/*/*-*-*")):
+    for receipt in map(Receipt, applied_dir().glob("*/*-*-*")):
         if receipt.job in job_ids:
             receipt.discard()
 
 
-def _shelf(root: Path) -> Path:
-    return state_dir() / "applied" / _digest(bytes(root.resolve()))
+def shelf(root: Path) -> Path:
+    """The folder for one checkout's receipts."""
+    return applied_dir() / _digest(bytes(root.resolve()))
 
 
 def _digest(data: bytes) -> str:
