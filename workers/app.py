@@ -48,11 +48,12 @@ def serve(
     retire: Callable[[Runtime], bool] | None = None,
     log_format: LogFormat = "text",
 ) -> None:
-    """Work until SIGTERM or SIGINT, or until `retire`, asked every second, says to. Then exit the process."""
+    """Work until a signal to stop, or until `retire`, asked every second, says to. Then exit the process."""
     services = Services(settings, redis_url, pool)
     _start_log(services, log_format)
     stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
+    hang_up = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]  # As by nohup.
+    for number in (signal.SIGTERM, signal.SIGINT, *hang_up):
         signal.signal(number, lambda *_: stopping.set())
     runtime = Runtime(services, slots)
     heartbeat = Heartbeat(runtime)

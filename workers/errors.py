@@ -1,6 +1,7 @@
 from council.records.failure import Failure
 
 LATE = "The job reached its deadline."
+DISK_FULL = "The worker's disk is full. Free some space, then replay the job."
 
 
 class AttemptFailed(Exception):

@@ -11,6 +11,7 @@ from council.logs import working_on
 from council.records.base import FORMAT
 from council.store import keys
 from council.store.connection import LeaseLost
+from workers.clock import AwakeLoop
 from workers.coordinator.coordinator import coordinate
 from workers.coordinator.inbox import Inbox
 from workers.holding import HandOver, Holding
@@ -42,7 +43,7 @@ class Runtime:
         self.draining = False
         self._held: dict[Holding, Future[None]] = {}
         self._claiming = threading.Lock()
-        self._loop = asyncio.new_event_loop()
+        self._loop = AwakeLoop()
         self._loop.set_default_executor(ThreadPoolExecutor(16, thread_name_prefix="files"))
         self._inbox = Inbox(services, self._loop)
 

@@ -154,6 +154,8 @@ class Outcome(Record):
     vote: Vote | None = None
     verified: bool | None = None
     """Of `patch`, where that is not simply the winner's."""
+    interrupted: bool = False
+    """Its strategy could not run to its end, so a replay has work to do even if no leg failed."""
 
     @classmethod
     def done(cls, reason: str, **more: Any) -> "Outcome":
@@ -166,12 +168,12 @@ class Outcome(Record):
     @classmethod
     def late(cls, so_far: "Outcome | None" = None) -> "Outcome":
         """For a job past its deadline, keeping whatever its strategy had arrived at."""
-        late = cls.undecided("The job reached its deadline. Its work so far is kept.")
-        if so_far is None or not (so_far.winner or so_far.answer or so_far.patch):
+        late = cls.undecided("The job reached its deadline. Its work so far is kept.", interrupted=True)
+        if so_far is None:
             return late
         reason = f"{late.reason} {so_far.reason}"
         return so_far.model_copy(
-            update={"status": late.status, "exit_code": late.exit_code, "reason": reason}
+            update={"status": late.status, "exit_code": late.exit_code, "reason": reason, "interrupted": True}
         )
 
     @classmethod

@@ -2,6 +2,8 @@
 
 from typing import Literal, Protocol
 
+from pydantic import Field
+
 from council.records.base import Value
 
 
@@ -114,6 +116,8 @@ class CommandResult(Value):
     timed_out: bool = False
     could_not_run: bool = False
     """The command itself is missing or broken, as opposed to having run and failed."""
+    slept: bool = Field(default=False, exclude=True)
+    """The machine slept while it ran. `seconds` leaves that time out."""
 
     @property
     def passed(self) -> bool:

@@ -144,6 +144,8 @@ class Job(JobSummary):
     """Whether a judge accepted the winning patch as doing the task; None where that does not apply."""
     verified: bool | None = None
     """Whether the winner passed the verify command; None if it is untested."""
+    interrupted: bool = False
+    """Its deadline, or trouble with a worker, kept its strategy from running to the end."""
     ranking: tuple[str, ...] = ()
     judging: Judging | None = None
     vote: Vote | None = None

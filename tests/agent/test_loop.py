@@ -52,7 +52,7 @@ async def test_a_crash_at_any_step_changes_nothing_and_repeats_at_most_one_reque
         says("no"),
         says("yes"),
     ]
-    work = assignment(check=needs_yes, deadline=time.time())  # so that there is a wrap-up step too
+    work = assignment(check=needs_yes, deadline=time.monotonic())  # so that there is a wrap-up step too
     smooth = MemoryTranscript()
     await run_agent(work, ScriptedModel(*script), smooth, Folder(tmp_path / "smooth"))
 
@@ -120,7 +120,7 @@ async def test_near_a_cap_the_member_is_told_once_of_each(
 ):
     transcript, model = MemoryTranscript(), ScriptedModel(*[LS] * 5, says("Done."), nearly_spent=nearly_spent)
     await run_agent(
-        assignment(max_steps=max_steps, deadline=time.time() + seconds), model, transcript, folder
+        assignment(max_steps=max_steps, deadline=time.monotonic() + seconds), model, transcript, folder
     )
     warnings = [step.text for step in transcript.steps if step.purpose == "wrap-up"]
     assert warnings == [prompts.wrap_up(resource) for resource in resources]

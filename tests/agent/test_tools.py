@@ -132,7 +132,7 @@ async def test_long_command_output_keeps_both_ends(folder):
 
 
 async def test_a_command_cannot_outlast_the_deadline(folder):
-    await result_of(call("bash", command="true", timeout=9999), folder, deadline=time.time() + 600)
+    await result_of(call("bash", command="true", timeout=9999), folder, deadline=time.monotonic() + 600)
     await result_of(call("bash", command="true", timeout=5), folder)
     assert folder.timeouts[0] <= 600
     assert folder.timeouts[1] == 5

@@ -25,7 +25,7 @@ def calls(*made, **fields):
 
 def assignment(prompt="Fix it.", tools=TOOLS, skills=(), **fields):
     member = Member(agent="operator", prompt="You are careful.", tools=tools, skills=skills)
-    defaults = {"member": member, "max_steps": 40, "deadline": time.time() + 1800, "seed": 7}
+    defaults = {"member": member, "max_steps": 40, "deadline": time.monotonic() + 1800, "seed": 7}
     return Assignment(prompt=prompt, **defaults | fields)
 
 

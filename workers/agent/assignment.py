@@ -31,7 +31,7 @@ class Assignment:
     prompt: str
     max_steps: int
     deadline: float
-    """As `time.time()`. The caller enforces it; the loop only warns the member."""
+    """As `clock.now()`. The caller enforces it; the loop only warns the member."""
     seed: int
     task: str = ""
     """The job's, which the prompt of a continued leg does not repeat."""

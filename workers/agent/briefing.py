@@ -2,12 +2,12 @@
 
 import json
 import re
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from council.records.transcript import ToolCall
 from council.runner_output import excerpt
+from workers import clock
 from workers.workspace.conventions import Conventions
 
 _LEAST_CHARS = 200
@@ -42,7 +42,7 @@ class Briefing:
 
     def limits(self, steps: int | None, deadline: float, tokens: int | None) -> str:
         caps = [] if steps is None else [f"{steps} steps"]
-        caps += [f"{max(1, round((deadline - time.time()) / 60))} minutes"]
+        caps += [f"{max(1, round((deadline - clock.now()) / 60))} minutes"]
         caps += [] if tokens is None else [f"{tokens:,} tokens"]
         network = " The network is off, so nothing can be installed or fetched." if self.offline else ""
         return f"Your limits: {', '.join(caps)}.{network}"

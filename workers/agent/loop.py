@@ -5,11 +5,11 @@ so starting, resuming after a crash and continuing an earlier leg are the same c
 """
 
 import asyncio
-import time
 
 from council.records.failure import Failure
 from council.records.leg import Resource
 from council.records.transcript import Step, ToolCall
+from workers import clock
 from workers.agent import prompts
 from workers.agent.assignment import Assignment, Transcript
 from workers.agent.briefing import paths_named, room_for
@@ -48,7 +48,7 @@ class _Agent:
         self.toolbox = Toolbox([] if model.whole_file else tools_for(assignment, workspace, model.context))
         self.whole_file = WholeFile(assignment, model, workspace) if model.whole_file else None
         self.changed: list[str] = []
-        self.wrap_up_seconds = min(120.0, max(15.0, (assignment.deadline - time.time()) / 5))
+        self.wrap_up_seconds = min(120.0, max(15.0, (assignment.deadline - clock.now()) / 5))
 
     async def run(self) -> str:
         await self.open()
@@ -186,7 +186,7 @@ class _Agent:
             max_steps = self.max_steps()
             return max_steps - len(self.conversation.attempts_replies) <= min(3, max(1, max_steps // 3))
         if resource == "time":
-            return self.assignment.deadline - time.time() < self.wrap_up_seconds
+            return self.assignment.deadline - clock.now() < self.wrap_up_seconds
         return await self.model.is_nearly_spent(await self.view(), self.toolbox.specs)
 
 

@@ -12,6 +12,7 @@ from workers.coordinator.baseline import check_base
 from workers.coordinator.inbox import Inbox
 from workers.coordinator.journal import RedisJournal
 from workers.holding import HandOver, Holding
+from workers.legs.time_limit import time_in_hand
 from workers.services import Services
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ async def coordinate(services: Services, holding: Holding, inbox: Inbox) -> None
     lease = holding.lease
     try:
         if lease.losses >= MOST_LOSSES:
-            outcome = Outcome.failed(f"{lease.losses} workers were lost while coordinating this job.")
+            outcome = _interrupted(f"{lease.losses} workers were lost while coordinating this job.")
         else:
             spec = await services.patiently(services.spec, lease.job)
             journal = await services.patiently(RedisJournal, services, inbox, lease, spec)
@@ -38,10 +39,12 @@ async def coordinate(services: Services, holding: Holding, inbox: Inbox) -> None
         outcome = Outcome.failed(str(error), error.exit_code)
     except Exception as error:
         log.exception("The strategy of job %s crashed", lease.job, extra={"action": "strategy_crashed"})
-        outcome = Outcome.failed(
-            services.mask(f"The strategy crashed: {error!r}. The worker's log has more.")
-        )
+        outcome = _interrupted(services.mask(f"The strategy crashed: {error!r}. The worker's log has more."))
     await services.patiently(services.store.jobs.end, lease.job, outcome, lease)
+
+
+def _interrupted(reason: str) -> Outcome:
+    return Outcome.failed(reason, interrupted=True)
 
 
 async def _run_in_time(services: Services, spec: JobSpec, journal: RedisJournal) -> Outcome:
@@ -58,12 +61,17 @@ async def _run_in_time(services: Services, spec: JobSpec, journal: RedisJournal)
     except (TimeoutError, CouncilError):
         if not clock.expired() and await seconds_left() > 0:
             raise
-    # Legs are stopped by Redis's clock, and a strategy may hear of that before this one has run out.
-    return outcome if outcome and await seconds_left() > 0 else Outcome.late(outcome)
+    # Members are stopped early, and a strategy takes that for their own failure.
+    cut_short = journal.has_timeouts and outcome and outcome.status != "done"
+    kept = await time_in_hand(services, spec) if cut_short else 0
+    return outcome if outcome and await seconds_left() > kept else Outcome.late(outcome)
 
 
 async def _run(spec: JobSpec, journal: RedisJournal) -> Outcome:
-    strategy = await asyncio.to_thread(find, spec.strategy)
+    try:
+        strategy = await asyncio.to_thread(find, spec.strategy)
+    except CouncilError as error:  # The submitter found it, so this worker's installation is at fault.
+        return Outcome.failed(str(error), error.exit_code, interrupted=True)
     baseline = await check_base(spec, journal)
     if spec.dry_run:
         return Outcome.done("This was a dry run: no model was asked.")

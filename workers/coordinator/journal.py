@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from council.errors import CouncilError
 from council.records.ballot import Consistency, Evidence
 from council.records.base import FORMAT
+from council.records.failure import Failure
 from council.records.job import Gate, JobSpec, Replay
 from council.records.leg import LegRequest
 from council.records.models import ModelName
@@ -37,6 +38,8 @@ class RedisJournal:
         self._journalled = self._store.legs.all(spec.id)
         self._earlier = self._legs_of(spec.replay) if spec.replay else {}
         self._gates = Gates(services, lease, self._store.gates.all(spec.replay.job) if spec.replay else [])
+        self.has_timeouts = False
+        """Whether any leg has run out of time."""
         self._asked = Asked()
         self._admitting = asyncio.Lock()
         self._stopped: set[str] = set()
@@ -51,6 +54,7 @@ class RedisJournal:
     async def leg(self, request: LegRequest) -> Leg:
         with self._gates.busy():
             leg = await self._finished(request)
+        self.has_timeouts |= leg.failure is Failure.TIMEOUT
         if leg.reused_from:
             self._reused.add(leg.id)
         if leg.attempts:

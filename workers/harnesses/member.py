@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from council.records.models import ModelName
 from council.records.project import CommandResult
 from council.records.roster import OpenAiApi
 from council.records.transcript import Step
+from workers import clock
 from workers.agent.assignment import Assignment, Transcript
 from workers.agent.briefing import room_for
 from workers.agent.prompts import persona
@@ -138,7 +138,7 @@ class OutsideAgent:
     async def _run(self, supervisor: Supervisor, invocation: Invocation) -> str:
         program = await asyncio.to_thread(invocation.program, self._task())
         # A second past the deadline, so that it is the attempt's own cap that ends it.
-        result = await supervisor.run(program, max(self.assignment.deadline - time.time(), 0) + 1)
+        result = await supervisor.run(program, max(self.assignment.deadline - clock.now(), 0) + 1)
         proxy, printed = supervisor.proxy, supervisor.stdout.take().strip()
         if proxy and proxy.setback:  # Some agents exit 0 whatever happened.
             raise proxy.setback

@@ -1,13 +1,13 @@
 """Watches one run of an outside agent: stores what it does as it goes, and ends it when it must."""
 
 import asyncio
-import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from council.records.failure import Failure
 from council.records.project import CommandResult, Patch
 from council.records.transcript import Step, ToolCall
+from workers import clock
 from workers.agent.assignment import Transcript
 from workers.agent.text import storable
 from workers.errors import AttemptFailed
@@ -42,13 +42,13 @@ class Supervisor:
         self._unsaved = Tail()
         self._saved_replies = 0
         self._patch: Patch | None = None
-        self._heard = time.monotonic()
+        self._heard = clock.now()
         self._words: set[bytes] = set()
         self._changed = asyncio.Event()
 
     def notice(self) -> None:
         """The agent has started, or a request has begun or ended."""
-        self._heard, self._words = time.monotonic(), set()
+        self._heard, self._words = clock.now(), set()
         self._changed.set()
 
     async def run(self, program: Program, seconds: float) -> CommandResult:
@@ -82,10 +82,7 @@ class Supervisor:
             self._changed.clear()
             self._raise_verdict()
             await self._save()
-            if (
-                not (self.proxy and self.proxy.busy)
-                and time.monotonic() - self._heard > self._silence_seconds
-            ):
+            if not (self.proxy and self.proxy.busy) and clock.now() - self._heard > self._silence_seconds:
                 raise AttemptFailed(
                     Failure.TIMEOUT,
                     f"It was silent for {self._silence_seconds:g} s, with no request, new output or edit; it "
@@ -108,7 +105,7 @@ class Supervisor:
                 patch = await self._workspace.patch()
         edited, self._patch = patch != self._patch, patch
         if edited:
-            self._heard = time.monotonic()
+            self._heard = clock.now()
         for text in self.proxy.replies[self._saved_replies :] if self.proxy else ():
             self._saved_replies += 1
             await self._transcript.append(
@@ -128,7 +125,7 @@ class Supervisor:
     def _hear(self, data: bytes) -> None:
         # A prompt that is repeated for want of an answer is no sign of life.
         if not (words := set(data.split())) <= self._words:
-            self._heard = time.monotonic()
+            self._heard = clock.now()
             self._words = words | self._words if len(self._words) < _REMEMBERED_WORDS else words
         self.output.add(data)
         self._unsaved.add(data)

@@ -1,7 +1,9 @@
 """What an attempt does, by the kind of its leg."""
 
 import asyncio
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from council.config.tiers import step_cap
 from council.producer.drafts.servers import servers_of
@@ -9,11 +11,12 @@ from council.records.failure import Failure
 from council.records.job import JobSpec
 from council.records.leg import Ending
 from council.records.models import ModelName
-from council.records.project import Patch
+from council.records.project import Overlay, Patch
 from council.records.roster import ModelFacts
 from council.records.transcript import Step
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
+from workers import clock
 from workers.agent.briefing import Briefing
 from workers.agent.loop import Assignment, Tool
 from workers.agent.tools.mcp_servers import mcp_tools
@@ -28,6 +31,7 @@ from workers.legs.pricing import quoter_for
 from workers.legs.prompt import prompt_for
 from workers.legs.recovery import recover
 from workers.legs.resuming import resumed
+from workers.legs.time_limit import time_limit
 from workers.legs.transcript import Recorder
 from workers.models.interface import Model
 from workers.services import Services
@@ -51,10 +55,11 @@ class Attempt:
             tree = await self._open_to_read(self._request.tree)
             return Ending(merged=await tree.merge(merging))
         if self._request.kind == "command":
-            return await run_command(
-                self._request, self._open_workspace, self._spec.limits.verify_minutes * 60
-            )
-        services, minutes = self._services, self._spec.limits.leg_minutes
+            limit = self._spec.limits.verify_minutes * 60
+            if not self._spec.project:
+                return Ending()
+            return await run_command(self._request, self._workspace, limit)
+        services = self._services
         steps = await services.patiently(
             services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt
         )
@@ -77,6 +82,9 @@ class Attempt:
         if self.meter:
             self.meter.has_paid_work = any(step.role == "assistant" for step in (*inherited, *steps))
         recorder = Recorder(services, self._holding, self._leg, steps, self.meter)
+        seconds, too_long = await time_limit(services, self._spec, self._leg)
+        if seconds <= 0:
+            raise AttemptFailed(Failure.TIMEOUT, too_long)
         cap = step_cap(self._request.member, self._spec.limits)
         assignment = Assignment(
             member=self._request.member,
@@ -86,13 +94,13 @@ class Attempt:
             extension=cap.extension,
             inherited=len(inherited),
             carried=carried,
-            deadline=recorder.started + minutes * 60,
+            deadline=clock.now() + seconds,
             seed=seeded(self._spec.seed, f"{self._request.id}/sampling").getrandbits(30),
             extra_tools=extra_tools,
             briefing=briefing,
         )
         try:
-            async with asyncio.timeout(minutes * 60 - self._leg.seconds):
+            async with asyncio.timeout(seconds):
                 conversation = recorder.conversation(inherited=inherited)
                 if member.harness:
                     assert workspace
@@ -120,9 +128,7 @@ class Attempt:
                     return Ending(verdict=verdict, text=verdict.reason)
                 ending = await work(self._request, assignment, model, conversation, workspace)
         except TimeoutError:
-            raise AttemptFailed(
-                Failure.TIMEOUT, f"It reached its cap of {minutes:g} minutes (`leg_minutes`)."
-            ) from None
+            raise AttemptFailed(Failure.TIMEOUT, too_long) from None
         if ending.cut_short:
             await self._warn(
                 f"{self._request.id} was told to wrap up, as it was almost out of {ending.cut_short}."
@@ -197,32 +203,34 @@ class Attempt:
         return await mcp_tools({name: configured[name] for name in names}, self._resources, services.mask)
 
     async def _open_members_workspace(self) -> OpenWorkspace | None:
+        if self._spec.project is None:
+            return None
+        enter, tree, overlays = self._resources.enter_async_context, self._leg.patch, self._request.overlays
         try:
-            return await self._open_workspace(self._leg.patch)
+            return await enter(self._workspace(tree, overlays))
         except SetupFailed:
-            if self._leg.patch == self._request.tree:
+            if tree == self._request.tree:
                 raise
         # It was interrupted halfway through a change, which it may yet finish.
         await self._warn(f"{self._request.id} resumed without --setup, which failed on its work so far.")
-        return await self._open_workspace(self._leg.patch, setup=False)
+        return await enter(self._workspace(tree, overlays, setup=False))
 
-    async def _open_workspace(self, tree: Patch, *, setup: bool = True) -> OpenWorkspace | None:
+    @asynccontextmanager
+    async def _workspace(
+        self, tree: Patch, overlays: Sequence[Overlay], *, setup: bool = True
+    ) -> AsyncIterator[OpenWorkspace]:
         services, project = self._services, self._spec.project
-        if project is None:
-            return None
+        assert project
         if not setup:
             project = project.model_copy(update={"setup": None})
-
-        async def enter() -> OpenWorkspace:
-            opening = services.workspaces.open(
-                project, tree, self._spec.limits.verify_minutes * 60, self._request.overlays
-            )
-            return await self._resources.enter_async_context(opening)
-
-        workspace = await services.through_outages(enter)
-        if why := services.workspaces.unsandboxed:
-            await self._warn(f"Commands are not sandboxed: {why}")
-        return workspace
+        opening = partial(
+            services.workspaces.open, project, tree, self._spec.limits.verify_minutes * 60, overlays
+        )
+        async with AsyncExitStack() as stack:
+            workspace = await services.through_outages(lambda: stack.enter_async_context(opening()))
+            if why := services.workspaces.unsandboxed:
+                await self._warn(f"Commands are not sandboxed: {why}")
+            yield workspace
 
     async def _warn(self, text: str) -> None:
         await self._services.patiently(self._services.store.jobs.say, self._holding.lease, "warning", text)

@@ -2,10 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 
 from council.records.leg import Ending, LegRequest
-from council.records.project import CommandResult, Patch
+from council.records.project import CommandResult, Overlay, Patch
+from workers.legs.machine_trouble import check_disk, undisturbed
 from workers.workspace.junit import read_reports, xml_files
 from workers.workspace.workspaces import OpenWorkspace, SetupFailed
 
@@ -15,21 +17,33 @@ _PYTEST_REFUSED = "unrecognized arguments: --junitxml="
 _PYTEST_MENTION = re.compile(rf"^-* ?generated xml file: .*{re.escape(_PYTEST_REPORT)}.*\n?", re.MULTILINE)
 
 
-async def run_command(
-    request: LegRequest, open_workspace: Callable[[Patch], Awaitable[OpenWorkspace | None]], seconds: float
-) -> Ending:
+Opener = Callable[[Patch, Sequence[Overlay]], AbstractAsyncContextManager[OpenWorkspace]]
+
+
+async def run_command(request: LegRequest, open_workspace: Opener, seconds: float) -> Ending:
+    """Trouble with the machine raises `AttemptFailed`, and is never the command's result."""
+    return await undisturbed(lambda: _run_once(request, open_workspace, seconds))
+
+
+async def _run_once(request: LegRequest, open_workspace: Opener, seconds: float) -> Ending:
     try:
-        workspace = await open_workspace(request.tree)
+        async with open_workspace(request.tree, request.overlays) as workspace:
+            if request.command is None:
+                return Ending()
+            if request.report:
+                ending = await _run_with_report(workspace, request.command, seconds)
+            else:
+                ending = Ending(result=_tidied(await workspace.run(request.command, seconds), workspace))
+            assert ending.result
+            await check_disk(ending.result, workspace)
+            return ending
     except SetupFailed as failed:
         if not (request.tree or request.overlays):
             raise
-        # The same set-up worked on the base, so the patch is at fault.
+        # The patch is at fault only if the set-up still works without it, network and disk included.
+        async with open_workspace(Patch(), ()) as workspace:
+            await check_disk(failed.result, workspace)
         return Ending(result=failed.result.model_copy(update={"output": str(failed)}))
-    if workspace is None or request.command is None:
-        return Ending()
-    if request.report:
-        return await _run_with_report(workspace, request.command, seconds)
-    return Ending(result=_tidied(await workspace.run(request.command, seconds), workspace))
 
 
 async def _run_with_report(workspace: OpenWorkspace, command: str, seconds: float) -> Ending:

@@ -98,6 +98,7 @@ def _faults_apart(schemas: list[Schema], values: list[Any]) -> list[str | None]:
         [sys.executable, "-P", validation.__file__],
         input=json.dumps([schemas, values]).encode(),
         capture_output=True,
+        start_new_session=True,
     )
     if check.returncode == -signal.SIGPROF:
         raise AttemptFailed(

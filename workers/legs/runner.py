@@ -16,7 +16,7 @@ from council.routing.policy import Policy
 from council.store.connection import LeaseLost, StoreUnavailable
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
-from workers.errors import AttemptFailed
+from workers.errors import DISK_FULL, AttemptFailed
 from workers.holding import HandOver, Holding
 from workers.legs.attempt import Attempt
 from workers.legs.recovery import recover
@@ -25,6 +25,8 @@ from workers.services import Services
 log = logging.getLogger(__name__)
 
 MOST_LOSSES = 3
+_SIGNAL_LAG_SECONDS = 0.5
+"""How much later than its children a worker may hear that it is to stop."""
 
 
 async def run_leg(services: Services, holding: Holding) -> None:
@@ -43,6 +45,7 @@ async def run_leg(services: Services, holding: Holding) -> None:
         ending, patch, first_request = Ending(failure=Failure.PROVIDER, error=objection), None, None
     else:
         ending, patch, first_request = await _attempt(services, holding, spec, leg)
+        await _hand_over_if_stopping(holding, ending)
         if ending.failure and ending.failure.recoverable:
             await _mark_unhealthy(services, spec, leg, ending.failure)
     if ending.failure and ending.failure.recoverable and leg.attempt == 1:
@@ -51,6 +54,14 @@ async def run_leg(services: Services, holding: Holding) -> None:
             return None
         ending = ending.model_copy(update={"recovery_skipped": skipped})
     return await services.patiently(legs.finish, lease, ending, patch)
+
+
+async def _hand_over_if_stopping(holding: Holding, ending: Ending) -> None:
+    """What stops a worker often signals its children too, so a failure at that moment shows nothing."""
+    if ending.failure is Failure.INFRASTRUCTURE and not holding.draining:
+        await asyncio.sleep(_SIGNAL_LAG_SECONDS)
+    if holding.draining and (ending.failure or (ending.result and not ending.result.passed)):
+        raise HandOver
 
 
 async def _objection(services: Services, lease: Lease, spec: JobSpec, leg: StoredLeg) -> str | None:
@@ -116,8 +127,6 @@ def _classified(error: Exception) -> AttemptFailed:
     if isinstance(error, CouncilError):
         return AttemptFailed(Failure.INFRASTRUCTURE, str(error))
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return AttemptFailed(
-            Failure.INFRASTRUCTURE, "The worker's disk is full. Free some space, then replay the job."
-        )
+        return AttemptFailed(Failure.INFRASTRUCTURE, DISK_FULL)
     log.error("An attempt crashed", exc_info=error, extra={"action": "attempt_crashed"})
     return AttemptFailed(Failure.INFRASTRUCTURE, f"The worker failed: {error!r}. Its log has more.")

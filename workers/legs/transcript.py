@@ -2,13 +2,13 @@
 
 import asyncio
 import hashlib
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from council.records.project import Patch
 from council.records.transcript import Step
 from council.store.stored_leg import StoredLeg
+from workers import clock
 from workers.holding import HandOver, Holding
 from workers.legs.meter import RedisMeter
 from workers.services import Services
@@ -29,7 +29,7 @@ class Recorder:
         self._patch = leg.patch
         self._writing = asyncio.Lock()
         # The clock stood still while no worker had the leg.
-        self.started = time.time() - leg.seconds
+        self._started = clock.now() - leg.seconds
 
     def conversation(self, name: str = "", inherited: Sequence[Step] = ()) -> "Conversation":
         return Conversation(
@@ -48,7 +48,7 @@ class Recorder:
             if changed is not None:
                 digest = hashlib.sha256(changed.text.encode()).hexdigest()[:16]
                 step = step.model_copy(update={"new_tree": digest})
-            seconds = time.time() - self.started
+            seconds = clock.now() - self._started
             await services.patiently(
                 services.store.legs.append, lease, self._attempt, len(self._stored), step, changed, seconds
             )

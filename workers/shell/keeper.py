@@ -2,7 +2,8 @@
 
 It reads a request, one line of JSON, from stdin. It ends the command's process tree when the command
 exits, when time is up, or when stdin closes, which also happens if the worker is killed. Then it
-writes a report to stdout. It starts for every command, so it imports only the standard library.
+writes a report to stdout. After SIGTERM it fails instead: the command may have had the signal too, so how
+it ended means nothing. It starts for every command, so it imports only the standard library.
 """
 
 import contextlib
@@ -17,6 +18,23 @@ import time
 PR_SET_CHILD_SUBREAPER = 36
 STDIN = 0
 CHUNK = 1 << 20
+TICK_SECONDS = 0.25
+SLEEP_SECONDS = 5
+
+
+class Stopwatch:
+    """Counts the time in which the machine was awake. It must be read at every tick."""
+
+    def __init__(self) -> None:
+        self.seconds, self.slept = 0.0, False
+        self.last_seen = time.time()  # The monotonic clock would not show a laptop's sleep.
+
+    def read(self) -> float:
+        now = time.time()
+        gap, self.last_seen = now - self.last_seen, now
+        self.seconds += min(max(gap, 0), 2 * TICK_SECONDS)
+        self.slept |= gap > SLEEP_SECONDS
+        return self.seconds
 
 
 class Output:
@@ -65,12 +83,18 @@ def signals_as_pipe() -> int:
     return reader
 
 
-def wait(command: int, output: Output, signals: int, deadline: float) -> int | None:
+def exit_if_terminated(signals: int) -> None:
+    if select.select([signals], [], [], 0)[0] and signal.SIGTERM in os.read(signals, CHUNK):
+        sys.exit("it was stopped from outside, by SIGTERM")
+
+
+def wait(command: int, output: Output, signals: int, stopwatch: Stopwatch, timeout: float) -> int | None:
     """The command's exit code, or None if it has to be stopped."""
-    while (left := deadline - time.monotonic()) > 0:
-        ready = select.select([STDIN, output.pipe, signals], [], [], min(left, 3600))[0]
-        if STDIN in ready or (signals in ready and signal.SIGTERM in os.read(signals, CHUNK)):
+    while (left := timeout - stopwatch.read()) > 0:
+        ready = select.select([STDIN, output.pipe, signals], [], [], min(left, TICK_SECONDS))[0]
+        if STDIN in ready:
             return None
+        exit_if_terminated(signals)
         if output.pipe in ready:
             output.read()
         # Adopted orphans are collected too: a script may be waiting for one to disappear.
@@ -115,13 +139,14 @@ def main() -> None:
     output = Output(reader, request["output_limit"])
     signals = signals_as_pipe()
     os.chdir(request["directory"])
-    started = time.monotonic()
+    stopwatch = Stopwatch()
     command = start(request["argv"], request["environment"], writer)
     try:
-        code = wait(command, output, signals, started + request["timeout"])
+        code = wait(command, output, signals, stopwatch, request["timeout"])
     finally:
         end_tree(command)
-    seconds = time.monotonic() - started
+    exit_if_terminated(signals)
+    seconds = stopwatch.read()
     if select.select([reader], [], [], 0)[0]:
         output.read()
     report = {
@@ -129,6 +154,7 @@ def main() -> None:
         "output": output.text(),
         "seconds": seconds,
         "timed_out": code is None and seconds >= request["timeout"],
+        "slept": stopwatch.slept,
     }
     print(json.dumps(report))
 

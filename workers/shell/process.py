@@ -10,11 +10,13 @@ from pathlib import Path
 from council.records.failure import Failure
 from council.records.project import CommandResult
 from workers.errors import AttemptFailed
+from workers.shell import keeper as keeper_program
+from workers.standalone import Standalone
 
 OUTPUT_LIMIT = 100_000
 """Bytes of a command's output that are kept: half from its start, half from its end."""
 
-_KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
+_KEEPER = Standalone(keeper_program)
 _COPY_TIMEOUT = 1800
 
 
@@ -36,7 +38,7 @@ async def run_process(
     }
     # In a session of its own, the keeper survives a signal to the worker's process group.
     keeper = await asyncio.create_subprocess_exec(
-        *_KEEPER,
+        *_KEEPER.argv,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
@@ -48,7 +50,7 @@ async def run_process(
     try:
         if on_start:
             on_start(keeper.pid)
-        keeper.stdin.write(json.dumps(request).encode() + b"\n")
+        keeper.stdin.write(_KEEPER.preamble + json.dumps(request).encode() + b"\n")
         report = await keeper.stdout.read()
     finally:
         keeper.stdin.close()

@@ -60,6 +60,8 @@ def next_step(job: Job) -> str | None:
         steps.append(
             f"{', '.join(stopped)} stopped early: `council replay {job.id}` goes on from the last step."
         )
+    elif job.interrupted or any(each.failure == "infrastructure" for each in job.commands):
+        steps.append(f"`council replay {job.id}` goes on with it, and pays for no finished leg again.")
     return "\n".join(steps) or None
 
 

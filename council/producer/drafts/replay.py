@@ -63,7 +63,7 @@ def draft_replay(
     asks_again = any(not gate.approved for gate in job.gates)
     # It may have been cut short by an upgrade, after which its strategy could not repeat itself.
     outdated = spec.format < FORMAT and job.exit_code is ExitCode.BAD_INPUT
-    if not (failed or again or asks_again or outdated or job.status == "cancelled"):
+    if not (failed or again or asks_again or outdated or job.interrupted or job.status == "cancelled"):
         lacking = "it had no ballot to judge again" if judge else "there is nothing to replay"
         raise CouncilError(f"No leg of job {job.id} failed, and {lacking}. Nothing was spent.")
 
@@ -171,7 +171,8 @@ def _with_unreached_legs(producer: Producer, job: Job) -> tuple[Job, dict[str, s
 
 
 def _was_interrupted(job: Job) -> bool:
-    return job.status == "cancelled" or (job.status != "done" and any(leg.failure for leg in job.legs))
+    failed = job.status != "done" and any(leg.failure for leg in job.legs)
+    return failed or job.interrupted or job.status == "cancelled"
 
 
 def _stopped_early(job: Job, chosen: Sequence[str]) -> list[Leg]:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import subprocess
-import sys
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,7 +14,9 @@ from workers.agent.tools.files import off_loop
 from workers.agent.tools.output import page
 from workers.agent.tools.tool import Arguments, Tool, ToolError, declare
 from workers.agent.worktree import MAX_FILE_BYTES, Worktree
+from workers.standalone import Standalone
 
+_SEARCHER = Standalone(grep_process)
 GREP_SECONDS = 20
 _MAX_MATCHES = 2_000
 
@@ -55,14 +56,15 @@ class _Search:
         request = await off_loop(self.grep_request)(call)
         # In a process, because a regular expression can run for years and a thread cannot be stopped.
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", "-S", grep_process.__file__),
+            *_SEARCHER.argv,
             cwd=self.worktree.root,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
         try:
-            output, _ = await process.communicate(request.encode())
+            output, _ = await process.communicate(_SEARCHER.preamble + request.encode())
         finally:
             if process.returncode is None:
                 process.kill()

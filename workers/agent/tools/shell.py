@@ -1,11 +1,11 @@
 """`bash`. The sandbox and the process tree are the workspace's job."""
 
 import asyncio
-import time
 
 from pydantic import Field
 
 from council.records.roster import BashRules
+from workers import clock
 from workers.agent.text import clip_middle
 from workers.agent.tools.tool import Arguments, Tool, ToolError, declare
 from workers.agent.worktree import Worktree
@@ -35,7 +35,7 @@ def bash_tool(
             from workers.agent.tools.bash_rules import check_command  # Few members need the parser.
 
             await asyncio.to_thread(check_command, call.command, rules)
-        timeout = min(call.timeout, max(1.0, deadline - time.time()))
+        timeout = min(call.timeout, max(1.0, deadline - clock.now()))
         result = await workspace.run(call.command, timeout)
         output = worktree.with_relative_paths(result.output).rstrip("\n")
         output = clip_middle(output, limit, "To see them, filter the output with grep, head or tail.")

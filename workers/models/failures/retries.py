@@ -1,12 +1,12 @@
 """How long one reply is tried for. Providers fail in spells, and a leg that gives up has been paid for."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
 
+from workers import clock
 from workers.models.exchange import RequestFailed, presentable
 from workers.models.interface import Meter
 
@@ -43,7 +43,7 @@ class Retries:
         assert state.outcome
         failed = state.outcome.exception()
         assert isinstance(failed, RequestFailed)
-        self._latest, self._began = failed, self._began or time.monotonic()
+        self._latest, self._began = failed, self._began or clock.now()
         self.failures += 1
         lost_before = int(self._lost)
         self._lost += 1 if failed.usage is None else min(1, failed.usage.spent / _TOKENS_A_TRY)
@@ -54,7 +54,7 @@ class Retries:
         return max(min(BACKOFF(state), self._limit / 4), least, failed.retry_after or 0)
 
     async def _wait_or_give_up(self, seconds: float) -> None:
-        failed, waited = self._latest, time.monotonic() - (self._began or 0)
+        failed, waited = self._latest, clock.now() - (self._began or 0)
         if not failed.transient or self._lost >= COSTLY_TRIES:
             raise failed
         if await self._is_too_long(waited, seconds):
@@ -65,9 +65,9 @@ class Retries:
             await self._meter.slow_down(float(seconds))
         why = presentable(failed.message, self._keys)[:200]
         await self._meter.show_delay(f"trying again in {seconds:.0f} s, having waited {waited:.0f} s: {why}")
-        began = time.monotonic()
+        began = clock.now()
         await asyncio.sleep(seconds)
-        self._queued += time.monotonic() - began if self._is_queued else 0
+        self._queued += clock.now() - began if self._is_queued else 0
 
     @property
     def _is_queued(self) -> bool:
