@@ -55,14 +55,15 @@ class Heartbeat:
         trouble = None
         while not self._stopped.is_set():
             try:
+                caught_up = self._store.writes.catch_up()
                 self._renew()
                 now = time.monotonic()
-                if now - last_beat > GRACE_SECONDS:
+                if now - last_beat > GRACE_SECONDS or not caught_up:
                     steady_since = now
                 last_beat = now
                 if now - steady_since > GRACE_SECONDS:
                     self._store.leases.reap()
-                if not self._runtime.draining:
+                if caught_up and not self._runtime.draining:
                     self._sweep()
                 if trouble:
                     log.info("Redis is back", extra={"action": "redis_back"})

@@ -42,7 +42,7 @@ class Services:
             if facts.retention and ModelName.parse(model).provider in self.providers
         }
         self.harnesses = available_harnesses(settings, os.environ)
-        self.store = Store(redis_url)
+        self.store = Store(redis_url, self.id)
         self.celery = celery_app(redis_url)
         self.models = Models(settings, os.environ)
         self.workspaces = Workspaces(settings, redis_url, self.store.blobs, embedded=pool != FLEET)

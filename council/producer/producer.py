@@ -115,7 +115,13 @@ class Producer:
         self.store.jobs.submit(spec)
         nudge(self._celery, keys.job_queue(spec.pool))
         self.warm_up(spec.pool, draft.settings)
+        self._make_durable(f"job {spec.id}")
         return spec.id
+
+    def _make_durable(self, what: str) -> None:
+        """No worker has a log of what a producer writes, so it must be safe before the user is told."""
+        if not self.store.connection.make_durable():
+            self.notify(f"warning: Redis or a replica has not confirmed {what}, which may yet be lost.")
 
     def resolve(self, job: str | None) -> str:
         """A job's id from a unique prefix, or else the last one submitted from here."""
@@ -132,7 +138,10 @@ class Producer:
 
     def cancel(self, job_id: str) -> bool:
         """False if it had already ended."""
-        return self.store.jobs.end(job_id, _CANCELLED)
+        cancelled = self.store.jobs.end(job_id, _CANCELLED)
+        if cancelled:
+            self._make_durable("the cancellation")
+        return cancelled
 
     def answer(self, job_id: str, *, approved: bool, gate: str | None = None) -> Gate:
         """Approve or reject the job's open gate, which must be named if there are several."""
@@ -146,6 +155,7 @@ class Producer:
         chosen = open_gates.get(gate or next(iter(open_gates), ""))
         if chosen is None or not self.store.gates.answer(job_id, chosen, approved=approved):
             raise CouncilError(f"Job {job_id} is not waiting for an answer. See `council show {job_id}`.")
+        self._make_durable("the answer")
         spec = self.store.jobs.spec(job_id)
         nudge(self._celery, keys.job_queue(spec.pool, spec.format))
         try:

@@ -1,5 +1,6 @@
 """The Redis client, the Lua scripts, and Redis's failures in words a user can act on."""
 
+import time
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -8,16 +9,24 @@ from urllib.parse import urlsplit
 
 import redis
 from redis.backoff import NoBackoff
+from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 
 from council.config.masking import mask_url
 from council.errors import CouncilError
 
 LONGEST_BLOCK_SECONDS = 1
+DURABLE_SECONDS = 2
+# A write that even a full Redis takes, since it begins by deleting.
+_TOUCH = "redis.call('DEL', 'council:probe') redis.call('SET', 'council:probe', 1, 'PX', 1000)"
 
 
 class StoreUnavailable(CouncilError):
     """Redis is away or full. The same call may succeed later."""
+
+
+class Forbidden(CouncilError):
+    """This server or this user is without the command, as is common for INFO and CONFIG when managed."""
 
 
 class LeaseLost(Exception):
@@ -45,7 +54,7 @@ class Connection:
                 f"COUNCIL_REDIS_URL is {mask_url(url)}, which is not a Redis URL. Write "
                 "redis://[:PASSWORD@]HOST:PORT/DB (rediss:// for TLS), percent-encoding the password."
             ) from None
-        self._register = cache(lambda name: self._redis.register_script(_source("prelude") + _source(name)))
+        self._register = cache(lambda name, logged: self._redis.register_script(_program(name, logged)))
 
     def call(self, *command: str | bytes | float) -> Any:
         try:
@@ -63,11 +72,32 @@ class Connection:
         except redis.RedisError as error:
             raise self._explain(error) from None
 
-    def script(self, name: str, keys: Sequence[str], *arguments: str | float) -> Any:
+    def script(self, name: str, keys: Sequence[str], *arguments: str | float, logged: bool = False) -> Any:
+        """A `logged` one runs within `logged.lua`, whose arguments come first."""
         try:
-            return self._register(name)(keys, arguments)
+            return self._register(name, logged)(keys, arguments)
         except redis.RedisError as error:
             raise self._explain(error) from None
+
+    def make_durable(self) -> bool:
+        """Wait until what has been written would outlive `kill -9` and a failover.
+
+        False if Redis went away meanwhile, or a replica did not confirm in time.
+        """
+        deadline = time.monotonic() + DURABLE_SECONDS
+        try:
+            # Under `appendfsync everysec`, writes wait in memory for up to 2 s behind a slow sync.
+            while (info := self.call("INFO")).get("aof_buffer_length") and time.monotonic() < deadline:
+                time.sleep(0.005)
+            if not (replicas := info.get("connected_slaves")):
+                return True
+            # WAIT covers what came before the last write on its own connection.
+            _, confirmed = self.batch([("EVAL", _TOUCH, 0), ("WAIT", replicas, DURABLE_SECONDS * 1000)])
+        except Forbidden:
+            return True  # There is no telling, which `doctor` says.
+        except StoreUnavailable:
+            return False
+        return bool(confirmed >= replicas)
 
     def close(self) -> None:
         self._redis.close()
@@ -76,6 +106,8 @@ class Connection:
         where, said = f"Redis at {mask_url(self.url)}", str(error)
         if "LEASELOST" in said:
             return LeaseLost()
+        if "CATCHINGUP" in said:
+            return StoreUnavailable(f"{where} may have lost writes, which workers are making good.")
         if isinstance(error, redis.AuthenticationError):
             return CouncilError(f"{where} refused the password. Check COUNCIL_REDIS_URL.")
         if "maxmemory" in said:
@@ -88,6 +120,8 @@ class Connection:
             return StoreUnavailable(
                 f"Cannot reach {where}: {said} Is it running, and is COUNCIL_REDIS_URL right?"
             )
+        if isinstance(error, NoPermissionError) or "unknown command" in said:
+            return Forbidden(f"{where} does not allow a command (council needs Redis 6.2 or newer): {said}")
         return CouncilError(f"{where} refused a command (council needs Redis 6.2 or newer): {said}")
 
 
@@ -101,6 +135,11 @@ def _check_escaping(url: str) -> None:
         and "@" in url.split("=")[0]
     ):
         raise ValueError
+
+
+def _program(name: str, logged: bool) -> str:
+    own = f"local function body(ARGV)\n{_source(name)}end\n{_source('logged')}" if logged else _source(name)
+    return _source("prelude") + _source("rollback") + own
 
 
 def _source(name: str) -> str:

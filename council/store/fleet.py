@@ -25,6 +25,8 @@ class FleetStore:
 
     def leave(self, worker_id: str) -> None:
         self._redis.call("DEL", f"council:worker:{worker_id}", f"council:inbox:{worker_id}")
+        self._redis.call("ZREM", "council:present", worker_id)
+        self._redis.make_durable()  # Its log of writes goes with it.
 
     def main(self) -> str | None:
         return next(iter(self.main_chain()), None)

@@ -6,11 +6,12 @@ from council.records.job import Gate
 from council.store import keys
 from council.store.connection import Connection
 from council.store.leases import Lease
+from council.store.write_log import WriteLog
 
 
 class GateStore:
-    def __init__(self, connection: Connection) -> None:
-        self._redis = connection
+    def __init__(self, connection: Connection, writes: WriteLog) -> None:
+        self._redis, self._writes = connection, writes
 
     def all(self, job_id: str) -> list[Gate]:
         stored = self._redis.call("HVALS", f"{keys.job(job_id)}:gates")
@@ -18,11 +19,11 @@ class GateStore:
 
     def ask(self, job: Lease, gate: Gate) -> Gate:
         return Gate.model_validate_json(
-            self._redis.script("ask", [job.key], job.token, gate.key, gate.model_dump_json())
+            self._writes.script("ask", [job.key], job.token, gate.key, gate.model_dump_json())
         )
 
     def park(self, job: Lease, gate_keys: Iterable[str]) -> bool:
-        return bool(self._redis.script("park", [job.key], job.token, *gate_keys))
+        return bool(self._writes.script("park", [job.key], job.token, *gate_keys))
 
     def answer(self, job_id: str, gate: Gate, *, approved: bool) -> bool:
         answered = gate.model_copy(update={"approved": approved}).model_dump_json()

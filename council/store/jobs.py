@@ -21,11 +21,12 @@ from council.store.gates import GateStore
 from council.store.leases import Lease
 from council.store.legs import LegStore
 from council.store.stored_leg import views
+from council.store.write_log import WriteLog
 
 
 class JobStore:
-    def __init__(self, connection: Connection, legs: LegStore, gates: GateStore) -> None:
-        self._redis = connection
+    def __init__(self, connection: Connection, writes: WriteLog, legs: LegStore, gates: GateStore) -> None:
+        self._redis, self._writes = connection, writes
         self._legs = legs
         self._gates = gates
 
@@ -72,7 +73,7 @@ class JobStore:
         token = lease.token if lease else ""
         winners = json.dumps([outcome.winner, *outcome.twins] if outcome.winner else [])
         arguments = (token, outcome.model_dump_json(), outcome.status, winners)
-        return bool(self._redis.script("end_job", [keys.job(job_id)], *arguments))
+        return bool(self._writes.script("end_job", [keys.job(job_id)], *arguments))
 
     def seconds_left(self, job_id: str) -> float | None:
         """Until its deadline, by Redis's clock; None if it has none."""
@@ -80,7 +81,7 @@ class JobStore:
         return None if left is None else left / 1000
 
     def say(self, lease: Lease, kind: Literal["note", "warning"], text: str) -> None:
-        self._redis.script("say", [lease.key], lease.token, kind, text)
+        self._writes.script("say", [lease.key], lease.token, kind, text)
 
     def collect(self, older_than: timedelta) -> list[str]:
         age = int(older_than.total_seconds() * 1000)

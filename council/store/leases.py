@@ -3,11 +3,12 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from council.records.result import Worker
 from council.store import keys
 from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
+from council.store.write_log import Write, WriteLog
 
 LEASE_SECONDS = 6
 
@@ -27,30 +28,36 @@ class Lease:
 
 
 class LeaseStore:
-    def __init__(self, connection: Connection) -> None:
-        self._redis = connection
+    def __init__(self, connection: Connection, writes: WriteLog) -> None:
+        self._redis, self._writes = connection, writes
 
     def claim(self, queue: str, worker_id: str, seconds: float = LEASE_SECONDS) -> Lease | None:
         # Random rather than counted: a Redis restored from an older file cannot hand one out twice.
         token = secrets.token_hex(12)
-        claimed = self._redis.script("claim", [], queue, worker_id, token, int(seconds * 1000))
-        if claimed is None:
-            return None
-        job, leg, losses = claimed
-        return Lease(job.decode(), leg.decode() or None, token, losses)
+        terms = (worker_id, token, int(seconds * 1000))
+
+        def lease_of(claimed: list[Any]) -> Lease:
+            job, leg, _, losses = claimed
+            return Lease(job.decode(), leg.decode() or None, token, losses)
+
+        def redo(claimed: list[Any] | None) -> Write | None:
+            return Write("reclaim", [lease_of(claimed).key], (*terms, claimed[2])) if claimed else None
+
+        claimed = self._writes.script("claim", [], queue, *terms, redo=redo)
+        return lease_of(claimed) if claimed else None
 
     def renew(self, worker: Worker, leases: Sequence[Lease]) -> list[Literal["held", "stop", "late", "lost"]]:
-        arguments = (worker.id, worker.model_dump_json(), LEASE_SECONDS * 1000)
+        arguments = (worker.id, worker.model_dump_json(), LEASE_SECONDS * 1000, self._writes.latest)
         states = self._redis.script(
             "beat", [each.key for each in leases], *arguments, *(each.token for each in leases)
         )
         return [state.decode() for state in states]
 
     def release(self, lease: Lease) -> None:
-        self._redis.script("release", [lease.key], lease.token)
+        self._writes.script("release", [lease.key], lease.token)
 
     def reap(self, job_id: str | None = None) -> None:
-        self._redis.script("reap", [keys.job(job_id)] if job_id else [])
+        self._writes.script("reap", [keys.job(job_id)] if job_id else [], redo=lambda _: None)
 
     def backlog(self, queues: Sequence[str]) -> dict[str, tuple[int, int]]:
         """For each queue, how much work is ready and how many nudges are waiting."""

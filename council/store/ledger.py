@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from council.records.usage import Quote, Usage, nanodollars
 from council.store.connection import Connection
 from council.store.leases import Lease
+from council.store.write_log import Write, WriteLog
 
 
 class Room(NamedTuple):
@@ -17,8 +18,8 @@ class Room(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, connection: Connection) -> None:
-        self._redis = connection
+    def __init__(self, connection: Connection, writes: WriteLog) -> None:
+        self._redis, self._writes = connection, writes
 
     def reserve(
         self,
@@ -42,7 +43,15 @@ class Ledger:
         prices = (
             (quote.whole_input, quote.likely_input(likely, tokens_in), quote.output_token) if quote else ()
         )
-        answer, amount = self._redis.script(
+
+        def redo(reply: tuple[bytes, int]) -> Write | None:
+            answer, output = reply
+            if answer != b"granted":
+                return None
+            granted = (request_id, tokens_in, output, model, quote.with_output(output) if quote else 0)
+            return Write("restore_reservation", [lease.key], (lease.token, *granted))
+
+        answer, amount = self._writes.script(
             "reserve",
             [lease.key],
             lease.token,
@@ -54,15 +63,17 @@ class Ledger:
             model,
             limit,
             *prices,
+            redo=redo,
         )
         return answer.decode(), amount
 
     def settle(self, lease: Lease, request_id: str, usage: Usage) -> None:
         cost = "" if usage.cost_usd is None or usage.unconfirmed else nanodollars(usage.cost_usd)
-        self._redis.script("settle", [lease.key], lease.token, request_id, usage.model_dump_json(), cost)
+        self._writes.script("settle", [lease.key], lease.token, request_id, usage.model_dump_json(), cost)
 
     def room(self, lease: Lease, *, exact: bool = False) -> tuple[Room | None, Room | None]:
         """In tokens and in nanodollars; None is no limit. `to_reserve` may be too low unless `exact`."""
+        self._writes.require_caught_up()
         tokens, most_tokens, dollars, most_dollars, legs = self._redis.script(
             "available", [lease.key], int(exact)
         )

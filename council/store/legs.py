@@ -17,23 +17,27 @@ from council.store import keys
 from council.store.connection import Connection
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
+from council.store.write_log import WriteLog
 
 
 class LegStore:
-    def __init__(self, connection: Connection) -> None:
-        self._redis = connection
+    def __init__(self, connection: Connection, writes: WriteLog) -> None:
+        self._redis, self._writes = connection, writes
 
     def get(self, job_id: str, leg_id: str) -> StoredLeg:
+        self._writes.require_caught_up()
         if not (fields := self._redis.call("HGETALL", keys.leg(job_id, leg_id))):
             raise CouncilError(f"Job {job_id} has no leg {leg_id}. `council show {job_id}` lists its legs.")
         return StoredLeg(fields)
 
     def all(self, job_id: str) -> dict[str, StoredLeg]:
+        self._writes.require_caught_up()
         ids = [each.decode() for each in self._redis.call("LRANGE", f"{keys.job(job_id)}:legs", 0, -1)]
         hashes = self._redis.batch([("HGETALL", keys.leg(job_id, each)) for each in ids])
         return {each: StoredLeg(fields) for each, fields in zip(ids, hashes, strict=True) if fields}
 
     def finished(self, job_id: str, leg_id: str) -> StoredLeg | None:
+        self._writes.require_caught_up()
         fields = self._redis.call("HGETALL", keys.leg(job_id, leg_id))
         return StoredLeg(fields) if fields.get(b"state") == b"finished" else None
 
@@ -43,6 +47,7 @@ class LegStore:
         return [leg for leg, state in zip(legs, states, strict=True) if state in (b"finished", None)]
 
     def transcript(self, job_id: str, leg_id: str, attempt: int) -> list[Step]:
+        self._writes.require_caught_up()
         steps = self._redis.call("LRANGE", keys.transcript(job_id, leg_id, attempt), 0, -1)
         return [Step.model_validate_json(step) for step in steps]
 
@@ -85,66 +90,68 @@ class LegStore:
             json.dumps([skip.model_dump() for skip in skipped]),
             resuming or "",
         )
-        state = self._redis.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
+        state = self._writes.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
         return str(state, "ascii")
 
     def reuse(self, job: Lease, leg_id: str, earlier_job: str) -> None:
-        self._redis.script(
+        self._writes.script(
             "reuse", [job.key, keys.leg(job.job, leg_id), keys.job(earlier_job)], job.token, leg_id
         )
 
     def stop(self, job: Lease, leg_id: str) -> None:
-        self._redis.script("stop", [job.key, keys.leg(job.job, leg_id)], job.token)
+        self._writes.script("stop", [job.key, keys.leg(job.job, leg_id)], job.token)
 
     def extend_plan(self, job: Lease, key: str, wanted: int, least: int) -> int:
-        return int(self._redis.script("extend", [job.key], job.token, key, wanted, least))
+        return int(self._writes.script("extend", [job.key], job.token, key, wanted, least))
 
     def add_arbiters(self, job: Lease, key: str, count: int) -> bool:
-        return bool(self._redis.script("add_arbiters", [job.key], job.token, key, count))
+        return bool(self._writes.script("add_arbiters", [job.key], job.token, key, count))
 
     def drop_arbiters(self, job: Lease, key: str, count: int) -> None:
-        self._redis.script("drop_arbiters", [job.key], job.token, key, count)
+        self._writes.script("drop_arbiters", [job.key], job.token, key, count)
 
     def remember(self, job: Lease, key: str, value: JsonValue) -> JsonValue:
         first: JsonValue = json.loads(
-            self._redis.script("remember", [job.key], job.token, key, json.dumps(value))
+            self._writes.script("remember", [job.key], job.token, key, json.dumps(value))
         )
         return first
 
     def annotate(self, job: Lease, leg_id: str, evidence: Evidence) -> None:
         arguments = (evidence.model_dump_json(), "" if evidence.verified is None else int(evidence.verified))
-        self._redis.script("annotate", [job.key, keys.leg(job.job, leg_id)], job.token, *arguments)
+        self._writes.script("annotate", [job.key, keys.leg(job.job, leg_id)], job.token, *arguments)
 
     # Under the leg's lease. A patch of None leaves the stored one.
 
     def append(
         self, leg: Lease, attempt: int, index: int, step: Step, patch: Patch | None, seconds: float
-    ) -> None:
+    ) -> int | None:
+        """If Redis lacks earlier steps, this one is not added, and the answer is how many it has."""
         assert leg.leg
         shown = (
             [", ".join(call.name for call in step.calls)[:80] or "reply"] if step.role == "assistant" else []
         )
         targets = [leg.key, keys.transcript(leg.job, leg.leg, attempt)]
-        self._redis.script(
+        stored: int | None = self._writes.script(
             "append", targets, leg.token, index, step.model_dump_json(), _json(patch), seconds, *shown
         )
+        return stored
 
     def rewrite(self, leg: Lease, attempt: int, steps: Sequence[Step]) -> None:
         assert leg.leg
         targets = [leg.key, keys.transcript(leg.job, leg.leg, attempt)]
-        self._redis.script("rewrite", targets, leg.token, *(step.model_dump_json() for step in steps))
+        self._writes.script("rewrite", targets, leg.token, *(step.model_dump_json() for step in steps))
 
     def delay(self, leg: Lease, why: str) -> None:
-        self._redis.script("delay", [leg.key], leg.token, why)
+        self._writes.script("delay", [leg.key], leg.token, why)
 
     def describe(self, leg: Lease, field: Literal["retention", "effort"], value: str) -> None:
-        self._redis.script("describe", [leg.key], leg.token, field, value)
+        self._writes.script("describe", [leg.key], leg.token, field, value)
 
     def finish(self, leg: Lease, ending: Ending, patch: Patch | None) -> None:
         summary = ending.failure or (f"exit {ending.result.exit_code}" if ending.result else "done")
         read = ending.verdict.consistency if ending.verdict else None
         record = (read.ballots, read.same) if read else ()
-        self._redis.script(
+        self._writes.script(
             "finish", [leg.key], leg.token, ending.model_dump_json(), _json(patch), str(summary), *record
         )
 
@@ -162,7 +169,7 @@ class LegStore:
         """With no `ending`, nothing changes, and the answer says what would."""
         stored, failure = (ending.model_dump_json(), str(ending.failure)) if ending else ("", "")
         arguments = (stored, _json(patch), model, queue, tokens_needed, failure)
-        answer = self._redis.script("recover", [leg.key], leg.token, *arguments, nanodollars_needed)
+        answer = self._writes.script("recover", [leg.key], leg.token, *arguments, nanodollars_needed)
         return answer.decode()  # type: ignore[no-any-return]
 
 

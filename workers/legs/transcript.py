@@ -42,22 +42,33 @@ class Recorder:
 
     async def write(self, step: Step, patch: Patch | None) -> Step:
         """Returns the step as stored."""
-        services, lease = self._services, self._holding.lease
         async with self._writing:
             changed = None if patch == self._patch else patch
             if changed is not None:
                 digest = hashlib.sha256(changed.text.encode()).hexdigest()[:16]
                 step = step.model_copy(update={"new_tree": digest})
-            seconds = clock.now() - self._started
-            await services.patiently(
-                services.store.legs.append, lease, self._attempt, len(self._stored), step, changed, seconds
-            )
+            await self._store(step, changed)
             self._stored.append(step)
             self._patch = self._patch if patch is None else patch
         is_final_reply = step.role == "assistant" and not step.calls
         if self._holding.draining and not is_final_reply:
             raise HandOver
         return step
+
+    async def _store(self, step: Step, patch: Patch | None) -> None:
+        """Append the step, after any earlier ones that Redis has lost and the log of writes lacks."""
+        services, lease = self._services, self._holding.lease
+        steps, index = [*self._stored, step], len(self._stored)
+        while index < len(steps):
+            seconds = clock.now() - self._started
+            its_patch = patch if index == len(self._stored) else None
+            kept = await services.patiently(
+                services.store.legs.append, lease, self._attempt, index, steps[index], its_patch, seconds
+            )
+            if kept is None:
+                index += 1
+            else:
+                index, patch = kept, self._patch if patch is None else patch
 
     async def tokens_left(self) -> int | None:
         return await self.meter.tokens_left() if self.meter else None

@@ -1,4 +1,5 @@
 -- Add a step to a transcript, with the patch if that changed.
+-- If earlier steps are missing it adds nothing, and returns how many there are.
 -- KEYS: leg, transcript. ARGV: token, the step's index, step, patch or '', seconds run,
 -- and for a reply, what to show of it.
 local leg, transcript = KEYS[1], KEYS[2]
@@ -6,8 +7,7 @@ local token, index, step, patch, seconds, shown = unpack(ARGV)
 fence(leg, token)
 local stored = redis.call('LLEN', transcript)
 if stored > tonumber(index) then return end
--- Redis came back without its last writes. The leg goes on from what is left, under a new lease.
-if stored < tonumber(index) then error({err = 'LEASELOST earlier steps are gone'}) end
+if stored < tonumber(index) then return stored end
 even_when_full()
 redis.call('RPUSH', transcript, step)
 redis.call('HSET', leg, 'seconds', seconds)

@@ -25,6 +25,8 @@
 --   council:idempotency:KEY  string  a request's digest and the job that it started; expires
 --   council:unhealthy:POOL:MODEL     how it last failed; expires
 --
+-- `rollback.lua` has the keys that make up for lost writes.
+--
 -- "Work" is a job's or a leg's hash: both have job, queue, state, token, worker and losses.
 -- The ledger: free tokens; held, for arbiters; members and arbiters, planned but not admitted;
 -- share, what each such member is owed; children left. Dollars have a ledger of the same shape, in whole
@@ -45,10 +47,12 @@ end
 local function count(amount, ...) add(METRICS, table.concat({...}, '\n'), amount) end
 local function kind_of(work) return get(work, 'kind') or 'job' end
 
-local function now()
+local function microseconds()
   local time = redis.call('TIME')
-  return time[1] * 1000 + math.floor(time[2] / 1000)
+  return time[1] * 1e6 + time[2]
 end
+
+local function now() return math.floor(microseconds() / 1000) end
 
 -- The ms until a job's deadline; nothing if it has none. Its clock stands still while it is parked.
 local function time_left(job)
@@ -58,8 +62,9 @@ end
 
 local function is_late(job) return (time_left(job) or 1) <= 0 end
 
+-- The error is a string, since Redis 6.2 cannot report a table.
 local function fence(work, token)
-  if get(work, 'token') ~= token then error({err = 'LEASELOST the work has moved on'}) end
+  if get(work, 'token') ~= token then error('LEASELOST the work has moved on') end
 end
 
 -- A full Redis refuses a script whose first write adds data, and lets any other run to its end.
@@ -85,6 +90,18 @@ local function enqueue(work, at_front)
   redis.call('ZADD', 'council:ready:' .. queue, turn, work)
   redis.call('ZADD', 'council:since:' .. queue, now(), work)
   redis.call('SADD', 'council:queues', queue)
+end
+
+-- Lease work to a worker, as of `time` in microseconds.
+local function grant(work, worker, token, lease_ms, time)
+  redis.call('HSET', work, 'state', 'running', 'token', token, 'worker', worker, 'claimed', time)
+  redis.call('ZADD', LEASES, now() + lease_ms, work)
+  if get(work, 'leg') then
+    redis.call('HSET', work, 'worker:' .. get(work, 'attempt'), worker)
+  else
+    redis.call('HSET', work, 'status', 'running')
+  end
+  emit(work, 'started')
 end
 
 -- What no planned leg needs.
@@ -122,6 +139,19 @@ local function headroom(job, unit)
   return room, reserved
 end
 
+-- Open a reservation out of the leg's share, then out of what is spare.
+local function set_aside(leg, id, reservation)
+  local job, open = get(leg, 'job'), reservations(leg)
+  open[id] = reservation
+  redis.call('HSET', leg, 'reservations', cjson.encode(open))
+  redis.call('SADD', 'council:requests:' .. reservation.model, id)
+  for unit, amount in pairs({[TOKENS] = reservation.input + reservation.output, [USD] = reservation.usd}) do
+    local drawn = math.min(spare(job, unit), math.max(0, amount - num(leg, unit .. 'left')))
+    add(job, unit .. 'free', -drawn)
+    add(leg, unit .. 'left', drawn - amount)
+  end
+end
+
 -- Turn a reservation into spend. Without `usd`, it costs the nanodollars that were reserved.
 local function charge(leg, id, usage, usd)
   local open = reservations(leg)
@@ -156,16 +186,18 @@ local function charge(leg, id, usage, usd)
   end
 end
 
+local function charge_as_reserved(leg, id, reserved)
+  charge(leg, id, {input = reserved.input, output = reserved.output, cache_read = 0,
+    cache_write = 0, requests = 1, estimated = true})
+end
+
 -- Take work from whoever has it. Requests still in flight are charged as reserved.
 local function revoke(work)
   redis.call('ZREM', LEASES, work)
   redis.call('ZREM', 'council:ready:' .. get(work, 'queue'), work)
   redis.call('ZREM', 'council:since:' .. get(work, 'queue'), work)
   redis.call('HDEL', work, 'token')
-  for id, reserved in pairs(reservations(work)) do
-    charge(work, id, {input = reserved.input, output = reserved.output, cache_read = 0,
-      cache_write = 0, requests = 1, estimated = true})
-  end
+  for id, reserved in pairs(reservations(work)) do charge_as_reserved(work, id, reserved) end
 end
 
 -- Start a leg's current attempt from the conversation and patch of `from`'s attempt number `attempt`.

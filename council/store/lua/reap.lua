@@ -3,8 +3,13 @@
 for _, work in ipairs(redis.call('ZRANGEBYSCORE', LEASES, '-inf', now())) do
   if not KEYS[1] or get(work, 'job') == KEYS[1] then
     even_when_full()
-    add(work, 'losses', 1)
-    count(1, 'takeovers', kind_of(work))
-    requeue(work, 'lost')
+    -- Never renewed on this server: its holder may have let go in a write that was lost.
+    if redis.call('ZSCORE', INHERITED, work) == redis.call('ZSCORE', LEASES, work) then
+      requeue(work, 'handed-over')
+    else
+      add(work, 'losses', 1)
+      count(1, 'takeovers', kind_of(work))
+      requeue(work, 'lost')
+    end
   end
 end

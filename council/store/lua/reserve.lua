@@ -56,13 +56,7 @@ for _, unit in ipairs(UNITS) do
   if refusal then return refusal end
 end
 
-open[id] = {input = input, output = output, model = model}
-if num(job, 'usd_budget') > 0 then open[id].usd = costs[USD][1] + output * costs[USD][3] end
-redis.call('HSET', leg, 'reservations', cjson.encode(open))
-redis.call('SADD', 'council:requests:' .. model, id)
-for unit, amount in pairs({[TOKENS] = input + output, [USD] = open[id].usd}) do
-  local drawn = math.min(spare(job, unit), math.max(0, amount - num(leg, unit .. 'left')))
-  add(job, unit .. 'free', -drawn)
-  add(leg, unit .. 'left', drawn - amount)
-end
+local reservation = {input = input, output = output, model = model}
+if num(job, 'usd_budget') > 0 then reservation.usd = costs[USD][1] + output * costs[USD][3] end
+set_aside(leg, id, reservation)
 return {'granted', output}

@@ -17,11 +17,10 @@ for _, digest in ipairs(blobs) do
   redis.call('PERSIST', 'council:blob:' .. digest)
   add('council:blob-users', digest, 1)
 end
-local time = redis.call('TIME')
-local microseconds = time[1] * 1e6 + time[2]
-redis.call('ZADD', 'council:jobs', microseconds, fields.id)
+local time = microseconds()
+redis.call('ZADD', 'council:jobs', time, fields.id)
 for _, origin in ipairs(cjson.decode(fields.origins)) do
-  redis.call('ZADD', 'council:jobs:' .. origin, microseconds, fields.id)
+  redis.call('ZADD', 'council:jobs:' .. origin, time, fields.id)
 end
 redis.call('ZADD', 'council:ids', 0, fields.id)
 redis.call('ZADD', 'council:live:' .. fields.pool, fields.format, fields.id)

@@ -1,0 +1,117 @@
+"""A worker's own record of its writes, from which it makes good those that Redis loses.
+
+A Redis that restarts from an older file, or a promoted replica, lacks the end of its history. Redis stamps
+each write of a worker's and remembers the last stamp, so the worker can tell which of its own are gone.
+On a new server, and whenever a worker finds some gone, the fleet takes no new write until every worker
+has handed in its lost ones. Those are then done again in their first order, through the same scripts.
+"""
+
+import json
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from council.errors import CouncilError
+from council.store.connection import Connection, LeaseLost, StoreUnavailable
+
+log = logging.getLogger(__name__)
+
+LOG_BYTES = 64 * 1024 * 1024
+_ENTRY_OVERHEAD_BYTES = 600
+_BATCH = 50
+
+
+class Write(NamedTuple):
+    script: str
+    keys: Sequence[str]
+    arguments: Sequence[str | float]
+
+    @property
+    def size(self) -> int:
+        return _ENTRY_OVERHEAD_BYTES + sum(len(each) for each in self.arguments if isinstance(each, str))
+
+
+class WriteLog:
+    """Without a `worker` it logs nothing, and only runs the scripts."""
+
+    def __init__(self, connection: Connection, worker: str | None) -> None:
+        self._redis, self._worker = connection, worker
+        self._entries: deque[tuple[int, Write]] = deque()
+        self._size = 0
+        self._lock = threading.Lock()
+        self.latest = 0
+        """The stamp of the last write logged."""
+
+    def script(
+        self,
+        name: str,
+        keys: Sequence[str],
+        *arguments: str | float,
+        redo: Callable[[Any], Write | None] | None = None,
+    ) -> Any:
+        """Run a script and log it. For one that may decide otherwise a second time, `redo` takes its reply
+        and gives what to log instead.
+        """
+        if self._worker is None:
+            return self._redis.script(name, keys, *arguments)
+        stamp, reply = self._redis.script(name, keys, self._worker, self.latest, "", *arguments, logged=True)
+        if write := redo(reply) if redo else Write(name, keys, arguments):
+            self._add(stamp, write)
+        return reply
+
+    def require_caught_up(self) -> None:
+        """Raise `StoreUnavailable` while a read could miss a lost write."""
+        if self._worker:
+            self._redis.script("caught_up", [], self._worker, self.latest)
+
+    def catch_up(self) -> bool:
+        """Do this worker's part, if writes were lost. False while the fleet waits for other workers."""
+        assert self._worker
+        while True:
+            state, *kept = self._redis.script("check_in", [], self._worker, self.latest)
+            if state == b"behind":
+                self._resend(self._worker, after=kept[0])
+            elif state == b"redo":
+                self._redo_some()
+            else:
+                return bool(state == b"ok")
+
+    def _add(self, stamp: int, write: Write) -> None:
+        with self._lock:
+            self._size += write.size
+            self._entries.append((stamp, write))
+            self.latest = max(self.latest, stamp)
+            while self._size > LOG_BYTES and self._entries[0][0] != self.latest:
+                self._size -= self._entries.popleft()[1].size
+
+    def _resend(self, worker: str, after: int) -> None:
+        with self._lock:
+            lost = sorted((entry for entry in self._entries if entry[0] > after), key=lambda entry: entry[0])
+        log.warning(
+            "Redis lost %d writes of this worker's. Sending them again",
+            len(lost),
+            extra={"action": "writes_lost"},
+        )
+        # A reservation that no settlement follows is charged as it stands, if its leg has moved on.
+        settled = {write.arguments[1] for _, write in lost if write.script == "settle"}
+        for start in range(0, len(lost), _BATCH):
+            batch: list[str | float] = []
+            for stamp, (script, keys, arguments) in lost[start : start + _BATCH]:
+                flag = [int(arguments[1] in settled)] if script == "restore_reservation" else []
+                batch += [stamp, json.dumps([worker, stamp, script, keys, [*arguments, *flag]])]
+            self._redis.script("resend", [], worker, *batch)
+
+    def _redo_some(self) -> None:
+        """The oldest lost writes, whoever made them. Workers may race here: each write is done once."""
+        for entry in self._redis.call("ZRANGE", "council:redo", 0, _BATCH - 1):
+            worker, stamp, script, keys, arguments = json.loads(entry)
+            try:
+                with suppress(LeaseLost):
+                    self._redis.script(script, keys, worker, stamp, entry.decode(), *arguments, logged=True)
+            except StoreUnavailable:
+                raise
+            except CouncilError as error:  # It has left the queue, and the rest must not wait for it.
+                log.warning("Could not redo a lost write: %s", error, extra={"action": "redo_failed"})
