@@ -28,11 +28,13 @@ class Client:
 
     def submit(self, task: str, *, strategy: str = "compete", **options: Unpack[JobOptions]) -> str:
         """Returns the job's id. The job goes on whatever becomes of this process."""
-        return self._producer.start(draft_job(self._producer, strategy, task, options))
+        with self._producer.submitting():
+            return self._producer.start(draft_job(self._producer, strategy, task, options))
 
     def submit_tasks(self, file: str | Path | None = None, **options: Unpack[JobOptions]) -> str:
         """Work through a task list, by default tasks.md. Options such as `review` go in `params`."""
-        return self._producer.start(draft_list(self._producer, file, options))
+        with self._producer.submitting():
+            return self._producer.start(draft_list(self._producer, file, options))
 
     def get(self, job: str) -> Job:
         """The job as it stands now."""

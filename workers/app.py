@@ -20,6 +20,7 @@ from council.config.settings import Settings
 from council.errors import CouncilError
 from council.logs import LogFormat, log_to_stderr
 from council.store.connection import StoreUnavailable
+from workers.expiry import expire_for_ever
 from workers.heartbeat import Heartbeat
 from workers.runtime import Runtime
 from workers.services import Services
@@ -82,6 +83,7 @@ def serve(
     runtime.start()
     threading.Thread(target=keep_house, name="housekeeping", daemon=True).start()
     threading.Thread(target=_tidy, args=[services], name="tidy", daemon=True).start()
+    threading.Thread(target=expire_for_ever, args=[services], name="expiry", daemon=True).start()
     try:
         _wait_for_redis(services)
     except CouncilError:

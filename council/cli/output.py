@@ -1,5 +1,6 @@
 """stdout holds the result alone; everything else goes to stderr. Text from elsewhere stays text."""
 
+import atexit
 import json
 import os
 import sys
@@ -66,4 +67,6 @@ def fail(message: str, exit_code: int) -> int:
 def connect(cwd: Path | None = None) -> "Producer":
     from council.producer.producer import Producer
 
-    return Producer(cwd=cwd or Path.cwd(), notify=say)
+    producer = Producer(cwd=cwd or Path.cwd(), notify=say)
+    atexit.register(producer.abandon_chunks)
+    return producer

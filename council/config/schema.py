@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from council.config.ages import parse_age
 from council.config.harnesses.schema import Harness, HarnessName
 from council.config.reading.files import split_commas
 from council.errors import CouncilError
@@ -150,6 +151,12 @@ def _seconds(value: object) -> object:
     return sum(float(count or 0) * unit for count, unit in zip(found.groups(), units, strict=True))
 
 
+def _age(value: object) -> str:
+    if not parse_age(str(value)):
+        raise ValueError("should be longer than 0; leave it out to keep every job")
+    return str(value)
+
+
 def _dollars(value: object) -> object:
     return value.removeprefix("$") if isinstance(value, str) else _not_bool(value)
 
@@ -249,6 +256,8 @@ class Settings(Value):
     sandbox: Literal["auto", "required", "off"] = "auto"
 
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
+    keep: Annotated[str, BeforeValidator(_age)] | None = None
+    """How long workers leave a finished job in Redis; by default, for ever."""
     endpoints: dict[EndpointName, Endpoint] = Field(default_factory=dict)
     aliases: dict[Annotated[str, AfterValidator(_alias_name)], Chain] = Field(default_factory=dict)
     models: dict[PlainModel, SoundFacts] = Field(default_factory=dict)

@@ -36,6 +36,7 @@ _NOT_FOR_REPOSITORIES = {
     "mcp": "runs programs and reaches servers outside the sandbox",
     "harnesses": "runs programs of its choosing and lends them your logins",
     "redis_url": "decides where your jobs and code are sent",
+    "keep": "deletes the jobs of every repository",
     "setup": "runs with the network open",
     "allow_network": "opens the sandbox's network",
     "env": "lets your environment into the sandbox",
@@ -113,9 +114,10 @@ def _refuse(repository: Layer, refused: dict[str, str], project: Path) -> None:
     if refused:
         field, reason = next(iter(refused.items()))
         table = f"[projects.{json.dumps(str(project.resolve()), ensure_ascii=False)}]"
+        only_here = "" if field == "keep" else f"; under {table} it holds only here"
         raise CouncilError(
             f"{repository.source(field)}: {key_of(field)} {reason}, which is not for a repository to choose. "
-            f"If you want it, move it to {config_dir() / FILE_NAME}; under {table} it holds only here."
+            f"If you want it, move it to {config_dir() / FILE_NAME}{only_here}."
         )
 
 
@@ -131,7 +133,13 @@ def _user_file(file: Path, project: Path | None) -> list[Layer]:
     projects = data.pop("projects", {})
 
     def project_layer(path: str) -> Layer:
-        return layers.validate(projects[path], lambda keys: locate(["projects", path, *keys]))
+        layer = layers.validate(projects[path], lambda keys: locate(["projects", path, *keys]))
+        if layer.gives("keep"):
+            raise CouncilError(
+                f"{layer.source('keep')}: keep holds for the jobs of every repository. "
+                "Move it to the top of the file."
+            )
+        return layer
 
     if not isinstance(projects, dict) or not all(
         path.isprintable() and path.startswith(("/", "~")) and isinstance(table, dict)

@@ -24,7 +24,7 @@ INHERITED = re.compile(
     r"|(HF_|LLAMA_ARG_|PIP_|UV_(DEFAULT_)?INDEX|NPM_CONFIG_).*",
     re.IGNORECASE,
 )
-WORKER_SETTINGS = ("sandbox", "silence_seconds", "patience_seconds", "mcp", "harnesses")
+WORKER_SETTINGS = ("sandbox", "silence_seconds", "patience_seconds", "mcp", "harnesses", "keep")
 
 
 def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -59,7 +60,22 @@ class Producer:
 
         return celery_app(self.store.connection.url)
 
+    @contextmanager
+    def submitting(self) -> Iterator[None]:
+        """Around drafting and starting a job, so that one that is refused leaves no chunks in Redis."""
+        try:
+            yield
+        finally:
+            self.abandon_chunks()
+
+    def abandon_chunks(self) -> None:
+        """Those that this thread has stored, and that no job has taken."""
+        if store := self.__dict__.get("store"):
+            with suppress(CouncilError):  # They expire, too.
+                store.blobs.abandon()
+
     def close(self) -> None:
+        self.abandon_chunks()
         for name in ("store", "_celery"):
             if opened := self.__dict__.pop(name, None):
                 opened.close()

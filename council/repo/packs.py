@@ -40,6 +40,9 @@ def ship(repo: PrivateRepo, commit: str, blobs: Blobs) -> Snapshot:
     for earlier in shipped:
         if earlier.commit == commit:
             return earlier
+    if not shipped or _is_wasteful(repo, commit, shipped):
+        shipped = []
+        repo.git.run("prune", "--expire=now", commit)
     chunks = put_chunks(_pack(repo, commit, [earlier.commit for earlier in shipped]), blobs)
     snapshot = Snapshot(commit=commit, packs=(*(shipped[-1].packs if shipped else ()), chunks))
     (repo.path / "shipped").write_text("\n".join(each.model_dump_json() for each in [*shipped, snapshot]))
@@ -52,7 +55,7 @@ def fetch(repo: PrivateRepo, snapshot: Snapshot, blobs: Blobs) -> None:
         fetched = repo.path / f"fetched-{pack_name(chunks)}"
         if not fetched.exists():
             repo.git.run("index-pack", "--stdin", "--fix-thin", stdin=get_chunks(chunks, blobs))
-            fetched.touch()
+            fetched.write_text("\n".join(chunks))
 
 
 @contextmanager
@@ -71,3 +74,20 @@ def _pack(repo: PrivateRepo, commit: str, earlier: list[str]) -> bytes:
     # A line "-ID" lets changed files and folders travel as differences from that commit's.
     delta_base = f"-{earlier[-1]}\n".encode() if earlier else b""
     return repo.git.run("pack-objects", "-q", "--stdout", "--delta-base-offset", stdin=delta_base + objects)
+
+
+def _is_wasteful(repo: PrivateRepo, commit: str, shipped: list[Snapshot]) -> bool:
+    """Whether the earlier packs hold much that `commit` lacks, which its job would keep from deletion."""
+
+    def size(*revisions: str) -> int:
+        return int(repo.git.line("rev-list", "--objects", "--disk-usage", *revisions))
+
+    waste = size(*(earlier.commit for earlier in shipped), f"^{commit}^{{tree}}")
+    return waste > CHUNK_BYTES // 4 and waste > size(commit) // 10
+
+
+def cached_chunks(cache: Path) -> list[str]:
+    """The chunks whose content a producer's or a worker's cache holds."""
+    sent = [chunks for each in shipped_from(PrivateRepo(cache / "git"))[-1:] for chunks in each.packs]
+    fetched = [marker.read_text().split() for marker in cache.glob("*/fetched-*")]
+    return [digest for chunks in (*sent, *fetched) for digest in chunks]

@@ -1,4 +1,6 @@
 import hashlib
+import secrets
+import threading
 
 from council.errors import CouncilError
 from council.store.connection import Connection
@@ -7,16 +9,25 @@ from council.store.connection import Connection
 UNCLAIMED_SECONDS = 3600
 
 
+class _Submission(threading.local):
+    """The chunks that one thread has stored or counted on, for the job that it is about to submit."""
+
+    def __init__(self) -> None:
+        self.id = secrets.token_hex(8)
+        self.digests: set[str] = set()
+
+
 class BlobStore:
     """Snapshots and copied files, in chunks keyed by content."""
 
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
+        self._submission = _Submission()
 
     def put(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()
         if not self.keep([digest]):
-            self._redis.call("SET", _key(digest), data, "NX", "EX", UNCLAIMED_SECONDS)
+            self._redis.script("keep", [_key(digest)], UNCLAIMED_SECONDS, self._submission.id, data)
         return digest
 
     def get(self, digest: str) -> bytes:
@@ -29,7 +40,18 @@ class BlobStore:
         return data
 
     def keep(self, digests: list[str]) -> bool:
-        return bool(self._redis.script("keep", [_key(digest) for digest in digests], UNCLAIMED_SECONDS))
+        self._submission.digests.update(digests)
+        chunks = [_key(digest) for digest in digests]
+        return bool(self._redis.script("keep", chunks, UNCLAIMED_SECONDS, self._submission.id))
+
+    def has(self, digests: list[str]) -> bool:
+        return not digests or bool(self._redis.call("EXISTS", *map(_key, digests)) == len(digests))
+
+    def abandon(self) -> None:
+        """Delete what this thread has stored, unless a job or another submission needs it."""
+        digests, self._submission.digests = self._submission.digests, set()
+        if digests:
+            self._redis.script("abandon", [_key(digest) for digest in digests], self._submission.id)
 
 
 def _key(digest: str) -> str:

@@ -72,7 +72,9 @@ class Connection:
         except redis.RedisError as error:
             raise self._explain(error) from None
 
-    def script(self, name: str, keys: Sequence[str], *arguments: str | float, logged: bool = False) -> Any:
+    def script(
+        self, name: str, keys: Sequence[str], *arguments: str | bytes | float, logged: bool = False
+    ) -> Any:
         """A `logged` one runs within `logged.lua`, whose arguments come first."""
         try:
             return self._register(name, logged)(keys, arguments)

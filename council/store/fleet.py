@@ -1,7 +1,9 @@
 """What holds across jobs: who is working, the main model, and which models have just failed."""
 
+import time
 from collections.abc import Sequence
 
+from council.errors import CouncilError
 from council.records.ballot import Consistency
 from council.records.base import FORMAT
 from council.records.result import Worker
@@ -70,6 +72,27 @@ class FleetStore:
 
     def check_writable(self) -> None:
         self._redis.call("SET", "council:probe", 1, "PX", 1)
+
+    def rewrite_file(self) -> None:
+        """Have Redis write its append-only file anew, without what was deleted, and wait until it has."""
+        while not self._start_rewrite():
+            time.sleep(0.05)  # The one that is running began too early.
+        while (info := self.server_info())["aof_rewrite_in_progress"] or info["aof_rewrite_scheduled"]:
+            time.sleep(0.02)
+        if info["aof_last_bgrewrite_status"] != "ok":
+            raise CouncilError(
+                "Redis could not shrink its file, which takes room for a copy of the jobs that are left. "
+                "Free some disk, and run `council gc` again."
+            )
+
+    def _start_rewrite(self) -> bool:
+        try:
+            self._redis.call("BGREWRITEAOF")
+        except CouncilError as error:
+            if "already in progress" not in str(error):
+                raise
+            return False
+        return True
 
     def server_info(self) -> dict[str, object]:
         return dict(self._redis.call("INFO"))

@@ -53,7 +53,8 @@ class JobStore:
         }
         given = {name: str(value) for name, value in fields.items() if value is not None}
         blobs = sorted(set(spec.project.blobs)) if spec.project else []
-        reply = self._redis.script("submit", [keys.job(spec.id)], json.dumps(given), json.dumps(blobs))
+        sources = sorted({spec.replay.job, *spec.replay.sources.values()}) if spec.replay else []
+        reply = self._redis.script("submit", [keys.job(spec.id)], *map(json.dumps, (given, blobs, sources)))
         if not reply:
             raise CouncilError("What the job builds on was deleted from Redis meanwhile. Submit it again.")
         if isinstance(reply, bytes):
@@ -83,9 +84,11 @@ class JobStore:
     def say(self, lease: Lease, kind: Literal["note", "warning"], text: str) -> None:
         self._writes.script("say", [lease.key], lease.token, kind, text)
 
-    def collect(self, older_than: timedelta) -> list[str]:
+    def collect(self, older_than: timedelta, *, skip_young: bool = False) -> list[str]:
+        """`skip_young` spares a look at each job that, by Redis's clock, was submitted too lately."""
         age = int(older_than.total_seconds() * 1000)
-        ids = [each.decode() for each in self._redis.call("ZRANGE", keys.JOBS, 0, -1)]
+        newest = ((self._redis.call("TIME")[0] + 1) * 1000 - age) * 1000 if skip_young else "+inf"
+        ids = [each.decode() for each in self._redis.call("ZRANGEBYSCORE", keys.JOBS, "-inf", newest)]
         return [each for each in ids if self._redis.script("collect", [keys.job(each)], age, FORMAT)]
 
     def starting_with(self, prefix: str, most: int) -> list[str]:

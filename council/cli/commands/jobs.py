@@ -1,8 +1,6 @@
 """Commands on jobs that exist."""
 
-import re
 from contextlib import suppress
-from datetime import timedelta
 from typing import Annotated
 
 from typer import Option
@@ -12,7 +10,6 @@ from council.cli.options import AsJson, JobName
 from council.errors import CouncilError
 
 LegId = Annotated[str | None, Option("--leg", metavar="ID", help="This leg, not the winner.")]
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def jobs(
@@ -132,15 +129,15 @@ def gc(
     as_json: AsJson = False,
 ) -> None:
     """Delete finished jobs, and the snapshots that only they needed."""
-    from council.repo.delivery.receipts import discard_receipts
+    from council.config.ages import parse_age
+    from council.producer.cleanup import delete_jobs
 
-    age = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])|0", older_than.strip().lower())
-    if not age:
-        raise CouncilError(
-            f"--older-than {older_than!r} should be a number and s, m, h, d or w, such as 30d."
-        )
-    deleted = output.connect().store.jobs.collect(timedelta(**{_UNITS[age[2] or "s"]: float(age[1] or 0)}))
-    discard_receipts(set(deleted))
+    try:
+        age = parse_age(older_than)
+    except ValueError as error:
+        raise CouncilError(f"--older-than {older_than!r} {error}.") from None
+    producer = output.connect()
+    deleted = delete_jobs(producer.store, age, embedded=producer.embedded)
     output.say(f"Deleted {len(deleted)} finished job{'' if len(deleted) == 1 else 's'}.")
     if as_json:
         output.as_json({"deleted": deleted})

@@ -35,7 +35,10 @@ class _Starter:
         self._key = idempotency_key
 
     def start(self, body: Body, make_draft: Callable[[], Draft]) -> Job:
-        job_id = self._once(self._key, body, make_draft) if self._key else self._producer.start(make_draft())
+        with self._producer.submitting():
+            job_id = (
+                self._once(self._key, body, make_draft) if self._key else self._producer.start(make_draft())
+            )
         self._response.headers["Location"] = f"/api/jobs/{job_id}"
         return self._producer.store.jobs.get(job_id)
 

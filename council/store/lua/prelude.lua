@@ -18,6 +18,7 @@
 --   council:inbox:WORKER     list    finished legs of the jobs that this worker coordinates
 --   council:requests:MODEL   set     requests in flight; council:cooldown:MODEL exists after a 429
 --   council:blob:DIGEST      string  a chunk; council:blob-users counts the jobs that need each
+--   council:blob:DIGEST:wanted       the submissions under way that need a chunk which no job has yet
 --   council:consistency      hash    for each judge's model, ballots read and how many agreed in both orders
 --   council:lock:DIGEST      string  the live job that works on a task list
 --   council:metrics          hash    counters for operators: a field is a name and its labels, one a line

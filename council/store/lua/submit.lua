@@ -1,6 +1,6 @@
 -- Store a job and queue it, all at once. Returns 0 if what it builds on is gone,
 -- or the id of the job that holds the lock it needs.
--- KEYS: job. ARGV: its fields and its chunks' digests, both as JSON.
+-- KEYS: job. ARGV, each as JSON: its fields, its chunks' digests, and the jobs whose legs it may reuse.
 local job, fields, blobs = KEYS[1], cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
 if redis.call('EXISTS', job) == 1 then return 1 end
 if fields.replay_of and redis.call('EXISTS', 'council:job:' .. fields.replay_of) == 0 then return 0 end
@@ -15,6 +15,7 @@ for field, value in pairs(fields) do redis.call('HSET', job, field, value) end
 if fields.deadline then add(job, 'deadline', now()) end
 for _, digest in ipairs(blobs) do
   redis.call('PERSIST', 'council:blob:' .. digest)
+  redis.call('DEL', 'council:blob:' .. digest .. ':wanted')
   add('council:blob-users', digest, 1)
 end
 local time = microseconds()
@@ -24,11 +25,13 @@ for _, origin in ipairs(cjson.decode(fields.origins)) do
 end
 redis.call('ZADD', 'council:ids', 0, fields.id)
 redis.call('ZADD', 'council:live:' .. fields.pool, fields.format, fields.id)
-if fields.replay_of then
-  local earlier = 'council:job:' .. fields.replay_of
-  local replays = cjson.decode(get(earlier, 'replays') or '[]')
-  table.insert(replays, fields.id)
-  redis.call('HSET', earlier, 'replays', cjson.encode(replays))
+for _, source in ipairs(cjson.decode(ARGV[3])) do
+  local earlier = 'council:job:' .. source
+  if redis.call('EXISTS', earlier) == 1 then
+    local replays = cjson.decode(get(earlier, 'replays') or '[]')
+    table.insert(replays, fields.id)
+    redis.call('HSET', earlier, 'replays', cjson.encode(replays))
+  end
 end
 enqueue(job)
 return 1
