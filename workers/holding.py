@@ -18,6 +18,8 @@ class Holding:
         self.lease = lease
         self.draining = False
         """Hand over at the next step boundary."""
+        self.progressed = asyncio.Event()
+        """A reply or a tool's result has been stored under this lease."""
         self._loop = loop
         self._interruption: asyncio.Future[Exception] = loop.create_future()
 

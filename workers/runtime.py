@@ -15,6 +15,7 @@ from workers.clock import AwakeLoop
 from workers.coordinator.coordinator import coordinate
 from workers.coordinator.inbox import Inbox
 from workers.holding import HandOver, Holding
+from workers.isolation import alone, is_suspect
 from workers.legs.runner import run_leg
 from workers.services import Services
 
@@ -42,7 +43,9 @@ class Runtime:
         ]
         self.draining = False
         self._held: dict[Holding, Future[None]] = {}
-        self._claiming = threading.Lock()
+        self._claiming = threading.Condition()
+        self._suspect: Holding | None = None
+        """The leg that has this worker to itself."""
         self._loop = AwakeLoop()
         self._loop.set_default_executor(ThreadPoolExecutor(16, thread_name_prefix="files"))
         self._inbox = Inbox(services, self._loop)
@@ -58,12 +61,27 @@ class Runtime:
     def claim(self, queue: str) -> Future[None] | None:
         """Start the queue's next work, if it has any."""
         with self._claiming:
+            # Waiting keeps the slot taken, so that further nudges go to other workers.
+            self._claiming.wait_for(lambda: self._suspect is None or queue in self.job_queues)
             if self.draining or not (lease := self.services.store.leases.claim(queue, self.services.id)):
                 return None
             holding = Holding(lease, self._loop)
+            if is_suspect(lease):
+                self._suspect = holding
             self._held[holding] = done = asyncio.run_coroutine_threadsafe(self._run(holding), self._loop)
         done.add_done_callback(lambda _: self._held.pop(holding))
         return done
+
+    def _reopen(self, suspect: Holding) -> None:
+        """Take other legs again. Off the loop, since a claim may hold the lock while Redis is slow."""
+
+        def reopen() -> None:
+            with self._claiming:
+                if self._suspect is suspect:
+                    self._suspect = None
+                    self._claiming.notify_all()
+
+        self._loop.run_in_executor(None, reopen)
 
     def answer_nudge(self, queue: str) -> None:
         """The body of the Celery task. A leg keeps the task's slot; a coordinator holds none."""
@@ -95,9 +113,7 @@ class Runtime:
         log.info("Claimed %s", name, extra={"action": "claimed"})
         try:
             try:
-                await (
-                    run_leg(services, holding) if lease.leg else coordinate(services, holding, self._inbox)
-                )
+                await self._work_on(holding)
                 log.info("Done with %s", name, extra={"action": "done"})
             except HandOver:
                 await services.patiently(services.store.leases.release, lease)
@@ -107,3 +123,17 @@ class Runtime:
         except Exception:
             # Its lease runs out, and it goes to another worker as if this one had died.
             log.exception("Dropped %s", name, extra={"action": "dropped"})
+        finally:
+            if holding is self._suspect:
+                self._reopen(holding)
+
+    async def _work_on(self, holding: Holding) -> None:
+        if holding.lease.leg is None:
+            await coordinate(self.services, holding, self._inbox)
+        elif holding is self._suspect:
+            held = self._held.copy()
+            others = {each: done for each, done in held.items() if each.lease.leg and each is not holding}
+            async with alone(self.services, holding, others, lambda: self._reopen(holding)):
+                await run_leg(self.services, holding)
+        else:
+            await run_leg(self.services, holding)

@@ -21,6 +21,8 @@ class Lease:
     token: str
     losses: int
     """How many workers have been lost while they held this work."""
+    lost_alone: bool = False
+    """One of them ran no other leg at the time."""
 
     @property
     def key(self) -> str:
@@ -37,8 +39,8 @@ class LeaseStore:
         terms = (worker_id, token, int(seconds * 1000))
 
         def lease_of(claimed: list[Any]) -> Lease:
-            job, leg, _, losses = claimed
-            return Lease(job.decode(), leg.decode() or None, token, losses)
+            job, leg, _, losses, lost_alone = claimed
+            return Lease(job.decode(), leg.decode() or None, token, losses, bool(lost_alone))
 
         def redo(claimed: list[Any] | None) -> Write | None:
             return Write("reclaim", [lease_of(claimed).key], (*terms, claimed[2])) if claimed else None
@@ -55,6 +57,9 @@ class LeaseStore:
 
     def release(self, lease: Lease) -> None:
         self._writes.script("release", [lease.key], lease.token)
+
+    def mark_alone(self, lease: Lease, alone: bool) -> None:
+        self._writes.script("mark_alone", [lease.key], lease.token, int(alone))
 
     def reap(self, job_id: str | None = None) -> None:
         self._writes.script("reap", [keys.job(job_id)] if job_id else [], redo=lambda _: None)

@@ -24,7 +24,6 @@ from workers.services import Services
 
 log = logging.getLogger(__name__)
 
-MOST_LOSSES = 3
 _SIGNAL_LAG_SECONDS = 0.5
 """How much later than its children a worker may hear that it is to stop."""
 
@@ -32,8 +31,11 @@ _SIGNAL_LAG_SECONDS = 0.5
 async def run_leg(services: Services, holding: Holding) -> None:
     lease, legs = holding.lease, services.store.legs
     assert lease.leg
-    if lease.losses >= MOST_LOSSES:
-        error = f"{lease.losses} workers were lost while running it, so it may be what kills them."
+    if lease.lost_alone:
+        error = (
+            f"{lease.losses} workers were lost while running it, the last with no other leg, "
+            "so it may be what kills them."
+        )
         return await services.patiently(
             legs.finish, lease, Ending(failure=Failure.INFRASTRUCTURE, error=error), None
         )

@@ -50,6 +50,8 @@ class Recorder:
             await self._store(step, changed)
             self._stored.append(step)
             self._patch = self._patch if patch is None else patch
+        if step.role in ("assistant", "tool"):
+            self._holding.progressed.set()
         is_final_reply = step.role == "assistant" and not step.calls
         if self._holding.draining and not is_final_reply:
             raise HandOver

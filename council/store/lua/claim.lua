@@ -1,4 +1,5 @@
--- Lease the next work in a queue. Returns its job id, leg id, attempt and losses, or nothing.
+-- Lease the next work in a queue. Returns nothing, or its job id, leg id, attempt and losses, and 1 if a
+-- worker was lost that ran nothing else.
 -- ARGV: queue, worker, token, lease in ms.
 local queue, worker, token, lease_ms = unpack(ARGV)
 local ready = 'council:ready:' .. queue
@@ -11,4 +12,5 @@ redis.call('ZREM', 'council:since:' .. queue, work)
 count(waited, 'waited_ms', kind_of(work))
 count(1, 'waits', kind_of(work), math.ceil(math.log(math.max(1, waited)) / math.log(2)))
 redis.call('HSET', 'council:clocks', queue, math.max(tonumber(turn), num('council:clocks', queue)))
-return {get(get(work, 'job'), 'id'), get(work, 'leg') or '', num(work, 'attempt'), num(work, 'losses')}
+local job, leg = get(get(work, 'job'), 'id'), get(work, 'leg') or ''
+return {job, leg, num(work, 'attempt'), num(work, 'losses'), num(work, 'lost_alone')}

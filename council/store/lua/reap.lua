@@ -8,6 +8,7 @@ for _, work in ipairs(redis.call('ZRANGEBYSCORE', LEASES, '-inf', now())) do
       requeue(work, 'handed-over')
     else
       add(work, 'losses', 1)
+      if get(work, 'alone') == get(work, 'token') then redis.call('HSET', work, 'lost_alone', 1) end
       count(1, 'takeovers', kind_of(work))
       requeue(work, 'lost')
     end
