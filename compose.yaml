@@ -12,6 +12,8 @@ services:
       - redis-server
       - --appendonly
       - "yes"
+      - --appendfsync
+      - always
       - --maxmemory
       - ${REDIS_MAXMEMORY:-4gb}
       - --maxmemory-policy

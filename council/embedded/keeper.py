@@ -18,6 +18,7 @@ OPTIONS = {
     "pidfile": "redis.pid",
     "save": "",
     "appendonly": "yes",
+    "appendfsync": "always",
     # A snapshot at the head of the file could not be opened by an older Redis.
     "aof-use-rdb-preamble": "no",
 }

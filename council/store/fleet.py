@@ -8,7 +8,7 @@ from council.records.ballot import Consistency
 from council.records.base import FORMAT
 from council.records.result import Worker
 from council.store import keys
-from council.store.connection import Connection
+from council.store.connection import Connection, Forbidden
 
 UNHEALTHY_SECONDS = 120
 
@@ -93,6 +93,14 @@ class FleetStore:
                 raise
             return False
         return True
+
+    def server_setting(self, name: str) -> str | None:
+        """None if the server will not say, as managed ones do not."""
+        try:
+            found = self._redis.call("CONFIG", "GET", name)
+        except Forbidden:
+            return None
+        return found[1].decode() if found else None
 
     def server_info(self) -> dict[str, object]:
         return dict(self._redis.call("INFO"))

@@ -89,6 +89,7 @@ def test_its_commands_make_a_fleet(tmp_path, repo):
             assert client.wait(ask(client, "a", "b"), timeout=60).answer == "pears"
         server = store.fleet.server_info()
         assert (server["aof_enabled"], server["maxmemory_policy"]) == (1, "noeviction")
+        assert store.fleet.server_setting("appendfsync") == "always"
         for process in (*workers, service):
             process.terminate()
         assert [process.wait(30) for process in (*workers, service)] == [0, 0, 0]

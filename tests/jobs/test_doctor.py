@@ -41,6 +41,7 @@ def test_live_tries_each_model_on_its_own_and_leaves_no_mark(council, fleet, cli
     assert re.match("problem: .*`tools = false`", found["openai/lazy (live)"])
     assert re.match("problem: .*HTTP 401", found["openai/locked (live)"])
     assert found["cost"].startswith(f"ok: {fleet.provider.billed:,} tokens")
+    assert re.match("warning: `appendfsync` is everysec", found["redis"])
     assert len(fleet.provider.to("spare")) == 2, "the main model is tried, and stands in for nobody"
     assert (council("show", "--json").json["id"], client.stats()) == (last, stats)
 
@@ -66,6 +67,7 @@ def test_plain_doctor_starts_a_worker_and_shows_ollamas_context(embedded, repo):
         assert len(embedded("workers", "--json", **variables).json) == 1
         refusal = embedded("run", "fanout", "Hello?", expect=1, **variables).err
     assert found["workers"].startswith("ok")
+    assert found["redis"].startswith("ok")
     assert re.match(r"warning: .*4,096 tokens.*Raise `context`", found["ollama/coder"])
     assert all("openrouter/MAKER/NAME" in text for text in (found["openrouter/noslash"], refusal))
     assert ollama.to("/api/chat") == router.requests == []

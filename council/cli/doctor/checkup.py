@@ -93,6 +93,11 @@ def _redis(producer: Producer) -> Iterator[Finding]:
         yield Finding("ok", "redis", f"{where}, version {version}")
     if not info.get("aof_enabled"):
         yield Finding("warning", "redis", "A restart would lose paid work. Set `appendonly yes`.")
+    elif (syncs := producer.store.fleet.server_setting("appendfsync")) != "always":
+        state = f"`appendfsync` is {syncs}" if syncs else "It does not say whether it syncs every write"
+        yield Finding(
+            "warning", "redis", f"{state}, so a crash may lose its last writes. Set `appendfsync always`."
+        )
     if info.get("maxmemory_policy") != "noeviction":
         yield Finding(
             "warning", "redis", "When full it would drop paid work. Set `maxmemory-policy noeviction`."
