@@ -7,12 +7,14 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 from redis.connection import parse_url
 
+from council.store.sentinel import parse_sentinels
+
 CLAIM_TASK = "council.claim"
 
 
 def celery_app(redis_url: str) -> Celery:
     app = Celery("council", set_as_current=False)
-    broker_url, tls = _broker(redis_url)
+    broker_url, tls, sentinel_options = _broker(redis_url)
     app.conf.update(
         # Celery lets CELERY_BROKER_URL override `broker_url`, and users have their own.
         broker_read_url=broker_url,
@@ -29,6 +31,7 @@ def celery_app(redis_url: str) -> Celery:
             # A nudge is not worth waiting for, nor keeping a copy of, which a full Redis would refuse.
             "max_retries": 0,
             "ack_emulation": False,
+            **sentinel_options,
         },
         accept_content=["json"],
         # Leases do the redelivering: with late acks Celery would run a long leg twice.
@@ -51,18 +54,33 @@ def nudge(app: Celery, queue: str) -> None:
         return
 
 
-def _broker(redis_url: str) -> tuple[str, dict[str, Any] | None]:
-    """The same server, as kombu spells it."""
+def _broker(redis_url: str) -> tuple[str, dict[str, Any] | None, dict[str, Any]]:
+    """The same server as kombu spells it: its URL, its TLS options, and its transport options."""
+    if sentinels := parse_sentinels(redis_url):
+        login = _login(sentinels.login)
+        urls = [f"sentinel://{login}{_address(*each)}/{sentinels.db}" for each in sentinels.addresses]
+        transport = {"master_name": sentinels.master, "sentinel_kwargs": sentinels.sentinel_options}
+        return ";".join(urls), None if sentinels.tls is None else _tls(sentinels.tls), transport
     options = parse_url(redis_url)  # type: ignore[no-untyped-call]
+    login, db = _login(options), options.get("db", 0)
+    if "path" in options:
+        return f"redis+socket://{login}{quote(options['path'])}?virtual_host={db}", None, {}
+    url = f"redis://{login}{_address(options.get('host', 'localhost'), options.get('port', 6379))}/{db}"
+    return url, _tls(options) if redis_url.startswith("rediss:") else None, {}
+
+
+def _login(options: dict[str, Any]) -> str:
     # Quoted afresh: kombu reads a ; as the start of a second URL.
     user, password = (quote(options.get(name, ""), safe="") for name in ("username", "password"))
-    login, db = f"{user}:{password}@" if password else "", options.get("db", 0)
-    if "path" in options:
-        return f"redis+socket://{login}{quote(options['path'])}?virtual_host={db}", None
-    host = options.get("host", "localhost")
-    address = f"redis://{login}{f'[{host}]' if ':' in host else host}:{options.get('port', 6379)}/{db}"
-    if not redis_url.startswith("rediss:"):
-        return address, None
+    return f"{user}:{password}@" if password else ""
+
+
+def _address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _tls(options: dict[str, Any]) -> dict[str, Any]:
     # kombu's own default for rediss:// is not to check the certificate.
-    tls = {name: value for name, value in options.items() if name.startswith("ssl_")}
-    return address, {"ssl_cert_reqs": "required"} | tls
+    return {"ssl_cert_reqs": "required"} | {
+        name: options[name] for name in options if name.startswith("ssl_")
+    }

@@ -12,7 +12,8 @@ MIN_SECRET_LENGTH = 8
 
 KEY_SHAPE = re.compile(r"(?<![\w/.-])(?:sk-[\w-]{20,}|AIza[\w-]{30,}|(?:gsk_|hf_|xai-)[A-Za-z0-9]{30,})")
 # A Redis URL on its own has no other use for an @, so even a password typed unescaped is found.
-_REDIS_PASSWORD = re.compile(r"\A(\s*(?:rediss?|unix)://[^:/@]*:)(.*)@", re.DOTALL)
+_REDIS_PASSWORD = re.compile(r"\A(\s*(?:rediss?(?:\+sentinel)?|unix)://[^:/@]*:)(.*)@", re.DOTALL)
+_SENTINEL_PASSWORD = re.compile(r"([?&]sentinel_password=)(.*?)(?=&(?:ssl|sentinel)_\w+=|\s|\Z)")
 _URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)(?!\d+/)(?:(?!://)\S){1,512}@")
 _URL_TOKEN = re.compile(r"(://)[^\s:/@]+@")
 _QUERY_SECRET = re.compile(r"([?&][\w-]{0,32}(?:password|key|token|secret)=)[^\s&#\"']+", re.IGNORECASE)
@@ -20,6 +21,7 @@ _QUERY_SECRET = re.compile(r"([?&][\w-]{0,32}(?:password|key|token|secret)=)[^\s
 
 def mask_url(url: str) -> str:
     """Hide the credentials of a URL, or of every URL in a text. The URL need not be well formed."""
+    url = _SENTINEL_PASSWORD.sub(rf"\1{MASK}", url)
     url = _REDIS_PASSWORD.sub(rf"\1{MASK}@", url)
     url = _URL_PASSWORD.sub(rf"\1{MASK}@", url)
     url = _URL_TOKEN.sub(rf"\1{MASK}@", url)
@@ -33,6 +35,7 @@ def mask_secrets(text: str, settings: Settings, environ: Mapping[str, str]) -> s
     if settings.redis_url:
         redis_urls.append(settings.redis_url.get_secret_value())
     passwords = {found[2] for url in redis_urls if (found := _REDIS_PASSWORD.match(url))}
+    passwords |= {found[2] for url in redis_urls if (found := _SENTINEL_PASSWORD.search(url))}
     # Longest first, since one secret may begin with another.
     for secret in sorted(keys | passwords, key=len, reverse=True):
         if len(secret) >= MIN_SECRET_LENGTH:

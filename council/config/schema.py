@@ -45,8 +45,10 @@ def _without_password(url: str) -> str:
 
 
 def _redis_url(url: SecretStr) -> SecretStr:
-    if not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
-        raise ValueError("should start with redis://, rediss:// or unix://")
+    if not re.match(r"(rediss?(\+sentinel)?|unix)://", url.get_secret_value()):
+        raise ValueError(
+            "should start with redis://, rediss://, unix://, redis+sentinel:// or rediss+sentinel://"
+        )
     return url
 
 

@@ -1,5 +1,7 @@
 """The Redis client, the Lua scripts, and Redis's failures in words a user can act on."""
 
+import re
+import threading
 import time
 from collections.abc import Sequence
 from functools import cache
@@ -9,16 +11,20 @@ from urllib.parse import urlsplit
 
 import redis
 from redis.backoff import NoBackoff
-from redis.exceptions import NoPermissionError
+from redis.exceptions import MasterDownError, NoPermissionError
 from redis.retry import Retry
+from redis.sentinel import MasterNotFoundError
 
 from council.config.masking import mask_url
 from council.errors import CouncilError
+from council.store.sentinel import parse_sentinels
 
 LONGEST_BLOCK_SECONDS = 1
 DURABLE_SECONDS = 2
 # A write that even a full Redis takes, since it begins by deleting.
 _TOUCH = "redis.call('DEL', 'council:probe') redis.call('SET', 'council:probe', 1, 'PX', 1000)"
+# What a master says once it is deposed or cut off from its replicas. Redis 6.2 wraps these in script errors.
+_NOT_MASTER = re.compile(r"READONLY|MASTERDOWN|NOREPLICAS|UNBLOCKED|good replicas|min-replicas")
 
 
 class StoreUnavailable(CouncilError):
@@ -36,17 +42,21 @@ class LeaseLost(Exception):
 class Connection:
     def __init__(self, url: str) -> None:
         self.url = url
+        self._closed = threading.Event()
+        options: dict[str, Any] = {
+            "protocol": 2,
+            "socket_timeout": LONGEST_BLOCK_SECONDS + 9,
+            "socket_connect_timeout": 3,
+            "max_connections": 1024,
+            # One more try replaces a connection that went stale; longer waits are the caller's choice.
+            "retry": Retry(NoBackoff(), 1),
+        }
         try:
-            _check_escaping(url)
-            self._redis = redis.Redis.from_url(
-                url,
-                protocol=2,
-                socket_timeout=LONGEST_BLOCK_SECONDS + 9,
-                socket_connect_timeout=3,
-                max_connections=1024,
-                # One more try replaces a connection that went stale; longer waits are the caller's choice.
-                retry=Retry(NoBackoff(), 1),
-            )
+            if sentinels := parse_sentinels(url):
+                self._redis = sentinels.client(self._closed, **options)
+            else:
+                _check_escaping(url)
+                self._redis = redis.Redis.from_url(url, **options)
             # Made but not connected, so that an unknown option in the URL shows here.
             self._redis.connection_pool.make_connection()
         except (ValueError, TypeError, redis.RedisError):
@@ -102,6 +112,7 @@ class Connection:
         return bool(confirmed >= replicas)
 
     def close(self) -> None:
+        self._closed.set()
         self._redis.close()
 
     def _explain(self, error: redis.RedisError) -> Exception:
@@ -112,19 +123,34 @@ class Connection:
             return StoreUnavailable(f"{where} may have lost writes, which workers are making good.")
         if isinstance(error, redis.AuthenticationError):
             return CouncilError(f"{where} refused the password. Check COUNCIL_REDIS_URL.")
+        if isinstance(error, MasterNotFoundError):
+            return _no_master(where, said)
         if "maxmemory" in said:
             return StoreUnavailable(
                 f"{where} is full. Free memory with `council gc --older-than 7d`, or raise its maxmemory."
             )
         if "MISCONF" in said:
             return StoreUnavailable(f"{where} cannot write to its disk, which may be full: {said}")
-        if isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.ReadOnlyError):
+        if isinstance(error, redis.ReadOnlyError | MasterDownError) or _NOT_MASTER.search(said):
+            self._redis.connection_pool.disconnect(inuse_connections=False)  # The address may have moved.
+            return StoreUnavailable(f"{where} takes no writes for now: {said}")
+        if isinstance(error, redis.ConnectionError | redis.TimeoutError):
             return StoreUnavailable(
                 f"Cannot reach {where}: {said} Is it running, and is COUNCIL_REDIS_URL right?"
             )
         if isinstance(error, NoPermissionError) or "unknown command" in said:
             return Forbidden(f"{where} does not allow a command (council needs Redis 6.2 or newer): {said}")
         return CouncilError(f"{where} refused a command (council needs Redis 6.2 or newer): {said}")
+
+
+def _no_master(where: str, said: str) -> CouncilError:
+    """`said` lists each sentinel that failed, and how."""
+    if "AuthenticationError" in said:
+        return CouncilError(f"{where}: a sentinel refused the password. Check sentinel_password in the URL.")
+    return StoreUnavailable(
+        f"Cannot reach {where}: no sentinel names a live master. A failover may be under way. "
+        "If not, check the sentinels' addresses and the master's name in COUNCIL_REDIS_URL."
+    )
 
 
 def _check_escaping(url: str) -> None:
