@@ -5,20 +5,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.support.report import Figure
-from benchmarks.support.workloads import PATIENCE
 from tests.chaos.storm import Storm
 from tests.support.fleet import Fleet
+from tests.support.sentinel import ReplicatedRedis
 
-JOBS = 200
-ROUNDS = 3
+JOBS = 1000
+ROUNDS = 5
+PATIENCE = 1200
+"""Seconds for the backlog after the last fault. A job that is only slow must not count as lost."""
 
 
 def measure(folder: Path) -> Iterator[Figure]:
-    with Fleet(folder) as fleet:
+    with Fleet(folder, redis=ReplicatedRedis(folder / "redis")) as fleet:
         audit = Storm(fleet, seed=0).run(JOBS, ROUNDS, PATIENCE)
     yield Figure(
-        f"{JOBS} jobs through {ROUNDS} kills, {ROUNDS} freezes and {ROUNDS} Redis restarts",
+        f"{JOBS:,} jobs through {ROUNDS} each of kills, freezes, Redis restarts and failovers",
         f"{len(fleet.provider.requests):,} requests, {audit.takeovers} takeovers of legs, "
+        f"{audit.writes_lost:,} lost writes sent again, "
         f"{audit.stopped_by_budget} jobs stopped by their budget",
     )
     for what, broken in (
@@ -29,4 +32,6 @@ def measure(folder: Path) -> Iterator[Figure]:
     ):
         for finding in broken:
             print(f"{what}: {finding}", file=sys.stderr)
-        yield Figure(what, str(len(broken)), "0", not broken)
+        # The table gets each cause in brief. The lines after it are the job's history.
+        causes = " ".join(finding.splitlines()[0].replace("|", "/")[:200] for finding in broken[:3])
+        yield Figure(what, f"{len(broken)}: {causes}" if broken else "0", "0", not broken)

@@ -3,6 +3,7 @@
 import signal
 from threading import Event
 
+from council.store import keys
 from tests.support.fleet import (
     ask,
     compete,
@@ -88,22 +89,52 @@ def test_a_frozen_coordinator_is_replaced_and_wakes_to_no_effect(own_fleet, own_
     until(lambda: len(fleet.store.fleet.workers()) == 2)
 
 
-def test_a_leg_that_loses_three_workers_fails_and_is_not_recovered(own_fleet, own_client):
-    fleet, over = own_fleet, Event()
-    fleet.models.update(poison=after(over, says("late")), sound=says("sound"), main=says("rescued"))
-    job_id = ask(own_client, "sound", "poison", main="openai/main", max_concurrency=1)
+def test_a_leg_that_kills_workers_fails_alone_and_is_not_recovered(own_fleet, own_client):
+    fleet, over, spared = own_fleet, Event(), Event()
+    fleet.models.update(
+        poison=after(over, says("late")), sound=after(spared, says("sound")), main=says("rescued")
+    )
+    job_id = ask(own_client, "poison", "sound", main="openai/main")
     for lost in (1, 2, 3):
         worker = fleet.start_worker(wait=False)
-        until(lambda: len(fleet.provider.to("poison")) == lost)  # noqa: B023
+        # Twice they run together. Then the poisonous one is first in the queue, and runs alone.
+        until(lambda: len(fleet.provider.requests) == min(2 * lost, 5))  # noqa: B023
         fleet.kill(worker)
         expire_leases(fleet)
         fleet.store.leases.reap()
-    fleet.start_worker(wait=False)
+    spared.set()
+    fleet.start_worker(slots=1, wait=False)
     job = own_client.wait(job_id, timeout=60)
     over.set()
 
     assert (job.answer, leg_on(job, "poison").failure) == ("sound", "infrastructure")
-    assert [request.model for request in fleet.provider.requests] == ["sound", *["poison"] * 3]
+    assert [leg_on(job, name).takeovers for name in ("poison", "sound")] == [3, 2]
+    assert [len(fleet.provider.to(name)) for name in ("poison", "sound", "main")] == [3, 3, 0]
+
+
+def test_a_suspect_waits_for_its_neighbours_step_and_lets_it_back_in_after_its_own(fleet, client):
+    suspected, cleared, provider = Event(), Event(), fleet.provider
+    fleet.models.update(
+        neighbour=turns(after(suspected, calls("ls")), says("apples")),
+        suspect=in_order(
+            after(cleared, says("lost")), after(0.2, calls("ls")), after(cleared, says("apples"))
+        ),
+    )
+    job_id = ask(client, "neighbour", "suspect", repo=".")
+    provider.wait_for(lambda: len(provider.requests) == 2)
+    key = keys.leg(job_id, leg_on(client.get(job_id), "suspect").id)
+    fleet.store.connection.call("HSET", key, "losses", 1, "token", "of a worker that died")
+    fleet.store.connection.call("ZADD", "council:v1:leases", 0, key)
+    until(lambda: fleet.store.connection.call("HGET", key, "losses") == b"2")
+    until(lambda: fleet.store.connection.call("HGET", key, "state") == b"running")
+    suspected.set()
+    provider.wait_for(lambda: len(provider.to("neighbour")) == 2)
+    cleared.set()
+
+    assert client.wait(job_id, timeout=60).answer == "apples"
+    before, afterwards = provider.to("neighbour")
+    alone = provider.to("suspect")[1]
+    assert before.ended <= alone.started < alone.ended <= afterwards.started
 
 
 def test_sigterm_hands_over_at_the_step_boundary_or_before_docker_would_kill(own_fleet, own_client):

@@ -9,7 +9,18 @@ import pytest
 from council.errors import CouncilError
 from council.store import Store, keys
 from council.store.leases import LEASE_SECONDS
-from tests.support.fleet import COUNCIL, Fleet, ask, compete, descendants, is_gone, leg_on, roster, until
+from tests.support.fleet import (
+    COUNCIL,
+    Fleet,
+    ask,
+    compete,
+    descendants,
+    is_gone,
+    leg_on,
+    models,
+    roster,
+    until,
+)
 from tests.support.provider import after, calls, prefers, runs, says, turns
 
 
@@ -98,6 +109,41 @@ def test_a_leg_whose_admission_redis_forgot_is_admitted_again(fleet, client):
     )
     release.set()
     assert [leg.status for leg in client.wait(job_id, timeout=60).legs] == ["done", "done"]
+
+
+def test_a_redis_that_forgets_a_legs_whole_run_costs_no_step_and_no_worker(own_fleet, own_client):
+    fleet, back = own_fleet, Event()
+    steps = [calls("bash", command=f"echo {word} >> log.txt") for word in ("one", "two")]
+    fleet.models["coder"] = turns(*steps, after(back, calls("ls")), says("Done."))
+    job_id = own_client.submit("Log.", strategy="solo", repo=".", models=models("coder"))
+    cut = fleet.redis.checkpoint()
+    fleet.start_worker(wait=False, COUNCIL_KEEP="2s")
+    fleet.provider.wait_for(lambda: len(fleet.provider.requests) == 3)
+    fleet.redis.roll_back(cut)
+    back.set()
+    job = own_client.wait(job_id, timeout=60)
+
+    assert [request.turn for request in fleet.provider.requests] == [0, 1, 2, 3]
+    assert (job.usage.spent, job.usage.estimated) == (fleet.provider.billed, False)
+    assert job.answer.endswith("+one\n+two\n")
+    assert [leg.takeovers for leg in job.legs] == [0]
+    # `keep` left the job while it ran, and now deletes it.
+    until(lambda: not fleet.store.connection.call("KEYS", "council:[jb]*"))
+
+
+def test_steps_that_only_the_leg_remembers_are_stored_again(fleet, client):
+    cut = Event()
+    fleet.models["coder"] = turns(calls("bash", command="touch new"), after(cut, says("Done.")))
+    job_id = client.submit("Touch.", strategy="solo", repo=".", models=models("coder"))
+    fleet.provider.wait_for(lambda: len(fleet.provider.requests) == 2)
+    [leg] = client.get(job_id).legs
+    stored = fleet.store.legs.transcript(job_id, leg.id, 1)
+    fleet.store.connection.call("LTRIM", keys.transcript(job_id, leg.id, 1), 0, 0)
+    cut.set()
+
+    assert [each.takeovers for each in client.wait(job_id, timeout=60).legs] == [0]
+    assert fleet.store.legs.transcript(job_id, leg.id, 1)[:-1] == stored
+    assert len(fleet.provider.requests) == 2
 
 
 def test_tls_and_an_odd_password_work_and_are_masked(tmp_path, repo):

@@ -64,11 +64,12 @@ def run_council(*arguments, cwd, env, expect=0, stdin=b""):
 
 
 class Fleet:
-    def __init__(self, folder, password=None, certificate=None):
+    def __init__(self, folder, password=None, certificate=None, *, redis=None):
+        """`redis` takes the place of a plain server."""
         self.folder = Path(folder)
         self.provider = Provider()
         self.models = self.provider.models
-        self.redis = RedisServer(self.folder / "redis", password, certificate)
+        self.redis = redis or RedisServer(self.folder / "redis", password, certificate)
         self._workers = []
         self._open = ExitStack()
 

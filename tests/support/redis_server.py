@@ -1,10 +1,12 @@
 """A real Redis for one test, on a port and a folder of its own."""
 
 import functools
+import os
 import socket
 import subprocess
 import time
 from pathlib import Path
+from unittest import mock
 from urllib.parse import quote
 
 import platformdirs
@@ -20,7 +22,15 @@ SHARED_CACHE = platformdirs.user_cache_path("council")
 
 @functools.cache
 def redis_program():
-    """A test that lets council start its own Redis puts this program's folder on PATH."""
+    """A test that lets council start its own Redis puts this program's folder on PATH.
+
+    TEST_REDIS_SERVER chooses another: a program's path, or a version to fetch from conda-forge.
+    """
+    if chosen := os.environ.get("TEST_REDIS_SERVER"):
+        if "/" in chosen:
+            return Path(chosen).absolute()
+        with mock.patch.dict(os.environ, PATH=""):
+            return find_program(["redis-server"], f"redis-server={chosen}", print, cache=SHARED_CACHE)
     return find_program(["redis-server", "valkey-server"], "redis-server", print, cache=SHARED_CACHE)
 
 
@@ -31,8 +41,9 @@ def free_port():
 
 
 class RedisServer:
-    def __init__(self, folder, password=None, certificate=None):
+    def __init__(self, folder, password=None, certificate=None, options=()):
         """With `certificate`, a PEM file that also holds its key, it speaks only TLS."""
+        self.options = list(options)
         self.certificate = certificate
         self.folder = Path(folder)
         self.password = password
@@ -66,16 +77,36 @@ class RedisServer:
         self.process.kill()
         self.process.wait()
 
-    def _launch(self):
-        self.folder.mkdir(parents=True, exist_ok=True)
+    def call(self, *command):
+        with redis.Redis.from_url(self.url, protocol=2) as client:
+            return client.execute_command(*command)
+
+    def checkpoint(self):
+        """How long its append-only file is now, for `roll_back`."""
+        return self._append_only_file().stat().st_size
+
+    def roll_back(self, checkpoint):
+        """Kill it and start it without what was written since, as after a power cut."""
+        self.kill()
+        os.truncate(self._append_only_file(), checkpoint)
+        self.start()
+
+    def _append_only_file(self):
+        return max(self.folder.rglob("*.aof"), key=lambda file: ".incr." in file.name)
+
+    def _arguments(self):
         options = ["--port", str(self.port), "--bind", "127.0.0.1", "--dir", self.folder, "--save", ""]
         options += ["--appendonly", "yes", "--requirepass", self.password or ""]
         if pem := self.certificate:
             options += ["--port", "0", "--tls-port", str(self.port), "--tls-auth-clients", "no"]
             options += ["--tls-cert-file", pem, "--tls-key-file", pem]
+        return [*options, *self.options]
+
+    def _launch(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "redis.log").open("ab") as log:
             self.process = subprocess.Popen(
-                [redis_program(), *options], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                [redis_program(), *self._arguments()], stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
         while self.process.poll() is None:
             if self._answers():
@@ -89,7 +120,7 @@ class RedisServer:
                 info = client.info()
         except redis.RedisError:
             return False
-        return info["process_id"] == self.process.pid and not info["loading"]
+        return info["process_id"] == self.process.pid and not info.get("loading")
 
     def _failure(self):
         return RuntimeError(f"Redis did not start:\n{(self.folder / 'redis.log').read_text()}")
