@@ -34,3 +34,8 @@ def _under_home(folder: str, platform_default: Callable[[str], Path]) -> Path:
     if home := os.environ.get("COUNCIL_HOME", "").strip():
         return (Path(home).expanduser() / folder).resolve()
     return platform_default("council")
+
+
+def is_overlay(path: str) -> bool:
+    """Whether this path in a repository is someone's own settings. Some file systems ignore case."""
+    return path.rpartition("/")[2].lower() == OVERLAY_NAME

@@ -255,6 +255,7 @@ class Settings(Value):
     copy_files: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
         default=(), validation_alias=AliasChoices("copy", "copy_files")
     )
+    history: bool = True
     sandbox: Literal["auto", "required", "off"] = "auto"
 
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None

@@ -163,6 +163,8 @@ def _overreach(repository: Settings, user: Settings, overrides: list[Layer]) -> 
     strength = ["off", "auto", "required"].index
     if "sandbox" in given and strength(repository.sandbox) < max(strength("auto"), strength(user.sandbox)):
         reasons["sandbox"] = "would weaken the sandbox"
+    if "history" in given and repository.history and not user.history:
+        reasons["history"] = "would show members the history that you turned off"
     if any(facts.price for facts in repository.models.values()):
         reasons["models"] = "holds a price, and so decides what cost you are shown"
     in_force = "budget_tokens" in given and not any(layer.gives("budget_tokens") for layer in overrides)

@@ -82,6 +82,7 @@ class Base:
             ref=self._task.ref,
             copy=self.settings.copy_files,
             leave_out=inside,
+            history=False,  # An earlier commit may hold the hidden files, or the answer.
         )
         for notice in taken.notices if self._task.repo else ():
             self._producer.notify(f"{self._task.name}: {notice}")

@@ -28,6 +28,19 @@ class Snapshot(Value):
     """The git packs that hold it, oldest first, each as the digests of its chunks."""
 
 
+class History(Value):
+    """The commit that a snapshot was taken on, with its ancestors and their tags."""
+
+    head: str
+    object_format: str = "sha1"
+    packs: tuple[tuple[str, ...], ...]
+    """Git packs, each as the digests of its chunks. They lack what the snapshot's packs hold."""
+    shallow: tuple[str, ...] = ()
+    """The commits whose parents are left out."""
+    tags: tuple[str, ...] = ()
+    """The chunks of a `packed-refs` file."""
+
+
 class CopiedFile(Value):
     """An ignored file that `--copy` let in."""
 
@@ -38,6 +51,7 @@ class CopiedFile(Value):
 
 class Project(Value):
     snapshot: Snapshot
+    history: History | None = None
     checkout: str
     """The repository's root on the producer's machine."""
     copies: tuple[CopiedFile, ...] = ()
@@ -53,7 +67,8 @@ class Project(Value):
 
     @property
     def blobs(self) -> list[str]:
-        chunked = [*self.snapshot.packs, *(file.chunks for file in self.copies)]
+        history = [*self.history.packs, self.history.tags] if self.history else []
+        chunked = [*self.snapshot.packs, *history, *(file.chunks for file in self.copies)]
         return [digest for chunks in chunked for digest in chunks]
 
 

@@ -22,6 +22,8 @@ class Stored(NamedTuple):
 
 @dataclass
 class Listing:
+    commit: str | None = None
+    """The one that these files are, or were checked out from."""
     on_disk: dict[str, int] = field(default_factory=dict)
     """Sizes by path."""
     stored: list[Stored] = field(default_factory=list)
@@ -45,7 +47,7 @@ def some(paths: Iterable[str], limit: int = 5) -> str:
 
 def list_checkout(root: Path) -> Listing:
     """Tracked files as they are now, and untracked files that are not ignored."""
-    git, listing = reading(root), Listing()
+    git, listing = reading(root), Listing(head_of(root))
     for record in git.records("ls-files", "-z", "-t", "--stage"):
         details, path = record.split("\t", 1)
         tag, mode, object_id, _ = details.split()
@@ -75,11 +77,21 @@ def _add_submodule(listing: Listing, root: Path, path: str) -> None:
     listing.left_out += [f"{path}/{name}" for name in inner.left_out]
 
 
+def head_of(root: Path) -> str | None:
+    """None before the first commit."""
+    try:
+        return reading(root).line("rev-parse", "--verify", "--quiet", "HEAD")
+    except GitError as error:
+        if error.status == 1:
+            return None
+        raise
+
+
 def list_commit(root: Path, ref: str) -> Listing:
     git, listing = reading(root), Listing()
     try:
         named = git.line("rev-parse", "--verify", "--quiet", "--end-of-options", ref)
-        commit = git.line("rev-parse", "--verify", "--quiet", f"{named}^{{commit}}")
+        listing.commit = commit = git.line("rev-parse", "--verify", "--quiet", f"{named}^{{commit}}")
         records = git.records("ls-tree", "-r", "-z", commit)
     except GitError as error:
         raise CouncilError(
@@ -96,22 +108,32 @@ def list_commit(root: Path, ref: str) -> Listing:
     return listing
 
 
-class Exporter:
-    """Writes files out of the user's git objects with the line endings that their checkout would give them.
+def object_format(root: Path) -> str:
+    return reading(root).line("rev-parse", "--show-object-format")
 
-    It has a git directory of its own, so none of their filters runs and a partial clone fetches nothing.
+
+def borrow_objects(root: Path, git_directory: Path, files: Path | None = None) -> Git:
+    """Git on a new directory that reads the user's objects, and must write none.
+
+    None of their filters runs there, and a partial clone fetches nothing.
     """
+    git_directory.mkdir()
+    work_tree = {"GIT_WORK_TREE": str(files)} if files else {}
+    git = Git(files or git_directory, {"GIT_DIR": str(git_directory), **work_tree})
+    git.run("init", "--quiet", "--template=", f"--object-format={object_format(root)}")
+    objects = root / reading(root).line("rev-parse", "--git-path", "objects")
+    (git_directory / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")
+    return git
+
+
+class Exporter:
+    """Writes files out of the user's git objects, with the line endings of their checkout."""
 
     def __init__(self, root: Path, scratch: Path) -> None:
         self.files = scratch / "files"
         self.files.mkdir()
         self._user = reading(root)
-        self._git = Git(self.files, {"GIT_DIR": str(scratch / "git"), "GIT_WORK_TREE": str(self.files)})
-        self._git.run(
-            "init", "--quiet", "--template=", f"--object-format={self._ask('--show-object-format')}"
-        )
-        objects = root / self._ask("--git-path", "objects")
-        (scratch / "git/objects/info/alternates").write_bytes(bytes(objects) + b"\n")
+        self._git = borrow_objects(root, scratch / "git", self.files)
 
     def sizes(self, stored: list[Stored]) -> dict[str, int]:
         """Sizes by path, of the files whose content is in the repository."""
@@ -125,9 +147,6 @@ class Exporter:
         for name, default in (("core.autocrlf", "false"), ("core.eol", "native")):
             self._git.run("config", name, self._user.line("config", "--default", default, "--get", name))
         self._git.run("checkout-index", "--all")
-
-    def _ask(self, *question: str) -> str:
-        return self._user.line("rev-parse", *question)
 
 
 def uncommitted(root: Path) -> list[str]:

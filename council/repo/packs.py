@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from council.records.project import Blobs, Snapshot
+from council.records.project import Blobs, History, Snapshot
 from council.repo.private import PrivateRepo
 
 CHUNK_BYTES = 1024 * 1024
+MAX_PACKS = 64
+"""A new worker fetches every pack of a snapshot, so after this many the next one starts afresh."""
 
 
 def put_chunks(data: bytes, blobs: Blobs) -> tuple[str, ...]:
@@ -49,9 +51,15 @@ def ship(repo: PrivateRepo, commit: str, blobs: Blobs) -> Snapshot:
     return snapshot
 
 
-def fetch(repo: PrivateRepo, snapshot: Snapshot, blobs: Blobs) -> None:
-    """Add the snapshot's packs to `repo`, leaving out those that it has."""
-    for chunks in snapshot.packs:
+def objects_in(repo: PrivateRepo, snapshot: Snapshot) -> set[str]:
+    """The ids of all that its packs hold, which includes the snapshots before it."""
+    commits = [each.commit for each in shipped_from(repo)[: len(snapshot.packs)]]
+    return set(repo.git.line("rev-list", "--objects", "--no-object-names", *commits).split())
+
+
+def fetch(repo: PrivateRepo, shipped: Snapshot | History, blobs: Blobs) -> None:
+    """Add its packs to `repo`, leaving out those that it has."""
+    for chunks in shipped.packs:
         fetched = repo.path / f"fetched-{pack_name(chunks)}"
         if not fetched.exists():
             repo.git.run("index-pack", "--stdin", "--fix-thin", stdin=get_chunks(chunks, blobs))

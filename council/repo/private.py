@@ -22,11 +22,11 @@ class PrivateRepo:
         work_tree = {"GIT_WORK_TREE": str(files)} if files else {}
         self.git = Git(files or path, {"GIT_DIR": str(path), **work_tree, **_FIXED_IDENTITY})
 
-    def create(self, borrow: Path | None = None) -> None:
+    def create(self, borrow: Path | None = None, object_format: str = "sha1") -> None:
         """Make the git directory unless it is there. It can read the objects in `borrow`."""
         if not (self.path / "info" / "attributes").exists():
             self.path.mkdir(parents=True, exist_ok=True)
-            Git(self.path).run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
+            Git(self.path).run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
             finish_git_directory(self.path, borrow)
 
     def add(self, paths: Iterable[str]) -> None:

@@ -7,19 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from council.errors import CouncilError
-from council.paths import OVERLAY_NAME, cache_dir, state_dir
+from council.paths import cache_dir, is_overlay, state_dir
 from council.records.project import Blobs, Project, Snapshot
 from council.repo.checkout import Exporter, Listing, list_checkout, list_commit, some, uncommitted
 from council.repo.folders import expire_caches, remove_folder, using_cache
 from council.repo.git import GitError
+from council.repo.history import Shipped, ship_history
 from council.repo.ignored import find_copies, find_dependencies, ship_copy
-from council.repo.packs import ship, shipped_from
+from council.repo.packs import MAX_PACKS, objects_in, ship, shipped_from
 from council.repo.private import PrivateRepo
 
 MAX_SNAPSHOT_BYTES = 1024 * 1024 * 1024
 MAX_SNAPSHOT_FILES = 250_000
-MAX_PACKS = 64
-"""A new worker fetches every pack of a snapshot, so after this many the next one starts afresh."""
 
 _Sources = dict[Path, dict[str, int]]
 """For each folder to read, the sizes of its files by path."""
@@ -39,25 +38,37 @@ def take_snapshot(
     ref: str | None = None,
     copy: Sequence[str] = (),
     leave_out: Sequence[str] = (),
+    history: bool = True,
 ) -> Taken:
-    """Snapshot the checkout as it is now, or the commit `ref`. Nothing under `root` is written."""
+    """Snapshot the checkout as it is now, or the commit `ref`. Nothing under `root` is written.
+
+    With `leave_out` there is no history, where those files could be found under any name.
+    """
     try:
         with tempfile.TemporaryDirectory(prefix="council-") as scratch:
-            return _take(root.resolve(), blobs, ref, copy, leave_out, Path(scratch))
+            return _take(
+                root.resolve(), blobs, ref, copy, leave_out, history and not leave_out, Path(scratch)
+            )
     except (GitError, OSError) as error:
         raise CouncilError(f"Could not snapshot {root}: {error}") from error
 
 
 def _take(
-    root: Path, blobs: Blobs, ref: str | None, copy: Sequence[str], leave_out: Sequence[str], scratch: Path
+    root: Path,
+    blobs: Blobs,
+    ref: str | None,
+    copy: Sequence[str],
+    leave_out: Sequence[str],
+    history: bool,
+    scratch: Path,
 ) -> Taken:
     copies = [
-        path for path in find_copies(root, copy) if not _is_among(path, leave_out) and not _is_overlay(path)
+        path for path in find_copies(root, copy) if not _is_among(path, leave_out) and not is_overlay(path)
     ]
     listing = list_commit(root, ref) if ref else list_checkout(root)
     dependencies = find_dependencies(root)
     _drop_folders(listing, [*dependencies, *_own_folders(root)])
-    overlays = filter(_is_overlay, [*listing.on_disk, *(file.path for file in listing.stored)])
+    overlays = filter(is_overlay, [*listing.on_disk, *(file.path for file in listing.stored)])
     if unwanted := [*leave_out, *overlays]:
         _drop_paths(listing, unwanted)
     sources = _gather(root, listing, scratch)
@@ -67,8 +78,10 @@ def _take(
             f"--ref {ref!r} has files that this partial clone has not fetched: {some(absent)}. "
             "Check that commit out once, which fetches them."
         )
+    snapshot, shipped = _store(root, sources, listing.commit if history else None, scratch, blobs)
     project = Project(
-        snapshot=_store(root, sources, blobs),
+        snapshot=snapshot,
+        history=shipped.history,
         checkout=str(root),
         copies=tuple(ship_copy(root, path, blobs) for path in copies),
         dependencies=dependencies,
@@ -76,7 +89,7 @@ def _take(
     notices = {
         "Uncommitted changes are included (--ref HEAD leaves them out)": []
         if ref
-        else [path for path in uncommitted(root) if not _is_overlay(path)],
+        else [path for path in uncommitted(root) if not is_overlay(path)],
         "Untracked files are included (--ref HEAD leaves them out)": listing.untracked,
         "Submodules are included as plain folders, so a patch cannot move their commits": listing.submodules,
         "Left out, as nested repositories or submodules that are not checked out": listing.left_out,
@@ -84,7 +97,8 @@ def _take(
         "Copied files travel through Redis, and members can read them": copies,
         "Left out, as this partial clone does not hold them": absent,
     }
-    return Taken(project, [f"{text}: {some(paths)}." for text, paths in notices.items() if paths])
+    said = [f"{text}: {some(paths)}." for text, paths in notices.items() if paths]
+    return Taken(project, [*said, shipped.notice] if shipped.notice else said)
 
 
 def _own_folders(root: Path) -> list[str]:
@@ -105,10 +119,6 @@ def _drop_paths(listing: Listing, paths: Sequence[str]) -> None:
     listing.on_disk = {path: size for path, size in listing.on_disk.items() if not _is_among(path, paths)}
     listing.stored = [file for file in listing.stored if not _is_among(file.path, paths)]
     listing.untracked = [path for path in listing.untracked if path in listing.on_disk]
-
-
-def _is_overlay(path: str) -> bool:
-    return path.rpartition("/")[2].lower() == OVERLAY_NAME
 
 
 def _is_among(path: str, paths: Sequence[str]) -> bool:
@@ -137,7 +147,10 @@ def _check_size(sizes: dict[str, int]) -> None:
         )
 
 
-def _store(root: Path, sources: _Sources, blobs: Blobs) -> Snapshot:
+def _store(
+    root: Path, sources: _Sources, head: str | None, scratch: Path, blobs: Blobs
+) -> tuple[Snapshot, Shipped]:
+    """Store the files, and the history of `head` if one is given."""
     # The cache's index spares us reading unchanged files. It does not borrow the user's objects,
     # because git touches the files of a borrowed object whenever it would have written that object.
     cache = cache_dir() / "snapshots" / hashlib.sha256(bytes(root)).hexdigest()[:32]
@@ -149,9 +162,15 @@ def _store(root: Path, sources: _Sources, blobs: Blobs) -> Snapshot:
         repo.forget(set(repo.git.records("ls-files", "-z")).difference(*sources.values()))
         for folder, sizes in sources.items():
             PrivateRepo(repo.path, folder).add(sizes)
-        snapshot = ship(repo, repo.commit_index(), blobs)
+        snapshot, shipped = ship(repo, repo.commit_index(), blobs), Shipped(None)
+        if head:
+            held = objects_in(repo, snapshot)
+            try:
+                shipped = ship_history(root, head, held, cache / "histories", scratch / "history", blobs)
+            except GitError as error:  # The files are whole, and most jobs need no more.
+                shipped = Shipped(None, f"Members and checks get no history, as git cannot read it: {error}")
     expire_caches(cache.parent)
-    return snapshot
+    return snapshot, shipped
 
 
 def _lfs_rules(sources: _Sources) -> list[str]:

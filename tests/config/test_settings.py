@@ -97,6 +97,14 @@ def test_only_the_user_may_grant(text, project, users, projects):
     assert load_settings(project.parent) == Settings()
 
 
+def test_a_project_may_turn_history_off_but_not_back_on(project, users, projects):
+    projects("history = false")
+    assert not load_settings(project).history
+    users("history = false")
+    projects("history = true")
+    assert "turned off" in refusal(project)
+
+
 def test_a_project_may_only_tighten_the_sandbox_and_budget(project, users, projects):
     projects('sandbox = "required"\nbudget_tokens = 500\nallow_network = false\n')
     assert load_settings(project) == Settings(sandbox="required", budget_tokens=500)

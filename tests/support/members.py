@@ -95,6 +95,9 @@ class Folder:
         """Stands for the changes by the names of the files."""
         return Patch(text=" ".join(sorted(ascii(path.name)[1:-1] for path in self.path.iterdir())))
 
+    async def left_out(self):
+        return []
+
     def __getitem__(self, name):
         return (self.path / name).read_bytes()
 

@@ -113,6 +113,16 @@ def test_patch_capture_round_trips_any_tree(worktrees, blobs, tmp_path, before, 
         ("git update-index --assume-unchanged a.txt; echo eno > a.txt", {"a.txt"}),
         ("mv src lib; ln -s lib src", {"src", "lib/b.txt", "lib/.gitignore"}),
         ("rm a.txt; mkfifo a.txt pipe", {"a.txt"}),
+        ("echo x | tee n.log m.log; git add -f n.log; git commit -m x", {"n.log"}),
+        ("echo x > n.log; git update-index --index-version 4 --add n.log", {"n.log"}),
+        ("echo '!n.log' >> .gitignore; echo x | tee n.log m.log", {".gitignore", "n.log"}),
+        (
+            "rm src/.gitignore; mkdir src/out; echo x | tee src/out/n src/n.log",
+            {"src/.gitignore", "src/out/n"},
+        ),
+        ("echo '!*' > .gitignore; touch a.pyc council.local.toml; git add -f .", {".gitignore"}),
+        ("echo x | tee n n.log; rm .git/index .gitignore; mkfifo .git/index", {"n", "n.log", ".gitignore"}),
+        ("echo x | tee n n.log .git/index", {"n"}),
         (r"echo x > $'caf\351'; ln -s $'\351' link", {"caf\\xe9", "link"}),
     ],
 )
@@ -129,7 +139,9 @@ def test_the_members_config_and_attributes_have_no_say(worktrees, project, tmp_p
     for key in ("core.fsmonitor", "filter.x.clean", "diff.external"):
         git(worktree.path, "config", key, f"touch {tmp_path}/ran")
     write(worktree.path, {".gitattributes": "* filter=x -diff text\n", "a.txt": "new\r\n"})
+    shell(worktree, "touch n.log; git -c core.fsmonitor= -c filter.x.clean= add -f n.log")
     assert "+new\r\n" in worktree.patch().text
+    assert "n.log" in changed(worktree)
     assert not (tmp_path / "ran").exists()
 
 
@@ -200,6 +212,38 @@ def test_a_given_patch_is_uncommitted(worktrees, project):
     assert git(worktrees.create(project, first.patch()).path, "status", "--short") == " M a.txt\n?? n\n"
 
 
+def test_a_committed_patch_is_what_ci_would_check_out(worktrees, project):
+    first = worktrees.create(project)
+    shell(first, "echo new | tee a.txt n.log; git add -f n.log; mv src lib; ln -s lib src")
+    checked = worktrees.create(project, first.patch(), committed=True).path
+    assert git(checked, "status", "--porcelain", "--ignored") == ""
+    assert git(checked, "grep", "-l", "new").split() == ["a.txt", "n.log"]
+    assert git(checked, "log", "--format=%s", "main..").split() == ["Patch"]
+
+
+def test_an_ignored_file_is_in_the_patch_for_as_long_as_the_member_wants_it(worktrees, project):
+    worktree = worktrees.create(project)
+    shell(worktree, "echo x > n.log")
+    for command, kept in [("true", False), ("git add -f n.log", True), ("git rm --cached n.log", False)]:
+        shell(worktree, command)
+        assert (changed(worktree), worktree.left_out()) == (({"n.log"}, []) if kept else (set(), ["n.log"]))
+
+
+def test_what_is_left_out_is_named_without_caches(worktrees, repo, blobs):
+    commit(repo, {".gitignore": "*.log\n*.o\n.env\n"})
+    write(repo, {".env": "secret"})
+    worktree = worktrees.create(take_snapshot(repo, blobs, copy=[".env"]).project)
+    write(worktree.path, {"setup.log": ""})
+    worktree.leave_out_changes()
+    write(
+        worktree.path,
+        dict.fromkeys(["a.o", "__pycache__/a.pyc", "new/n.log", *(f"src/out/{n}" for n in "1234")], ""),
+    )
+    assert (changed(worktree), worktree.left_out()) == (set(), ["new/n.log", "src/out/"])
+    shell(worktree, "git add -f .env")
+    assert (changed(worktree), worktree.left_out()) == (set(), [".env", "new/n.log", "src/out/"])
+
+
 @pytest.mark.parametrize("command", ["truncate -s 200M big", "yes 0123456789 | head -c 17M > big"])
 def test_an_oversized_patch_is_the_members_failure(worktrees, project, command):
     worktree = worktrees.create(project)
@@ -215,7 +259,7 @@ def test_a_member_cannot_read_an_earlier_snapshot(worktrees, repo, project, blob
     worktrees.create(project)
     removed = git(repo, "rev-parse", "HEAD:a.txt").strip()
     commit(repo, {"a.txt": None})
-    worktree = worktrees.create(take_snapshot(repo, blobs).project)
+    worktree = worktrees.create(take_snapshot(repo, blobs, history=False).project)
     objects = git(worktree.path, "cat-file", "--batch-all-objects", "--batch-check")
     assert "blob" in objects
     assert removed not in objects

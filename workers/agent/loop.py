@@ -48,6 +48,7 @@ class _Agent:
         self.toolbox = Toolbox([] if model.whole_file else tools_for(assignment, workspace, model.context))
         self.whole_file = WholeFile(assignment, model, workspace) if model.whole_file else None
         self.changed: list[str] = []
+        self.told_left_out: set[str] = set()
         self.wrap_up_seconds = min(120.0, max(15.0, (assignment.deadline - clock.now()) / 5))
 
     async def run(self) -> str:
@@ -140,6 +141,9 @@ class _Agent:
         if self.workspace and self.toolbox.changes_files(call):
             patch = await self.workspace.patch()
             self.changed = [file.path for file in patch.files]
+            if new := set(await self.workspace.left_out()) - self.told_left_out:
+                self.told_left_out |= new
+                result = result.model_copy(update={"text": f"{result.text}\n{prompts.left_out(new)}"})
             await self.transcript.append(result, patch)
         else:
             await self.transcript.append(result)

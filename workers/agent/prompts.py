@@ -1,11 +1,12 @@
 """What the loop itself says to a member."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from council.records.leg import Resource
 from council.records.roster import TOOLS, Member
 from council.records.transcript import Step
+from council.repo.checkout import some
 
 IN_PIECES = (
     "Your reply was cut off at the output limit, so it was discarded. "
@@ -34,6 +35,13 @@ def system_prompt(member: Member, has_workspace: bool) -> str:
         )
         parts.append(f"Load a skill with the `skill` tool when it fits the task:\n{listed}")
     return "\n\n".join(filter(None, parts))
+
+
+def left_out(paths: Iterable[str]) -> str:
+    return (
+        f"[Ignored, so not in your patch: {some(paths)}. If your change needs one, `git add -f` it or "
+        "un-ignore it. Caches, dependencies and copied files always stay out.]"
+    )
 
 
 def wrap_up(resource: Resource) -> str:

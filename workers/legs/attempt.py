@@ -14,6 +14,7 @@ from council.records.models import ModelName
 from council.records.project import Overlay, Patch
 from council.records.roster import ModelFacts
 from council.records.transcript import Step
+from council.repo.checkout import some
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
 from workers import clock
@@ -137,7 +138,12 @@ class Attempt:
 
     async def patch(self) -> Patch | None:
         """The member's work as it stands, however the attempt ended."""
-        return await self._worked_in.patch() if self._worked_in else None
+        if self._worked_in is None:
+            return None
+        patch = await self._worked_in.patch()
+        if (patch or self._request.offers == "patch") and (left_out := await self._worked_in.left_out()):
+            await self._warn(f"The patch of {self._request.id} leaves out ignored files: {some(left_out)}.")
+        return patch
 
     async def _briefing(self, workspace: OpenWorkspace | None) -> Briefing:
         services, project = self._services, self._spec.project
@@ -151,7 +157,7 @@ class Attempt:
     async def _open_to_read(self, tree: Patch) -> OpenWorkspace:
         assert self._spec.project
         # Nothing is run in it, so nothing need be installed; nor is a judge shown copied secrets.
-        project = self._spec.project.model_copy(update={"setup": None, "copies": ()})
+        project = self._spec.project.model_copy(update={"setup": None, "copies": (), "history": None})
         return await self._services.through_outages(
             lambda: self._resources.enter_async_context(self._services.workspaces.open(project, tree, 0))
         )
@@ -223,9 +229,8 @@ class Attempt:
         assert project
         if not setup:
             project = project.model_copy(update={"setup": None})
-        opening = partial(
-            services.workspaces.open, project, tree, self._spec.limits.verify_minutes * 60, overlays
-        )
+        seconds, committed = self._spec.limits.verify_minutes * 60, self._request.kind == "command"
+        opening = partial(services.workspaces.open, project, tree, seconds, overlays, committed=committed)
         async with AsyncExitStack() as stack:
             workspace = await services.through_outages(lambda: stack.enter_async_context(opening()))
             if why := services.workspaces.unsandboxed:

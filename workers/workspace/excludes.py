@@ -1,4 +1,4 @@
-"""Which new files stay out of a patch, as the lines of one gitignore file."""
+"""Which new files stay out of a patch, as the lines of gitignore files."""
 
 import os
 import re
@@ -14,16 +14,17 @@ _LITTER = """
 """
 
 
-def exclude_rules(repo: PrivateRepo, project: Project) -> bytes:
-    """The snapshot's own ignore rules, so that a member's edits to them hide nothing, and then ours."""
+def own_rules(project: Project) -> bytes:
+    """What no patch holds, whatever the member or the repository says."""
     borrowed = [*project.dependencies, *(file.path for file in project.copies)]
-    rules = [*_snapshot_rules(repo), *_LITTER.split(), *(f"/{_literal(path)}" for path in borrowed)]
+    rules = [*_LITTER.split(), *(f"/{_literal(path)}" for path in borrowed)]
     # Once applied, a member's overlay would pass for the user's own. Some file systems ignore case.
     rules.append("".join(f"[{each}{each.upper()}]" for each in OVERLAY_NAME))
     return os.fsencode("\n".join(rules) + "\n")
 
 
-def _snapshot_rules(repo: PrivateRepo) -> list[str]:
+def repository_rules(repo: PrivateRepo) -> bytes:
+    """All the .gitignore files in the index, as one. Those on disk may be pipes, or lead anywhere."""
     ids = {}
     for record in repo.git.records("ls-files", "-z", "--stage", "--", ":(glob)**/.gitignore"):
         details, path = record.split("\t", 1)
@@ -33,7 +34,7 @@ def _snapshot_rules(repo: PrivateRepo) -> list[str]:
     for folder, content in zip(folders, repo.read_blobs([ids[each] for each in folders]), strict=True):
         lines = re.split(r"\r?\n", os.fsdecode(content).removeprefix("\ufeff"))
         rules += [_from_root(folder, line) for line in lines if line.strip("!/ ") and line[0] != "#"]
-    return rules
+    return os.fsencode("".join(f"{rule}\n" for rule in rules))
 
 
 def _from_root(folder: str, rule: str) -> str:

@@ -19,3 +19,6 @@ class Workspace(Protocol):
 
     async def patch(self) -> Patch:
         """Every change since the snapshot."""
+
+    async def left_out(self) -> list[str]:
+        """The new files, and folders of them, that ignore rules kept out of the latest patch."""

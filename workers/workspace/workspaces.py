@@ -32,6 +32,9 @@ class OpenWorkspace:
     async def patch(self) -> Patch:
         return await asyncio.to_thread(self._worktree.patch)
 
+    async def left_out(self) -> list[str]:
+        return await asyncio.to_thread(self._worktree.left_out)
+
     async def ignore(self, patterns: Sequence[str]) -> None:
         await asyncio.to_thread(self._worktree.ignore, patterns)
 
@@ -67,10 +70,18 @@ class Workspaces:
 
     @asynccontextmanager
     async def open(
-        self, project: Project, tree: Patch, setup_seconds: float, overlays: Sequence[Overlay] = ()
+        self,
+        project: Project,
+        tree: Patch,
+        setup_seconds: float,
+        overlays: Sequence[Overlay] = (),
+        *,
+        committed: bool = False,
     ) -> AsyncIterator[OpenWorkspace]:
         """Raises `SetupFailed` if the project's setup command does."""
-        creating = asyncio.ensure_future(asyncio.to_thread(self._worktrees.create, project, tree, overlays))
+        creating = asyncio.ensure_future(
+            asyncio.to_thread(self._worktrees.create, project, tree, overlays, committed=committed)
+        )
         try:
             # A thread cannot be cancelled, so what it makes is awaited and removed whatever happens.
             worktree = await asyncio.shield(creating)

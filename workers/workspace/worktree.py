@@ -7,12 +7,12 @@ Under a worker's root:
         ID/tree             the files, with the member's own .git
         ID/scratch          for the shell
         ID/objects          the snapshot, which both git directories borrow
+        ID/history          the user's commits, which the member's git directory borrows
         ID/capture          the git directory that patches are read with
 """
 
 import os
 import secrets
-import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,37 +25,39 @@ from council.records.project import Blobs, CopiedFile, Overlay, Patch, Project, 
 from council.repo.delivery.carrying import carry
 from council.repo.edits import write_edits
 from council.repo.folders import expire_caches, lock_for, remove_folder, stays_inside, unlocked_folders
-from council.repo.git import Git, GitError
+from council.repo.git import GitError
 from council.repo.packs import get_chunks
-from council.repo.private import PrivateRepo, finish_git_directory
+from council.repo.private import PrivateRepo
 from council.store.connection import StoreUnavailable
 from workers.errors import AttemptFailed
-from workers.workspace.cache import link_snapshot
+from workers.workspace.cache import link_history, link_snapshot
 from workers.workspace.capture import Capture
 from workers.workspace.conventions import Conventions, read_conventions
-from workers.workspace.excludes import exclude_rules
+from workers.workspace.excludes import own_rules
+from workers.workspace.member_git import MemberGit
 from workers.workspace.overlays import overlaid_tree
 
 _NO_PATCH = Patch()
-_MEMBER_CONFIG = "[user]\nname = council\nemail = council@localhost\n[gc]\nauto = 0\n"
 
 
 class Worktree:
-    def __init__(self, folder: Path, base: str) -> None:
+    def __init__(self, folder: Path, project: Project) -> None:
         self.path = folder / "tree"
         self.scratch = folder / "scratch"
         self._folder = folder
-        self._base = base
+        self._base = project.snapshot.commit
         self._objects = folder / "objects"
+        self._history = folder / "history"
         self._repo = PrivateRepo(folder / "capture", self.path)
+        self._member_git = MemberGit(self._repo, project.history)
         self._excludes = self._repo.path / "info" / "exclude"
-        self._capture = Capture(self._repo, base, self._excludes)
+        self._capture = Capture(self._repo, self._base, self._excludes, self._member_git)
         self._capturing = threading.Lock()
 
     @property
     def readable(self) -> tuple[Path, ...]:
         """What the member's git needs to read outside the worktree."""
-        return (self._objects,)
+        return tuple(folder for folder in (self._objects, self._history) if folder.exists())
 
     def leave_out_changes(self) -> None:
         """Keep what the set-up has added or changed out of every patch."""
@@ -72,6 +74,11 @@ class Worktree:
         with self._capturing, _as_failure("read the patch"):
             self.path.mkdir(exist_ok=True)  # Without a sandbox, a member can remove even this.
             return self._capture.patch()
+
+    def left_out(self) -> list[str]:
+        """The new files, and folders of them, that ignore rules kept out of the latest patch."""
+        with self._capturing, _as_failure("read the worktree"):
+            return self._capture.left_out()
 
     def merge(self, start: Patch, end: Patch) -> list[str]:
         """Carry the change between two trees into the files, or else return the conflicts."""
@@ -90,30 +97,36 @@ class Worktree:
             remove_folder(self._folder)
 
     def _fill(
-        self, caches: Path, project: Project, patch: Patch, overlays: Sequence[Overlay], blobs: Blobs
+        self,
+        caches: Path,
+        project: Project,
+        patch: Patch,
+        overlays: Sequence[Overlay],
+        blobs: Blobs,
+        committed: bool,
     ) -> None:
-        base = project.snapshot.commit
+        base = tree = self._base
         self.path.mkdir(parents=True)
         self.scratch.mkdir()
         link_snapshot(caches, project.snapshot, blobs, self._objects)
         self._repo.create(borrow=self._objects)
         self._repo.git.run("read-tree", "--reset", "-u", base)
-        self._excludes.write_bytes(exclude_rules(self._repo, project))
-        self._give_member_git(base)
+        self._excludes.write_bytes(own_rules(project))
+        self._capture.note_rules()
+        tags = b""
+        if history := project.history:
+            tags = link_history(caches, project.snapshot, history, blobs, self._history)
+            if history.object_format == "sha1":  # Objects of two formats cannot be mixed.
+                (self._history / "info").mkdir()
+                (self._history / "info" / "alternates").write_bytes(bytes(self._objects) + b"\n")
+        self._member_git.create(base, self._history if history else self._objects, tags, self._excludes)
         if patch or overlays:
-            self._repo.git.run("read-tree", "--reset", "-u", overlaid_tree(self._repo, base, patch, overlays))
+            tree = overlaid_tree(self._repo, base, patch, overlays)
+            self._repo.git.run("read-tree", "--reset", "-u", tree)
+        if committed:
+            self._member_git.commit_change(base, tree)
         for file in project.copies:
             self._place(file, blobs)
-
-    def _give_member_git(self, base: str) -> None:
-        Git(self.path).run("init", "--quiet", "--template=", "--initial-branch=main", "--object-format=sha1")
-        own = self.path / ".git"
-        finish_git_directory(own, borrow=self._objects)
-        (own / "refs" / "heads" / "main").write_text(f"{base}\n")
-        with (own / "config").open("a") as config:
-            config.write(_MEMBER_CONFIG)
-        shutil.copy2(self._repo.path / "index", own / "index")
-        shutil.copy(self._excludes, own / "info" / "exclude")
 
     def _place(self, file: CopiedFile, blobs: Blobs) -> None:
         target = self.path / file.path
@@ -143,13 +156,21 @@ class Worktrees:
             self._own.mkdir()
 
     def create(
-        self, project: Project, patch: Patch = _NO_PATCH, overlays: Sequence[Overlay] = ()
+        self,
+        project: Project,
+        patch: Patch = _NO_PATCH,
+        overlays: Sequence[Overlay] = (),
+        *,
+        committed: bool = False,
     ) -> Worktree:
-        """A worktree of the snapshot, with `patch` and then `overlays` as uncommitted changes."""
-        worktree = Worktree(self._own / secrets.token_hex(6), project.snapshot.commit)
+        """A worktree of the snapshot, with `patch` and then `overlays` on it.
+
+        They are uncommitted changes, as a member left them, unless `committed`, as CI would find them.
+        """
+        worktree = Worktree(self._own / secrets.token_hex(6), project)
         try:
             with _as_failure("make a worktree"):
-                worktree._fill(self._caches, project, patch, overlays, self._blobs)
+                worktree._fill(self._caches, project, patch, overlays, self._blobs, committed)
         except BaseException:
             worktree.remove()
             raise

@@ -202,7 +202,9 @@ def _project(
     from council.repo.snapshot import take_snapshot  # GitPython is slow to import.
 
     with locked(root, producer.notify):
-        taken = take_snapshot(root, producer.store.blobs, ref=ref, copy=settings.copy_files)
+        taken = take_snapshot(
+            root, producer.store.blobs, ref=ref, copy=settings.copy_files, history=settings.history
+        )
     if root in producer.cwd.resolve().parents:
         producer.notify(f"Members and commands start in the repository's root, {root}.")
     for notice in taken.notices:

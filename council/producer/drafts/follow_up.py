@@ -66,6 +66,7 @@ class Earlier:
         project = self.project.model_copy(
             update={
                 "checkout": str(root),
+                "history": self.project.history if settings.history else None,
                 "setup": settings.setup,
                 "allow_network": settings.allow_network,
                 "env": settings.env,
