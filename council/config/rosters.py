@@ -37,16 +37,33 @@ class Rosters:
             own = [Place(project / in_project, project)] if project else []
             return [*own, Place(config_dir() / name)]
 
+        def other_programs(name: str, *in_project: str) -> list[Place]:
+            folders = (f".claude/{name}", *in_project)
+            own = [Place(project / folder, project) for folder in folders] if project else []
+            return [*own, Place(Path.home() / ".claude" / name)]
+
         if teams_file and not os.path.lexists(teams_file):
             raise CouncilError(f"--teams: there is no file {teams_file}.")
         files = [*places("teams.yaml", "teams.yaml"), Place(_BUILT_IN / "teams.yaml")]
         self._files = [Place(teams_file), *files] if teams_file else files
         self._teams: dict[Place, dict[str, Node]] = {}
         self._contracts = Contracts([*places("contracts", ".council/contracts"), BUILT_IN], cwd)
-        self._traits = Traits(Skills(places("skills", ".council/skills")), self._contracts, aliases or {})
-        self._agents = Agents(
-            [*places("agents", ".council/agents"), Place(_BUILT_IN / "agents")], self._traits
+        self._traits = Traits(
+            Skills([*places("skills", ".council/skills"), *other_programs("skills")]),
+            self._contracts,
+            aliases or {},
         )
+        self._agents = Agents(
+            [*places("agents", ".council/agents"), Place(_BUILT_IN / "agents")],
+            other_programs("agents", ".opencode/agents", ".opencode/agent"),
+            self._traits,
+            aliases or {},
+        )
+
+    @property
+    def notices(self) -> list[str]:
+        """What the agents that were read ask for and do not get."""
+        return self._agents.notices
 
     def team(self, name: str) -> list[Member]:
         name = name.strip()

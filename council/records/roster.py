@@ -19,7 +19,7 @@ CacheTime = Literal["5m", "1h"]
 
 
 class BashRules(Value):
-    """Commands by their first words, in which `*` is any text."""
+    """Commands by their first words, in which `*` is any text. In `allow`, a last `$` means no more."""
 
     allow: tuple[str, ...] | None = None
     """None allows whatever is not denied."""

@@ -119,7 +119,7 @@ def test_a_mistake_is_placed_and_named(text, line, words, team, project):
     ("text", "words"),
     [
         ("---\nname: scout\ntool: read\n---\nx", "scout.md:3: unknown key 'tool'. Did you mean 'tools'"),
-        ("\n---\ndescription: a: b\n---\nx", "scout.md:3: is not valid YAML"),
+        ("\n---\ntools: a: b\n---\nx", "scout.md:3: is not valid YAML"),
         ("---\ntools: read\nx", "never ends"),
         ("# Title\n---\ntools: read\n---\nx", "at the very top"),
         ("---\ntools: read\n---\n", "no prompt"),

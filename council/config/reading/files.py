@@ -107,5 +107,13 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     return f"{message} Choose from {', '.join(map(repr, names[:30]))}."
 
 
+def near_miss(name: str, valid: Iterable[str]) -> str | None:
+    """The one of `valid` that `name` is, but for case, dashes or a slip of the hand."""
+    plain = {re.sub("[-_]", "", each.lower()): each for each in valid}
+    typed = re.sub("[-_]", "", name[:80].lower())
+    swapped = [each for each in plain if sorted(each) == sorted(typed)]
+    return next(map(plain.get, [*difflib.get_close_matches(typed, plain, 1, 0.8), *swapped]), None)
+
+
 def split_commas(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]

@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -101,8 +101,10 @@ def read_yaml(path: Path, root: Path | None) -> Node:
     return _parse(read_text(path, root), path, root)
 
 
-def read_markdown(path: Path, root: Path | None) -> tuple[Node | None, str]:
-    """The front matter, if there is any, and the text after it."""
+def read_markdown(
+    path: Path, root: Path | None, repair: Callable[[str], str] | None = None
+) -> tuple[Node | None, str]:
+    """The front matter, if there is any, and the text after it. `repair` is tried on one that is not YAML."""
     text = read_text(path, root)
     opening = re.match(r"\s*---[ \t]*\n", text)
     if not opening:
@@ -111,7 +113,13 @@ def read_markdown(path: Path, root: Path | None) -> tuple[Node | None, str]:
     if not closing:
         raise CouncilError(f"{path}:1: the front matter never ends. Close it with a line of ---.")
     header = "\n" * opening[0].count("\n") + text[opening.end() : closing.start()]
-    return _parse(header, path, root), text[closing.end() :].strip()
+    body = text[closing.end() :].strip()
+    try:
+        return _parse(header, path, root), body
+    except CouncilError:
+        if repair is None:
+            raise
+        return _parse(repair(header), path, root), body
 
 
 def _parse(text: str, path: Path, root: Path | None = None) -> Node:

@@ -77,6 +77,8 @@ def draft_job(
     )
     chosen = casting(task, options.get("params") or {}, rosters, settings, writes_code=writes_code)
     members, plan = chosen.members, chosen.plan
+    for notice in rosters.notices:
+        producer.notify(notice)
     _warn_of_unused_models(producer, chosen, options, settings)
     if plan.children > settings.max_children:
         raise CouncilError(

@@ -120,6 +120,8 @@ def _script(words: Words) -> str | None:
 
 def _allows(rule: str, words: Words) -> bool:
     patterns = _patterns(rule)
+    if patterns[-1] == "$" and len(words) > len(patterns := patterns[:-1]):
+        return False
     pairs = zip(words, patterns, strict=False)
     return len(words) >= len(patterns) and all(fnmatchcase(word or "", pattern) for word, pattern in pairs)
 
