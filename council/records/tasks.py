@@ -20,5 +20,11 @@ class Task(Value):
     """Never run beside another task."""
     strategy: str | None = None
     done: bool = False
+    started: bool = False
+    """Its box is `[-]`, and so still open."""
+    steps: dict[str, str] = {}
+    """The open boxes in its text, which are ticked with it: their marks by title."""
+    part_of: str | None = None
+    """The title of the ticked task that it was left open under."""
     line: int = 0
     """Where its box is, counted from 1."""

@@ -29,7 +29,7 @@ def _of_verify(task: Task) -> str | None:
 
     remedy = "Give it one that fails until the task is done."
     if not task.verify:
-        return f"It has no `verify` command. {remedy}"
+        return f"It has no `verify` command. {remedy} --verify is the default for tasks with no such line."
     if cannot_fail(task.verify):
         return f"Its `verify` command, `{task.verify[:200]}`, cannot fail. {remedy}"
     return None

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 KEYS = ("id", "needs", "files", "verify", "difficulty", "serialize", "strategy")
+TICKS = ("x", "X", "\u2713", "\u2714")
 LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 
 _SPELLINGS = {key: key for key in KEYS} | {
@@ -18,7 +19,7 @@ _SPELLINGS = {key: key for key in KEYS} | {
 _NEAR_WORDS = ("fixes", "fails", "filter", "filters", "fields", "feeds", "seeds", "verified", "serializer")
 _BULLET = r"(?:[-*+\u2022\u2013\u2014]|\d{1,9}[.)])"
 _BOX = re.compile(
-    rf"[\s\ufeff]*+(?P<bullet>#{{1,6}}|{_BULLET})?\s*+(?:\d{{1,9}}[.)]\s++)?\\?"
+    rf"(?:[\s\ufeff]|\x1b\[[\d;]*m)*+(?P<bullet>#{{1,6}}|{_BULLET})?\s*+(?:\d{{1,9}}[.)]\s++)?\\?"
     r"\[(?P<mark>\s{0,3}+[xX\u2713\u2714~/?!>*-]?\s{0,3})\\?\](?![(:]|\[\S*+$)(?P<title>.*)"
 )
 _KEY = re.compile(
@@ -28,6 +29,7 @@ _KEY = re.compile(
 _FENCE = re.compile(rf"(?:{_BULLET}\s+)?(`{{3,}}+(?!.*`)|~{{3,}})")
 _BREAK = re.compile(r"#{1,6}(\s|$)|[-*_=]{3,}$")
 _UNSEEN = re.compile(r"[\ufeff\u200b]|\x1b\[[\d;]*m")
+_NUMBER = re.compile(r"(?:\\?\* )?(\d+(?:\.\d+)*)\.? ")
 _VALUE_BELOW = ("", "|", "|-", "\\")
 ITEM = re.compile(rf"{_BULLET}\s+")
 
@@ -53,6 +55,12 @@ class Box:
     parent: "Box | None" = None
     fields: list[Field] = field(default_factory=list)
     text: list[tuple[int, str]] = field(default_factory=list)
+    steps: "list[Box]" = field(default_factory=list)
+    """The boxes in its text."""
+
+    @property
+    def ticked(self) -> bool:
+        return self.mark.strip() in TICKS
 
     def given(self, key: str) -> list[Field]:
         return [each for each in self.fields if each.key == key]
@@ -84,15 +92,34 @@ class _Block:
         return _without_comment(_UNSEEN.sub("", self.lines[0]).replace("\xa0", " ").strip())
 
 
-def outline(text: str) -> Outline:
+def outline(text: str, *, subtasks: bool = True) -> Outline:
+    """Without `subtasks`, only keys and indentation say which boxes are tasks."""
     reader = _Reader()
     for block in _blocks(text, reader.found.mistakes):
         reader.read(block)
-    # A box under a task with no key of its own is a checklist in that task's text.
-    for box in reversed(reader.found.boxes):
-        if box.parent and not box.fields:
-            box.parent.text += [(box.line, f"{' ' * box.indent}- [{box.mark}] {box.title}"), *box.text]
-    return Outline([box for box in reader.found.boxes if box.fields or not box.parent], reader.found.mistakes)
+    boxes = reader.found.boxes
+    if subtasks:
+        _nest_by_number(boxes)
+    # A box with no key is a step in the text of the task above it, unless that was ticked and it was not.
+    task_of: dict[int, Box] = {}
+    for box in boxes:
+        above = task_of[box.parent.line] if box.parent and not box.fields else None
+        task_of[box.line] = above if above and not (subtasks and above.ticked and not box.ticked) else box
+    for box in reversed(boxes):
+        if box.parent and task_of[box.line] is not box:
+            indent = " " * max(box.indent, box.parent.indent + 2)
+            box.parent.text += [(box.line, f"{indent}- [{box.mark}] {box.title}"), *box.text]
+            box.parent.steps += [box, *box.steps]
+    return Outline([box for box in boxes if task_of[box.line] is box], reader.found.mistakes)
+
+
+def _nest_by_number(boxes: list[Box]) -> None:
+    """Kiro may write 2.1 under 2 without indenting it."""
+    latest: dict[str, Box] = {}
+    for box in boxes:
+        if number := _NUMBER.match(box.title):
+            latest[number[1]] = box
+            box.parent = box.parent or latest.get(number[1].rpartition(".")[0])
 
 
 def _blocks(text: str, mistakes: list[tuple[int, str]]) -> Iterator[_Block]:
@@ -147,7 +174,9 @@ class _Reader:
         parent = self._open
         while parent and block.indent < parent.indent + 2:
             parent = parent.parent
-        title = " ".join(_without_comment(box["title"].strip()).removesuffix("\\").split())
+        title = " ".join(
+            _without_comment(re.sub(r"\x1b\[[\d;]*m", "", box["title"]).strip()).removesuffix("\\").split()
+        )
         bullet = box["bullet"] or ""
         self._open = Box(block.line, block.indent, bullet, box["mark"], box.start("mark"), title, parent)
         self.found.boxes.append(self._open)

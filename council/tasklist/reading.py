@@ -15,7 +15,6 @@ from council.tasklist.outline import Box, outline
 MAX_BYTES = 256 * 1024
 MAX_TASKS = 500
 MAX_LINE = 8000
-TICKS = ("x", "X", "\u2713", "\u2714")
 
 T = TypeVar("T")
 
@@ -29,15 +28,15 @@ class _Mistake(Exception):
     """A line's number, and what is wrong there."""
 
 
-def parse(text: str, source: str) -> list[Task]:
-    """In file order, ticked ones too. `source` names the file in errors."""
+def parse(text: str, source: str, *, verify: str | None = None, subtasks: bool = True) -> list[Task]:
+    """In file order, ticked ones too. `source` names the file in errors, and `verify` is the default."""
     if len(text.encode(errors="replace")) > MAX_BYTES:
         raise CouncilError(f"{source}: is over the limit of {MAX_BYTES // 1024} KiB. Split it.")
     try:
-        boxes = _boxes(text)
+        boxes = _boxes(text, subtasks)
         ids = _ids(boxes)
         names = _Names(boxes, ids)
-        return [_task(box, task_id, names) for box, task_id in zip(boxes, ids, strict=True)]
+        return [_task(box, task_id, names, verify) for box, task_id in zip(boxes, ids, strict=True)]
     except _Mistake as mistake:
         raise CouncilError("{}:{}: {}".format(source, *mistake.args)) from None
 
@@ -52,17 +51,21 @@ def verify_of(box: Box) -> str | None:
     return next(map(values.command, box.given("verify")), None)
 
 
+def part_of(box: Box) -> str | None:
+    return box.parent.title if box.parent and not box.fields else None
+
+
 def text_of(box: Box) -> str:
     return dedent("\n".join(line for _, line in sorted(box.text, key=lambda each: each[0]))).strip()
 
 
-def _boxes(text: str) -> list[Box]:
+def _boxes(text: str, subtasks: bool) -> list[Box]:
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if "\0" in line:
             raise _Mistake(number, "is not plain text. Save the file as UTF-8.")
         if len(line) > MAX_LINE:
             raise _Mistake(number, f"is over the limit of {MAX_LINE} characters a line. Wrap it.")
-    found = outline(text)
+    found = outline(text, subtasks=subtasks)
     if found.mistakes:
         raise _Mistake(*min(found.mistakes))
     # An empty box at the end of a list is what an editor leaves after Enter.
@@ -125,9 +128,9 @@ class _Names:
         return self._ids.get(values.name_key(name)) or self._ids.get(values.name_key(name.strip("#[] ")), [])
 
 
-def _task(box: Box, task_id: str, names: _Names) -> Task:
+def _task(box: Box, task_id: str, names: _Names, default_verify: str | None) -> Task:
     mark = box.mark.strip()
-    if mark and mark not in TICKS:
+    if mark not in ("", "-") and not box.ticked:
         raise _Mistake(box.line, f"[{mark}] is neither open nor done. Write [ ] or [x].")
     if not box.title:
         raise _Mistake(box.line, "this task has no title. Write one after its box.")
@@ -135,6 +138,8 @@ def _task(box: Box, task_id: str, names: _Names) -> Task:
         if again := box.given(key)[1:]:
             remedy = "Join the commands with &&." if key == "verify" else "Keep one."
             raise _Mistake(again[0].line, f"the task on line {box.line} has `{key}` twice. {remedy}")
+    if part_of(box) and box.parent:
+        default_verify = default_verify or verify_of(box.parent)
     needs = (item for field in box.given("needs") for item in values.items(field))
     return Task(
         id=task_id,
@@ -142,11 +147,14 @@ def _task(box: Box, task_id: str, names: _Names) -> Task:
         text=text_of(box),
         needs=list(dict.fromkeys(need for item in needs for need in names.resolve(item))),
         files=list(dict.fromkeys(path for field in box.given("files") for path in values.paths(field))),
-        verify=verify_of(box),
+        verify=verify_of(box) if any(each.lines for each in box.given("verify")) else default_verify,
         difficulty=_choice(box, "difficulty", _DIFFICULTIES),
         serialize=bool(_choice(box, "serialize", _SWITCH)),
         strategy=_choice(box, "strategy", _STRATEGIES),
-        done=bool(mark),
+        done=box.ticked,
+        started=mark == "-",
+        steps={step.title: step.mark for step in box.steps if not step.ticked},
+        part_of=part_of(box),
         line=box.line,
     )
 

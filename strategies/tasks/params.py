@@ -41,10 +41,14 @@ class TasksParams(Params):
     """Filled in from the settings, unless -m or --team is given."""
     task_file: str | None = None
     """Filled in by `council tasks`. No member may change it."""
+    verify: str | None = None
+    """Filled in from --verify: the command of tasks that name none."""
+    subtasks: bool = False
+    """Filled in: an open box under a ticked one is a task. Jobs stored without this keep their tasks."""
 
     def read(self, text: str) -> list[Task]:
         source = self.task_file or "the task"
-        if tasks := parse(text, source):
+        if tasks := parse(text, source, verify=self.verify, subtasks=self.subtasks):
             return tasks
         raise CouncilError(
             f"There are no tasks in {source}. Write each as `- [ ] Title`, with a `verify:` line under it.",

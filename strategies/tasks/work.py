@@ -181,7 +181,7 @@ class Work:
 
     def _brief(self) -> str:
         task, params = self.task, self._params
-        rules = []
+        rules = [f"This is what is left open of: {task.part_of}"] if task.part_of else []
         if task.files:
             only = "Expect to change" if params.allow_extra_files else "Change only"
             rules.append(f"{only} these files: {', '.join(task.files)}")

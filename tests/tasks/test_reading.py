@@ -44,6 +44,7 @@ AS_TYPED = {
     "tight boxes": CLEAN.replace("- [ ] ", "-[]"),
     "headings": CLEAN.replace("- [", "## [").replace("\n  ", "\n\n"),
     "CRLF and BOM": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "colour codes": re.sub(r"(?m)^- .*", "\x1b[32m\\g<0>\x1b[0m", CLEAN),
     "CR": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace("  ", "\t"),
     "no-break spaces": CLEAN.replace(" ", "\xa0"),
@@ -146,6 +147,53 @@ def test_files(typed, files):
 )
 def test_verify(typed, verify):
     assert one(f"verify: {typed}").verify == verify
+
+
+KIRO = """\
+- [x] 1. Set up
+  - [x] 1.1 Add the model
+  - [ ] 1.2 Test it
+    - _Requirements: 1.1_
+- [-] 2. Serve it
+  - [x] 2.1 Add the route
+  - [ ]* 2.2 Test it
+- [x] 3. Ship it
+- [-] 3.1 Tag it
+- [ ] 4. Announce it
+  verify: make news
+- [ ] 4.1 Draft it
+"""
+
+
+def test_a_list_without_keys_runs_on_the_default_command():
+    tasks = [task for task in parse(KIRO, "", verify="make") if not task.done]
+    assert [(task.title, task.part_of, task.verify, task.text) for task in tasks] == [
+        ("1.2 Test it", "1. Set up", "make", "- _Requirements: 1.1_"),
+        ("2. Serve it", None, "make", "- [x] 2.1 Add the route\n- [ ] * 2.2 Test it"),
+        ("3.1 Tag it", "3. Ship it", "make", ""),
+        ("4. Announce it", None, "make news", "- [ ] 4.1 Draft it"),
+    ]
+    assert parse("- [x] A\n  verify: a\n  - [ ] B", "")[1].verify == "a"
+    assert parse("- [ ] Look\n  verify: manual", "", verify="make")[0].verify is None
+    assert [task.title[:3] for task in parse(KIRO, "", subtasks=False)] == [
+        "1. ",
+        "2. ",
+        "3. ",
+        "3.1",
+        "4. ",
+        "4.1",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", [KIRO, "- [x] A\n  - [ ] Test\n- [x] B\n  - [ ] Test\n- [ ] Test\n  - [ ] Test\n"]
+)
+def test_a_task_is_ticked_with_its_steps_and_both_are_taken_back(text):
+    tasks = parse(text, "")
+    done = [task for task in tasks if not task.done]
+    ticked = tick(text, done, tasks).text
+    assert ticked == re.sub(r"\[[ -]\]", "[x]", text)
+    assert tick(ticked, done, tasks, done=False) == (text, done, [])
 
 
 def test_a_nested_box_is_a_task_only_if_it_has_a_key():

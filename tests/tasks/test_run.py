@@ -51,6 +51,13 @@ def run(client, start):
     return lambda *tasks, **more: client.wait(start(*tasks, **more), timeout=60)
 
 
+def test_a_plain_checklist_runs_on_the_verify_option(run, client, repo):
+    job = run(f"- [x] 1. Words\n  - [-] 1.1 Run <{FIX}>\n", options={"verify": "sh check.sh"})
+    assert (statuses(job), job.verified) == ("skipped done", True)
+    client.apply(job.id)
+    assert "- [x] 1.1" in (repo / "tasks.md").read_text()
+
+
 def test_tasks_build_on_each_other_and_outlast_a_later_failure(run):
     job = run(
         task("old").replace("[ ]", "[x]"),

@@ -20,7 +20,7 @@ from council.records.job import JobSpec
 from council.records.roster import Difficulty, Member
 from council.repo.locate import find_root
 from council.strategy.definition import find, snake_cased
-from council.tasklist import parse, problems
+from council.tasklist import problems
 
 DEFAULT_FILE = "tasks.md"
 DEADLINE_SECONDS = 120 * 60
@@ -55,10 +55,10 @@ def cast_tasks(
     *,
     writes_code: bool,
 ) -> Cast:
-    if options.get("verify"):
-        raise CouncilError("--verify: each task has its own command. Give it a `verify:` line in the list.")
     strategy, name = find("tasks"), _name(options, root)
-    values = snake_cased(given) | {"task_file": name}
+    values = snake_cased(given) | {"task_file": name, "subtasks": True}
+    if options.get("verify"):  # The setting alone is not a reason to tick a task that names no check.
+        values["verify"] = settings.verify
     if settings.difficulty not in (None, "auto"):
         values["difficulty"] = settings.difficulty
     if consult := settings.tiers.get("consult"):
@@ -98,7 +98,7 @@ def for_a_list(spec: JobSpec, options: JobOptions, root: Path | None) -> JobSpec
 
 def foreseen_stops(spec: JobSpec) -> Iterator[str]:
     """What is better heard at submission than the next morning."""
-    tasks = parse(spec.task, spec.task_file or "the task")
+    tasks = find("tasks").parse(spec.params).read(spec.task)
     unusable = problems(tasks)
     then = "" if spec.params["pilot"] == "full" else ", and the run will stop there"
     for task in tasks:
