@@ -1,6 +1,7 @@
 """Freezes the user's files as one parentless commit, and stores it for workers."""
 
 import hashlib
+import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from council.errors import CouncilError
 from council.paths import cache_dir, is_overlay, state_dir
 from council.records.project import Blobs, Project, Snapshot
+from council.repo import lfs
 from council.repo.checkout import Exporter, Listing, list_checkout, list_commit, some, uncommitted
 from council.repo.folders import expire_caches, remove_folder, using_cache
 from council.repo.git import GitError
@@ -78,6 +80,12 @@ def _take(
             f"--ref {ref!r} has files that this partial clone has not fetched: {some(absent)}. "
             "Check that commit out once, which fetches them."
         )
+    changed, pointers = [] if ref else [path for path in uncommitted(root) if not is_overlay(path)], []
+    if any(lfs.is_set_up(folder, sizes) for folder, sizes in sources.items()):
+        pointers = _resolve_pointers(root, sources)
+        changed = (
+            lfs.without_unchanged(root, listing.commit, changed) if changed and listing.commit else changed
+        )
     snapshot, shipped = _store(root, sources, listing.commit if history else None, scratch, blobs)
     project = Project(
         snapshot=snapshot,
@@ -87,13 +95,11 @@ def _take(
         dependencies=dependencies,
     )
     notices = {
-        "Uncommitted changes are included (--ref HEAD leaves them out)": []
-        if ref
-        else [path for path in uncommitted(root) if not is_overlay(path)],
+        "Uncommitted changes are included (--ref HEAD leaves them out)": changed,
         "Untracked files are included (--ref HEAD leaves them out)": listing.untracked,
         "Submodules are included as plain folders, so a patch cannot move their commits": listing.submodules,
         "Left out, as nested repositories or submodules that are not checked out": listing.left_out,
-        "Git LFS files are not fetched, so some may be pointers; LFS is set up in": _lfs_rules(sources),
+        "Members get only the pointers of these Git LFS files (`git lfs pull` fetches them)": pointers,
         "Copied files travel through Redis, and members can read them": copies,
         "Left out, as this partial clone does not hold them": absent,
     }
@@ -173,12 +179,16 @@ def _store(
     return snapshot, shipped
 
 
-def _lfs_rules(sources: _Sources) -> list[str]:
-    return [
-        path
-        for folder, sizes in sources.items()
-        for path in sizes
-        if path.endswith(".gitattributes")
-        and not (folder / path).is_symlink()
-        and b"filter=lfs" in (folder / path).read_bytes()
-    ]
+def _resolve_pointers(root: Path, sources: _Sources) -> list[str]:
+    """Give files taken from git their LFS content, if it is here and fits. Returns the pointers left."""
+    left = []
+    for folder, sizes in sources.items():
+        pointers = lfs.find_pointers(folder, sizes)
+        contents = lfs.fetched(root, pointers) if folder != root else {}
+        room = MAX_SNAPSHOT_BYTES - sum(sum(each.values()) for each in sources.values())
+        for path, (_, size) in sorted(pointers.items(), key=lambda each: each[1][1]):
+            if path in contents and (room := room - size) >= 0:
+                shutil.copyfile(contents[path], folder / path)
+            else:
+                left.append(path)
+    return left

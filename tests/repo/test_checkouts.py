@@ -1,5 +1,6 @@
 """The kinds of checkout that people have, and what they are told about them."""
 
+import hashlib
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -67,8 +68,22 @@ def test_notices_name_what_is_in_and_out(repo, blobs):
     taken = take_snapshot(repo, blobs, copy=[".env"])
     named = {"Uncommitted": "a", "Untracked": "new", "Submodules": "sub", "nested": "nested", "Redis": ".env"}
     assert all(notice(taken, word).endswith(f": '{path}'.") for word, path in named.items())
-    assert notice(taken, "LFS")
+    assert notice(taken, "LFS").endswith(": 'big.bin'.")
     assert "'sub'" in notice(take_snapshot(repo, blobs, ref="HEAD"), "Left out")
+
+
+@pytest.mark.parametrize("ref", [None, "HEAD"])
+def test_lfs_files_arrive_with_the_content_that_the_repository_has(repo, blobs, start, monkeypatch, ref):
+    content = b"x" * 1000
+    oid = hashlib.sha256(content).hexdigest()
+    pointer = POINTER.replace("0" * 64, oid).replace("size 9", "size 1000")
+    commit(repo, {".gitattributes": "*.bin filter=lfs -text\n", "here.bin": pointer, "away.bin": POINTER})
+    write(repo, {"here.bin": content, f".git/lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}": content})
+    [only] = take_snapshot(repo, blobs, ref=ref).notices
+    assert only.endswith(": 'away.bin'.")
+    assert files_in(start(repo, ref=ref)[1].path) == files_in(repo)
+    monkeypatch.setattr(snapshot, "MAX_SNAPSHOT_BYTES", 1000)
+    assert "'here.bin'" in notice(take_snapshot(repo, blobs, ref="HEAD"), "LFS")
 
 
 @pytest.mark.parametrize("ref", [None, "HEAD"])

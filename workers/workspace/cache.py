@@ -28,7 +28,7 @@ def link_snapshot(caches: Path, snapshot: Snapshot, blobs: Blobs, objects: Path)
 
 
 def link_history(caches: Path, snapshot: Snapshot, history: History, blobs: Blobs, objects: Path) -> bytes:
-    """Make `objects` hold this history and nothing else. Returns its tags, as a `packed-refs` file."""
+    """Add this history, and nothing else, to `objects`. Returns its tags, as a `packed-refs` file."""
     cache = caches / pack_name(snapshot.packs[0])
     name = hashlib.sha256(history.model_dump_json().encode()).hexdigest()[:32]
 
@@ -61,7 +61,7 @@ def _link(ready: Path, prepare: Callable[[Path], None], objects: Path) -> None:
         ready.mkdir(parents=True)
         prepare(ready)
     os.utime(ready)
-    (objects / "pack").mkdir(parents=True)
+    (objects / "pack").mkdir(parents=True, exist_ok=True)
     for file in ready.glob("pack-*"):
         (objects / "pack" / file.name).hardlink_to(file)
 

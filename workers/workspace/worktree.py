@@ -7,7 +7,7 @@ Under a worker's root:
         ID/tree             the files, with the member's own .git
         ID/scratch          for the shell
         ID/objects          the snapshot, which both git directories borrow
-        ID/history          the user's commits, which the member's git directory borrows
+        ID/history          if the job has one: what the member's git directory borrows instead
         ID/capture          the git directory that patches are read with
 """
 
@@ -47,7 +47,8 @@ class Worktree:
         self._folder = folder
         self._base = project.snapshot.commit
         self._objects = folder / "objects"
-        self._history = folder / "history"
+        # Apart, as more objects would lengthen the ids in a patch, whose text must depend on the files alone.
+        self._members_objects = folder / "history" if project.history else self._objects
         self._repo = PrivateRepo(folder / "capture", self.path)
         self._member_git = MemberGit(self._repo, project.history)
         self._excludes = self._repo.path / "info" / "exclude"
@@ -57,7 +58,7 @@ class Worktree:
     @property
     def readable(self) -> tuple[Path, ...]:
         """What the member's git needs to read outside the worktree."""
-        return tuple(folder for folder in (self._objects, self._history) if folder.exists())
+        return (self._members_objects,)
 
     def leave_out_changes(self) -> None:
         """Keep what the set-up has added or changed out of every patch."""
@@ -115,11 +116,10 @@ class Worktree:
         self._capture.note_rules()
         tags = b""
         if history := project.history:
-            tags = link_history(caches, project.snapshot, history, blobs, self._history)
-            if history.object_format == "sha1":  # Objects of two formats cannot be mixed.
-                (self._history / "info").mkdir()
-                (self._history / "info" / "alternates").write_bytes(bytes(self._objects) + b"\n")
-        self._member_git.create(base, self._history if history else self._objects, tags, self._excludes)
+            tags = link_history(caches, project.snapshot, history, blobs, self._members_objects)
+            if history.object_format == "sha1":
+                link_snapshot(caches, project.snapshot, blobs, self._members_objects)
+        self._member_git.create(base, self._members_objects, tags, self._excludes)
         if patch or overlays:
             tree = overlaid_tree(self._repo, base, patch, overlays)
             self._repo.git.run("read-tree", "--reset", "-u", tree)
