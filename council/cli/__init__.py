@@ -3,13 +3,20 @@
 import os
 import sys
 
+from council.errors import CouncilError, ExitCode
+from council.platforms import refuse_windows
+
 
 def main() -> None:
+    try:
+        refuse_windows()
+    except CouncilError as error:
+        sys.exit(str(error))
+
     import typer
 
     from council.cli import output
     from council.cli.app import app
-    from council.errors import CouncilError, ExitCode
 
     try:
         code = app(sys.argv[1:] or ["--help"], prog_name="council", standalone_mode=False) or 0
