@@ -45,7 +45,7 @@ _TOTALS = re.compile(r"\b\d+ (?:failed|failing|passed|passing)\b|^[#\u2139] (?:f
 
 def failing_tests(output: str) -> tuple[str, ...]:
     """The failing tests' names, each once, in order of appearance. Empty if none is recognised."""
-    return tuple(dict.fromkeys(name for _, name in _failures(_lines(output))))
+    return tuple(dict.fromkeys(name for _, name in _failures(plain_lines(output))))
 
 
 def excerpt(output: str, chars: int) -> str:
@@ -55,7 +55,7 @@ def excerpt(output: str, chars: int) -> str:
     """
     if len(plain := _ANSI.sub("", output)) <= chars:
         return plain
-    lines = _lines(plain)
+    lines = plain_lines(plain)
     shown = [_cut(line, max(chars // 6, 40)) for line in lines]
     kept = {-1, len(lines)}  # Nothing is left out beyond either end.
     room = chars - len(GAP)
@@ -75,7 +75,7 @@ def _cut(line: str, chars: int) -> str:
     return line if len(line) <= chars else line[: chars - end - len(GAP)] + GAP + line[-end:]
 
 
-def _lines(output: str) -> list[str]:
+def plain_lines(output: str) -> list[str]:
     """The lines that are not blank, without colours, and cut so that no pattern meets a long one."""
     return [_cut(line.rstrip(), LINE_CHARS) for line in _ANSI.sub("", output).splitlines() if line.strip()]
 

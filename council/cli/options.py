@@ -90,6 +90,9 @@ def for_code(
     allow_network: Annotated[
         bool | None, Option("--allow-network", help="Let commands reach the network.")
     ] = None,
+    allow_local: Annotated[
+        list[str] | None, Option(metavar="PORT", help="Let commands reach this local port, or socket path.")
+    ] = None,
     env: Annotated[list[str] | None, Option(metavar="NAME", help="Let this variable into commands.")] = None,
     copy: Annotated[
         list[str] | None, Option(metavar="GLOB", help="Send these ignored files too, through Redis.")

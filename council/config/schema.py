@@ -124,6 +124,17 @@ def _command(text: str) -> str:
     return text
 
 
+def _local_address(value: object) -> int | str:
+    text = str(value)
+    if (port := re.fullmatch(r"(?:localhost:|127\.0\.0\.1:)?([0-9]{1,5})", text)) and 1024 <= int(
+        port[1]
+    ) < 2**16:
+        return int(port[1])
+    if text.startswith("/") and text.isprintable() and ".." not in text.split("/"):
+        return text
+    raise ValueError("should be a local port from 1024 to 65535, or the full path of a Unix socket")
+
+
 def _glob(text: str) -> str:
     from pathspec import PathSpec
 
@@ -174,6 +185,7 @@ PlainModel = Annotated[str, AfterValidator(_plain_model)]
 SoundFacts = Annotated[ModelFacts, AfterValidator(_sound_facts)]
 EndpointName = Annotated[str, AfterValidator(_endpoint_name)]
 VariableName = Annotated[str, AfterValidator(_variable_name)]
+LocalAddress = Annotated[int | str, BeforeValidator(_local_address)]
 Command = Annotated[str, AfterValidator(_command)]
 # The ceilings keep sums exact in Redis's Lua, and deadlines within what timers accept.
 Tokens = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_not_bool)]
@@ -251,6 +263,7 @@ class Settings(Value):
     verify_minutes: Duration = 10
 
     allow_network: bool = False
+    allow_local: Annotated[tuple[LocalAddress, ...], BeforeValidator(_listed)] = ()
     env: Annotated[tuple[VariableName, ...], BeforeValidator(_listed)] = ()
     copy_files: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
         default=(), validation_alias=AliasChoices("copy", "copy_files")

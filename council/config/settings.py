@@ -39,6 +39,7 @@ _NOT_FOR_REPOSITORIES = {
     "keep": "deletes the jobs of every repository",
     "setup": "runs with the network open",
     "allow_network": "opens the sandbox's network",
+    "allow_local": "lets commands reach services on your machine",
     "env": "lets your environment into the sandbox",
     "copy_files": "lets your ignored files into the sandbox",
 }

@@ -64,6 +64,7 @@ class Base:
             update={
                 "setup": self.settings.setup,
                 "allow_network": self.settings.allow_network,
+                "allow_local": self.settings.allow_local,
                 "env": self.settings.env,
                 "sandbox_required": self.settings.sandbox == "required",
                 "covered": self._covered(),

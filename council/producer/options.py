@@ -23,6 +23,7 @@ class JobOptions(TypedDict, total=False):
     protect: Sequence[str] | None
     setup: str | None
     allow_network: bool | None
+    allow_local: Sequence[int | str] | None
     env: Sequence[str] | None
     copy: Sequence[str] | None
     budget_tokens: int | None

@@ -57,8 +57,12 @@ class Project(Value):
     copies: tuple[CopiedFile, ...] = ()
     dependencies: tuple[str, ...] = ()
     """Ignored paths (a virtualenv, `node_modules`) that a worker beside the checkout may borrow."""
+    ignored: tuple[str, ...] = ()
+    """Other ignored paths, which worktrees lack. A folder ends with a slash. They only explain failures."""
     setup: str | None = None
     allow_network: bool = False
+    allow_local: tuple[int | str, ...] = ()
+    """Loopback ports and Unix sockets of the worker's machine that commands may connect to."""
     env: tuple[str, ...] = ()
     """Names only: values come from the worker's environment."""
     sandbox_required: bool = False
@@ -105,12 +109,16 @@ class Overlay(Value):
 
 
 class Report(Value):
-    """Single tests, as a command's JUnit XML lists them."""
+    """Single tests, as a command's JUnit XML or its output lists them."""
 
     passed: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
     failed: dict[str, str | None] = {}
     """Each with the first line of its failed assertion, or None for a crash."""
+    skip_reasons: dict[str, str] = {}
+    """For each skipped test that is not an expected failure. A reason may be empty."""
+    printed: bool = False
+    """It was read from the output, so a run without one may just have printed too much."""
 
     @property
     def names(self) -> tuple[str, ...]:

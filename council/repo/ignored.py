@@ -7,12 +7,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from council.errors import CouncilError
-from council.records.project import Blobs, CopiedFile
+from council.paths import OVERLAY_NAME
+from council.records.project import Blobs, CopiedFile, Project
 from council.repo.checkout import reading, some
 from council.repo.packs import put_chunks
 
 MAX_COPY_BYTES = 100 * 1024 * 1024
 MAX_COPY_FILES = 10_000
+MAX_NAMED = 200
 
 # Allow-lists, because what people ignore includes their secrets.
 _DEPENDENCY_FOLDERS = ("node_modules", "bower_components", "__pypackages__", "*.egg-info", "*.dist-info")
@@ -21,6 +23,7 @@ _DEPENDENCY_FILES = (
     *("_version.py", "version.py", "__version__.py", "_version_meson.py", ".pnp.cjs", ".pnp.loader.mjs"),
 )
 _DEPENDENCY_MARKS = ("pyvenv.cfg", "conda-meta", "composer/installed.json")
+_LITTER = ("__pycache__", "*.py[co]", ".*_cache", ".coverage*", ".DS_Store", "*.log", OVERLAY_NAME)
 _IN_DEPENDENCY = re.compile(r"((?:[^/]+/)*?node_modules)/|(.+)/pyvenv\.cfg$")
 _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
 
@@ -35,12 +38,30 @@ def find_dependencies(root: Path) -> tuple[str, ...]:
     return tuple(found)
 
 
+def find_left_out(project: Project) -> tuple[str, ...]:
+    """The ignored paths that worktrees lack, nearest the root first. A folder ends with a slash."""
+    given = {Path(path) for path in (*project.dependencies, *(file.path for file in project.copies))}
+    listed = reading(Path(project.checkout)).records(*_IGNORED, "--directory")
+    holding = {parent for path in given for parent in path.parents}
+    paths = [
+        path
+        for path in listed
+        if path.isprintable()
+        and Path(path) not in holding
+        and given.isdisjoint([Path(path), *Path(path).parents])
+        and not any(fnmatchcase(part, pattern) for part in Path(path).parts for pattern in _LITTER)
+    ]
+    return tuple(sorted(paths, key=lambda path: len(Path(path).parts))[:MAX_NAMED])
+
+
 def _never_ignored(root: Path) -> list[str]:
     """Virtualenvs and `node_modules` that the user has neither committed nor told git to ignore."""
     git = reading(root)
     untracked = git.records("ls-files", "-z", "--others", "--exclude-standard")
     folders = {found[1] or found[2] for path in untracked if (found := _IN_DEPENDENCY.match(path))}
-    return [folder for folder in folders if not git.run("ls-files", "--", f":(literal){folder}/")]
+    # To git a link is a file, so a rule such as `node_modules/` does not match it.
+    links = [path for path in untracked if (root / path).is_symlink() and os.path.isdir(root / path)]  # noqa: PTH112
+    return [*links, *(each for each in folders if not git.run("ls-files", "--", f":(literal){each}/"))]
 
 
 def _is_dependency(path: Path) -> bool:

@@ -15,7 +15,7 @@ def compare(base: Run, run: Run) -> Comparison | None:
     ran = {*before.passed, *before.failed}
     if after is None:
         # A pass without the report that the base gave: the runner never got to the end.
-        return Comparison(missing=tuple(sorted(ran))) if run.passed else None
+        return Comparison(missing=tuple(sorted(ran))) if run.passed and not before.printed else None
     present, passing, failing = (
         _with_groups(after.names),
         _with_groups(after.passed),

@@ -54,7 +54,7 @@ class Run:
             return None
         failed = {name: message for name, message in last.failed.items() if name not in self.flaky_tests}
         passed = tuple(sorted({*last.passed, *last.failed} - failed.keys()))
-        return Report(passed=passed, skipped=last.skipped, failed=failed)
+        return last.model_copy(update={"passed": passed, "failed": failed})
 
     @cached_property
     def flaky_tests(self) -> set[str]:

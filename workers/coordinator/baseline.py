@@ -5,6 +5,7 @@ from council.records.job import JobSpec
 from council.records.leg import LegRequest
 from council.records.result import Leg
 from council.strategy.context import Journal
+from workers.coordinator.missing import died_without_dotenv, missing_files
 
 BASE = "base/verify"
 _COMPILED = (".so", ".dylib", ".pyd", ".node")
@@ -13,14 +14,22 @@ _COMPILED = (".so", ".dylib", ".pyd", ".node")
 async def check_base(spec: JobSpec, journal: Journal) -> tuple[Leg, ...]:
     """Returns each try of the verify command."""
     project = spec.project
-    if project is None or not (spec.verify or project.setup or project.env or project.sandbox_required):
+    if project is None:
+        return ()
+    if not (spec.verify or project.setup or project.env or project.allow_local or project.sandbox_required):
         return ()
     request = LegRequest(id=BASE, kind="command", command=spec.verify, tree=spec.start, report=True)
     base = await journal.leg(request)
     if base.failure:
-        raise CouncilError(f"The repository could not be prepared, so no model was asked. {base.error}")
+        said = "\n".join(filter(None, [base.error, missing_files(base.error or "", project)]))
+        raise CouncilError(f"The repository could not be prepared, so no model was asked. {said}")
     if (result := base.result) is None:
         return ()
+    if not (result.passed or base.report) and died_without_dotenv(result.output, spec.task, project):
+        raise CouncilError(
+            f"--verify `{spec.verify}` stops at a missing file, so no model was asked:\n{result.tail}\n"
+            f"{missing_files(result.output, project)} If the task is to do without it, name it in the task."
+        )
     if result.could_not_run:
         raise CouncilError(
             f"--verify `{spec.verify}` cannot run (exit {result.exit_code}), so no model was asked:\n"

@@ -24,6 +24,7 @@ from council.store.stored_leg import StoredLeg
 from council.strategy.divergence import Asked, Diverged
 from workers.coordinator.gates import Gates
 from workers.coordinator.inbox import Inbox
+from workers.coordinator.remarks import Remarks
 from workers.routing import choose, queue_for
 from workers.services import Services
 
@@ -41,6 +42,7 @@ class RedisJournal:
         self.has_timeouts = False
         """Whether any leg has run out of time."""
         self._asked = Asked()
+        self._remarks = Remarks(spec.project) if spec.project else None
         self._admitting = asyncio.Lock()
         self._stopped: set[str] = set()
         self._reused: set[str] = set()
@@ -59,6 +61,9 @@ class RedisJournal:
             self._reused.add(leg.id)
         if leg.attempts:
             self._last_models[leg.id] = leg.attempts[-1].model
+        if self._remarks and leg.result:
+            for warning in self._remarks.on(request, leg):
+                await self.say("warning", warning)
         return leg
 
     async def approval(self, gate: Gate) -> bool:

@@ -12,6 +12,7 @@ from council.records.project import Report
 MAX_REPORT_BYTES = 32 * 1024 * 1024
 _MAX_TEXT = 300
 _NOT_SEARCHED = {".git", ".venv", "node_modules", ".tox", ".nox"}
+_NOT_SKIPS = ("pytest.xfail", "todo")
 _CRASH = re.compile(r"(?![\w.]*(?:Assert|Expectation))[\w.]*(?:Error|Exception)\b")
 _PATH_OR_ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|(?<![\w.])/(?:[\w.@+-]+/)+[\w.@+-]*")
 
@@ -33,20 +34,26 @@ def read_reports(paths: Iterable[Path], clean: Callable[[str], str] = str) -> Re
     if sum(path.stat().st_size for path in files) > MAX_REPORT_BYTES:
         return None
     passed, skipped, failed = set[str](), set[str](), dict[str, str | None]()
+    reasons = {}
     for case in (case for path in files for case in _cases(path)):
         name = clean("::".join(filter(None, [case.get("classname"), case.get("name")])))[:_MAX_TEXT]
         if case.find("error") is not None:
             failed[name] = None
         elif (failure := case.find("failure")) is not None:
             failed[name] = _assertion(failure)
+        elif (skip := case.find("skipped")) is not None:
+            skipped.add(name)
+            if skip.get("type") not in _NOT_SKIPS:
+                reasons[name] = clean(_reason(skip))
         else:
-            (passed if case.find("skipped") is None else skipped).add(name)
+            passed.add(name)
     if not (passed or skipped or failed):
         return None
     return Report(
         passed=tuple(sorted(passed - skipped - failed.keys())),
         skipped=tuple(sorted(skipped - failed.keys())),
         failed=dict(sorted(failed.items())),
+        skip_reasons={name: reason for name, reason in reasons.items() if name not in failed},
     )
 
 
@@ -70,6 +77,13 @@ def _cases(path: Path) -> Iterator[Element]:
         return
     if root.tag in ("testsuite", "testsuites"):
         yield from root.iter("testcase")
+
+
+def _reason(skip: Element) -> str:
+    text = skip.get("message") or skip.text or ""
+    if text == "collection skipped":  # pytest, for a whole module.
+        text = (skip.text or "").partition("Skipped: ")[2].removesuffix(")")[:-1]
+    return text.strip().partition("\n")[0][:_MAX_TEXT]
 
 
 def _assertion(failure: Element) -> str | None:

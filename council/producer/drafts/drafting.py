@@ -30,7 +30,17 @@ from council.strategy.definition import Strategy
 
 MAX_TASK_BYTES = 512 * 1024
 _NOT_SETTINGS = {"repo", "ref", "flow", "task_file", "start_from", "teams_file", "params", "seed", "dry_run"}
-_NEED_A_REPOSITORY = ("ref", "verify", "verify_retries", "protect", "setup", "allow_network", "env", "copy")
+_NEED_A_REPOSITORY = (
+    "ref",
+    "verify",
+    "verify_retries",
+    "protect",
+    "setup",
+    "allow_network",
+    "allow_local",
+    "env",
+    "copy",
+)
 
 
 def draft_job(
@@ -201,7 +211,8 @@ def _project(
     producer: Producer, root: Path, settings: Settings, ref: str | None, setup: str | None
 ) -> Project:
     from council.repo.delivery.transaction import locked
-    from council.repo.snapshot import take_snapshot  # GitPython is slow to import.
+    from council.repo.ignored import find_left_out  # GitPython is slow to import.
+    from council.repo.snapshot import take_snapshot
 
     with locked(root, producer.notify):
         taken = take_snapshot(
@@ -213,8 +224,10 @@ def _project(
         producer.notify(notice)
     return taken.project.model_copy(
         update={
+            "ignored": find_left_out(taken.project),
             "setup": setup,
             "allow_network": settings.allow_network,
+            "allow_local": settings.allow_local,
             "env": settings.env,
             "sandbox_required": settings.sandbox == "required",
         }

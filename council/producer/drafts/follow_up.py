@@ -50,6 +50,7 @@ class Earlier:
             "protect": self.spec.protect,
             "setup": self.project.setup,
             "allow_network": self.project.allow_network or None,
+            "allow_local": self.project.allow_local,
             "env": self.project.env,
         }
         return cast(JobOptions, inherited | {k: v for k, v in given.items() if v not in (None, [], ())})
@@ -69,6 +70,7 @@ class Earlier:
                 "history": self.project.history if settings.history else None,
                 "setup": settings.setup,
                 "allow_network": settings.allow_network,
+                "allow_local": settings.allow_local,
                 "env": settings.env,
                 "sandbox_required": self.project.sandbox_required or settings.sandbox == "required",
             }
