@@ -45,7 +45,7 @@ class Services:
         self.store = Store(redis_url, self.id)
         self.celery = celery_app(redis_url)
         self.models = Models(settings, os.environ)
-        self.workspaces = Workspaces(settings, redis_url, self.store.blobs, embedded=pool != FLEET)
+        self.workspaces = Workspaces(settings, redis_url, self.store, embedded=pool != FLEET)
         self.spec = lru_cache(maxsize=256)(self.store.jobs.spec)
         # Threads of their own, so that slow git work never holds up a reservation.
         self._threads = ThreadPoolExecutor(8, thread_name_prefix="redis")

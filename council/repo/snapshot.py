@@ -115,7 +115,7 @@ def _own_folders(root: Path) -> list[str]:
 def _drop_folders(listing: Listing, folders: list[str]) -> None:
     """Leave out the untracked files in them."""
     inside = tuple(f"{folder}/" for folder in folders)
-    dropped = {path for path in listing.untracked if path.startswith(inside)}
+    dropped = {path for path in listing.untracked if f"{path}/".startswith(inside)}
     listing.on_disk = {path: size for path, size in listing.on_disk.items() if path not in dropped}
     listing.untracked = [path for path in listing.untracked if path not in dropped]
 

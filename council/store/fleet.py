@@ -104,3 +104,8 @@ class FleetStore:
 
     def server_info(self) -> dict[str, object]:
         return dict(self._redis.call("INFO"))
+
+    def listeners(self) -> dict[str, str]:
+        """The server's `port`, `tls-port` and `unixsocket`, as far as it tells them."""
+        named = {name: self.server_setting(name) or "" for name in ("tls-port", "unixsocket")}
+        return {"port": str(self.server_info().get("tcp_port", 0))} | named

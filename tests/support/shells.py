@@ -38,7 +38,7 @@ async def until(condition):
 
 
 class Bench:
-    def __init__(self, root, sandbox, cores=None):
+    def __init__(self, root, sandbox, cores=None, redis=()):
         self.root = root
         self.checkout = root / "checkout"
         (self.checkout / ".git").mkdir(parents=True, exist_ok=True)
@@ -49,6 +49,7 @@ class Bench:
             hidden=[self.cache],
             secret_names=["MY_MODEL_KEY"],
             beside_checkout=True,
+            find_redis=lambda: redis,
             cores=cores,
         )
         self._numbers = itertools.count()

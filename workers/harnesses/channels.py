@@ -3,12 +3,13 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workers.agent.text import storable
-from workers.harnesses.invocation import Access
+from workers.harnesses.invocation import PROXY_SOCKET, Access
+from workers.shell.network.services import listen_in
 
 if TYPE_CHECKING:
     from workers.harnesses.proxy.metering import Proxy
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 SANDBOX_PORT = 28_417
 """Each sandbox has a loopback of its own, so one port serves them all."""
 KEPT_BYTES = 100_000
+POLL_SECONDS = 0.02
 
 
 class Tail:
@@ -38,17 +40,26 @@ def listening_to(pipe: Path, on_data: Callable[[bytes], None]) -> Iterator[None]
     os.mkfifo(pipe)
     # Open for writing too, so that it is not at its end before the agent has started.
     handle = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
-
-    def read() -> None:
-        with suppress(BlockingIOError):
-            on_data(os.read(handle, 1 << 20))
-
     loop = asyncio.get_running_loop()
-    loop.add_reader(handle, read)
+    timer: asyncio.TimerHandle
+
+    def read() -> bool:
+        try:
+            on_data(os.read(handle, 1 << 20))
+        except BlockingIOError:
+            return False
+        return True
+
+    # Polled, since on macOS the loop's kqueue misses a write of over 8,192 bytes to a named pipe.
+    def poll() -> None:
+        nonlocal timer
+        timer = loop.call_later(0.001 if read() else POLL_SECONDS, poll)
+
+    timer = loop.call_later(0, poll)
     try:
         yield
     finally:
-        loop.remove_reader(handle)
+        timer.cancel()
         read()
         os.close(handle)
         pipe.unlink()
@@ -58,12 +69,7 @@ def listening_to(pipe: Path, on_data: Callable[[bytes], None]) -> Iterator[None]
 async def serving(proxy: "Proxy", folder: Path, *, isolated: bool) -> AsyncIterator[Access]:
     """`isolated` says that the agent does not share the worker's network."""
     if isolated:
-        # A socket's path holds about 100 bytes, and the folder's may be longer.
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            server = await asyncio.start_unix_server(proxy.accept, f"/proc/self/fd/{handle}/proxy")
-        finally:
-            os.close(handle)
+        server = await listen_in(folder, PROXY_SOCKET, proxy.accept)
         port = SANDBOX_PORT
     else:
         server = await asyncio.start_server(proxy.accept, "127.0.0.1", 0)

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from council.config.harnesses.catalog import ARGUMENT_BYTES, program_of
 from council.config.harnesses.schema import TASK, Harness, Preset
-from council.errors import CouncilError
 from council.records.failure import Failure
 from workers.errors import AttemptFailed
+from workers.harnesses.logins import read_login
 from workers.shell.layout import Layout
 from workers.shell.program import Program
 
+PROXY_SOCKET = "proxy"
 _DOORMAN = Path(__file__).with_name("doorman.py")
 
 
@@ -55,8 +56,7 @@ class Invocation:
             )
         path = program_of(self.name, harness)
         argv = [str(path), *(given.join(map(self._filled, word.split(TASK))) for word in words[1:])]
-        port = self.access.port if self.access and self.access.forwarded else None
-        (folder / "start.json").write_text(json.dumps({"argv": argv, "port": port}))
+        (folder / "start.json").write_text(json.dumps(argv))
         (folder / "task").write_bytes(task.encode())
         (folder / "stdin").write_bytes(task.encode() if on_stdin else b"")
         shutil.copy(_DOORMAN, folder)
@@ -68,6 +68,8 @@ class Invocation:
             needs=[python, path, *scripts],
             home_files=self._home_files(),
             network=not self.access and harness.login is not None,
+            relayed={self.access.port: PROXY_SOCKET} if self.access and self.access.forwarded else {},
+            pipes=("stdout", "stderr"),
         )
 
     def _variables(self) -> dict[str, str]:
@@ -92,12 +94,7 @@ class Invocation:
         if self.access:
             files = self.harness.files if isinstance(self.harness, Preset) else {}
             return {name: self._filled(text, quoted=True).encode() for name, text in files.items()}
-        try:
-            return {name: (Path.home() / name).read_bytes() for name in self.harness.login or ()}
-        except OSError as error:
-            raise CouncilError(
-                f"The login of {self.name} could not be read: {error}. Log in on the worker first."
-            ) from None
+        return read_login(self.name, self.harness)
 
     def _filled(self, text: str, *, quoted: bool = False) -> str:
         if not isinstance(self.harness, Preset):

@@ -152,12 +152,13 @@ class Attempt:
         conventions = await services.through_outages(lambda: services.workspaces.conventions(project))
         for path in conventions.unreadable:
             await self._warn(f"{path} is not UTF-8 text, so no model is shown it. Save it as UTF-8.")
-        return Briefing(conventions, self._request.base_failure, bool(workspace and workspace.shell.isolated))
+        return Briefing(conventions, self._request.base_failure, bool(workspace and workspace.shell.offline))
 
     async def _open_to_read(self, tree: Patch) -> OpenWorkspace:
         assert self._spec.project
         # Nothing is run in it, so nothing need be installed; nor is a judge shown copied secrets.
-        project = self._spec.project.model_copy(update={"setup": None, "copies": (), "history": None})
+        without = {"setup": None, "copies": (), "history": None, "allow_local": ()}
+        project = self._spec.project.model_copy(update=without)
         return await self._services.through_outages(
             lambda: self._resources.enter_async_context(self._services.workspaces.open(project, tree, 0))
         )

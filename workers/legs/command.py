@@ -8,7 +8,9 @@ from contextlib import AbstractAsyncContextManager
 from council.records.leg import Ending, LegRequest
 from council.records.project import CommandResult, Overlay, Patch
 from workers.legs.machine_trouble import check_disk, undisturbed
+from workers.shell.network.clashes import ClashWatch
 from workers.workspace.junit import read_reports, xml_files
+from workers.workspace.printed import read_printed
 from workers.workspace.workspaces import OpenWorkspace, SetupFailed
 
 _PYTEST_REPORT = "council-junit.xml"
@@ -22,18 +24,24 @@ Opener = Callable[[Patch, Sequence[Overlay]], AbstractAsyncContextManager[OpenWo
 
 async def run_command(request: LegRequest, open_workspace: Opener, seconds: float) -> Ending:
     """Trouble with the machine raises `AttemptFailed`, and is never the command's result."""
-    return await undisturbed(lambda: _run_once(request, open_workspace, seconds))
+    watch = ClashWatch()
+    while True:
+        watch.run_again = False
+        ending = await undisturbed(lambda: _run_once(request, open_workspace, seconds, watch))
+        if not watch.run_again:
+            return ending
 
 
-async def _run_once(request: LegRequest, open_workspace: Opener, seconds: float) -> Ending:
+async def _run_once(request: LegRequest, open_workspace: Opener, seconds: float, watch: ClashWatch) -> Ending:
     try:
         async with open_workspace(request.tree, request.overlays) as workspace:
             if request.command is None:
                 return Ending()
             if request.report:
-                ending = await _run_with_report(workspace, request.command, seconds)
+                ending = await _run_with_report(workspace, request.command, seconds, watch)
             else:
-                ending = Ending(result=_tidied(await workspace.run(request.command, seconds), workspace))
+                result = await workspace.run(request.command, seconds, watch)
+                ending = Ending(result=_tidied(result, workspace))
             assert ending.result
             await check_disk(ending.result, workspace)
             return ending
@@ -46,17 +54,18 @@ async def _run_once(request: LegRequest, open_workspace: Opener, seconds: float)
         return Ending(result=failed.result.model_copy(update={"output": str(failed)}))
 
 
-async def _run_with_report(workspace: OpenWorkspace, command: str, seconds: float) -> Ending:
+async def _run_with_report(
+    workspace: OpenWorkspace, command: str, seconds: float, watch: ClashWatch
+) -> Ending:
     before = await asyncio.to_thread(xml_files, workspace.path)
-    result = await workspace.run(_ASK_PYTEST + command, seconds)
+    result = await workspace.run(_ASK_PYTEST + command, seconds, watch)
     if not result.passed and _PYTEST_REFUSED in result.output:  # The project turns that plugin off.
-        result = await workspace.run(command, seconds)
+        result = await workspace.run(command, seconds, watch)
     written = await asyncio.to_thread(xml_files, workspace.path) - before
     paths = sorted([*workspace.tmp.glob("*.xml"), *(path for path, _ in written)])
-    return Ending(
-        result=_tidied(result, workspace),
-        report=await asyncio.to_thread(read_reports, paths, workspace.without_path),
-    )
+    result = _tidied(result, workspace)
+    report = await asyncio.to_thread(read_reports, paths, workspace.without_path)
+    return Ending(result=result, report=report or await asyncio.to_thread(read_printed, result.output))
 
 
 def _tidied(result: CommandResult, workspace: OpenWorkspace) -> CommandResult:

@@ -5,7 +5,7 @@ import contextlib
 import os
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 
 import psutil
@@ -62,18 +62,25 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _sample(claims: Sequence[Claim]) -> None:
+def process_trees(roots: Iterable[int]) -> dict[int, list[int]]:
+    """The ids of each root and its descendants. Blocks."""
     children = defaultdict(list)
     for process in psutil.process_iter(["ppid"]):
         children[process.info["ppid"]].append(process.pid)
-    now = time.monotonic()
-    for claim in claims:
-        if claim.pid is None or now - claim.sampled_at < _SAMPLE_SECONDS / 2:
-            continue
-        tree = [claim.pid]
+    trees = {root: [root] for root in roots}
+    for tree in trees.values():
         for pid in tree:
             tree.extend(children.pop(pid, ()))
-        cpu_seconds, runnable = _usage(tree)
+    return trees
+
+
+def _sample(claims: Sequence[Claim]) -> None:
+    trees = process_trees(claim.pid for claim in claims if claim.pid)
+    now = time.monotonic()
+    for claim in claims:
+        if claim.pid not in trees or now - claim.sampled_at < _SAMPLE_SECONDS / 2:
+            continue
+        cpu_seconds, runnable = _usage(trees[claim.pid])
         share = (cpu_seconds - claim.cpu_seconds) / (now - claim.sampled_at)
         # On a crowded machine a process may want a core and get little of one.
         claim.busy = runnable or share >= _IDLE_SHARE

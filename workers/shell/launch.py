@@ -1,19 +1,26 @@
 """Turns a command into the arguments and variables that run it in one worktree."""
 
+import json
 import os
 import shutil
-from collections.abc import Collection, Sequence
+import sys
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from council.records.project import Project
 from workers.shell import environment, sandbox
 from workers.shell.layout import Layout
+from workers.shell.network import relay
+from workers.shell.network.services import Address, socket_name
 from workers.shell.program import Program
+from workers.shell.seatbelt import profile
 from workers.shell.supplies import toolchains
 from workers.shell.supplies.dependencies import Loan
+from workers.shell.supplies.siblings import dot_files
 from workers.shell.supplies.virtualenvs import is_virtualenv, keep_pip_in, relocate
 
 _RESOLVER = Path("/etc/resolv.conf")  # Often a link into /run.
+_PYTHON = Path(sys.executable).resolve()
 _IN_SETUP = {"UV_VENV_CLEAR": "1", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
 
 
@@ -24,7 +31,15 @@ def search_path() -> list[Path]:
 class Launcher:
     """Furnishes the private home when made. Everything here blocks."""
 
-    def __init__(self, project: Project, layout: Layout, loan: Loan, secret_names: Collection[str]) -> None:
+    def __init__(
+        self,
+        project: Project,
+        layout: Layout,
+        loan: Loan,
+        secret_names: Collection[str],
+        redis: Collection[Address],
+    ) -> None:
+        self._redis_ports = [address for address in redis if isinstance(address, int)]
         self._project = project
         self._layout = layout
         self._loan = loan
@@ -37,9 +52,23 @@ class Launcher:
         self._network_files: list[Path] = []
         if layout.sandboxed:
             folders = [*search_path(), *(original / "bin" for original in loan.virtualenvs)]
-            self._tools = {*linked, *toolchains.needed_by(folders, layout.private)}
+            self._tools = {
+                *linked,
+                toolchains.gradle_modules(),
+                *toolchains.needed_by(folders, layout.private),
+            }
             settings = [*environment.network_variables().values(), *index_files.values()]
             self._network_files = [_RESOLVER, *environment.paths_named_in(settings)]
+        self._siblings = toolchains.uncovered(loan.siblings, layout.private)
+        self._masked = [
+            path
+            for sibling in self._siblings
+            for path in dot_files(sibling)
+            # The activated virtualenv may be a sibling's.
+            if not any(tool.is_relative_to(path) for tool in self._tools)
+        ]
+        if layout.mounted:
+            shutil.copy(relay.__file__, layout.lent)
         elif project.setup:
             keep_pip_in(layout.home)
 
@@ -60,18 +89,45 @@ class Launcher:
         if layout.sandboxed:
             for path in program.needs:
                 self._tools |= toolchains.needed_to_run(path, layout.private)
-        lent = sandbox.read_only(layout.lent, layout.shell_lent)
         variables = self._variables(network, setup=False) | dict(program.variables)
-        return self._wrapped(program.argv, network, lent), variables
+        return self._wrapped(program.argv, network, program.relayed, program.pipes), variables
 
-    def _wrapped(self, argv: Sequence[str], network: bool, *more: sandbox.Mount) -> list[str]:
-        if not self._layout.sandboxed:
+    def _wrapped(
+        self, argv: Sequence[str], network: bool, relayed: Mapping[int, str] = {}, pipes: Sequence[str] = ()
+    ) -> list[str]:
+        layout = self._layout
+        if not layout.sandboxed:
             return list(argv)
+        if not layout.mounted:
+            return profile.wrap(argv, self._reach(network, pipes))
         return sandbox.wrap(
-            argv,
+            [*self._relay(network, relayed), *argv],
             covered=self._covered(),
-            mounts=[*self._mounts(network), *more],
-            directory=self._layout.shell_path,
+            mounts=self._mounts(network),
+            directory=layout.shell_path,
+            network=network,
+        )
+
+    def _relay(self, network: bool, more: Mapping[int, str]) -> list[str]:
+        """What goes before a command that has connections to be carried out of bubblewrap."""
+        named = {address: socket_name(number) for number, address in enumerate(self._project.allow_local)}
+        lent = self._layout.shell_lent
+        pairs = [
+            (address, str(lent / name))
+            for address, name in (*named.items(), *more.items())
+            if isinstance(address, str) or not network
+        ]
+        return [str(_PYTHON), "-I", "-S", str(lent / "relay.py"), json.dumps(pairs)] if pairs else []
+
+    def _reach(self, network: bool, pipes: Sequence[str]) -> profile.Reach:
+        layout = self._layout
+        readable = [*self._visible(network), *self._loan.virtualenvs, layout.lent]
+        return profile.Reach(
+            hidden=[*layout.private, *map(Path.resolve, self._masked)],
+            readable=[path.resolve() for path in readable],
+            writable=[layout.worktree, layout.home, layout.tmp, *(layout.lent / name for name in pipes)],
+            sockets=[Path(each).resolve() for each in self._project.allow_local if isinstance(each, str)],
+            closed_ports=self._redis_ports,
             network=network,
         )
 
@@ -84,13 +140,20 @@ class Launcher:
             if not sandbox.is_within(folder.parent, private) or sandbox.is_within(folder.parent, self._tools)
         ]
 
-    def _mounts(self, network: bool) -> list[sandbox.Mount]:
+    def _visible(self, network: bool) -> list[Path]:
+        """What commands may read of the private folders, at its own path."""
         layout = self._layout
-        wanted = [*self._tools, *(self._network_files if network else ())]
+        wanted = [*self._tools, *self._siblings, *(self._network_files if network else ())]
         outside = [path for path in wanted if not (layout.checkout and path.is_relative_to(layout.checkout))]
         visible = toolchains.uncovered([*outside, *layout.readable], layout.private)
+        return [path for path in visible if not path.is_relative_to(layout.shell_path)]
+
+    def _mounts(self, network: bool) -> list[sandbox.Mount]:
+        layout = self._layout
         return [
-            *(sandbox.read_only(path) for path in visible if not path.is_relative_to(layout.shell_path)),
+            *map(sandbox.mask, self._masked),
+            *map(sandbox.read_only, self._visible(network)),
+            sandbox.read_only(layout.lent, layout.shell_lent),
             sandbox.writable(layout.tmp, layout.shell_tmp),
             sandbox.writable(layout.home, layout.shell_home),
             sandbox.writable(layout.worktree, layout.shell_path),
@@ -107,6 +170,8 @@ class Launcher:
         moves = layout.moves | self._loan.virtualenvs
         inherited = environment.ordinary_variables() | {name: os.environ[name] for name in self._project.env}
         variables = environment.network_variables() if network else {}
+        if layout.sandboxed:
+            variables |= toolchains.jvm_variables(layout.shell_home, packages=not self._project.setup)
         variables |= {name: relocate(value, moves) for name, value in inherited.items()}
         variables |= {"HOME": str(layout.shell_home), "TMPDIR": str(layout.shell_tmp)}
         virtualenv = self._virtualenv()
@@ -125,7 +190,7 @@ class Launcher:
     def _activation(self, virtualenv: Path | None) -> dict[str, str]:
         if not virtualenv:
             # Keeps a member's `pip install` out of the user's own Python.
-            return {} if self._layout.sandboxed else {"PIP_REQUIRE_VIRTUALENV": "1"}
+            return {} if self._layout.mounted else {"PIP_REQUIRE_VIRTUALENV": "1"}
         # Without UV_NO_SYNC, `uv run` tries to rebuild the project, which takes the network.
         return {"VIRTUAL_ENV": str(virtualenv), "UV_PROJECT_ENVIRONMENT": str(virtualenv), "UV_NO_SYNC": "1"}
 

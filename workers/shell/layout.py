@@ -2,13 +2,13 @@
 
 import os
 import re
-import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from council.records.project import Project
 from workers.shell import sandbox
+from workers.shell.scratch import make_tmp
 
 
 @dataclass(frozen=True)
@@ -20,19 +20,23 @@ class Layout:
     """None if the user's checkout is not on this machine."""
     private: Sequence[Path]
     """What the sandbox covers. Empty without one."""
+    hidden: Sequence[Path]
+    """The private folders of which no part may be lent."""
     shell_path: Path
+    tmp: Path
 
     @property
     def sandboxed(self) -> bool:
         return bool(self.private)
 
     @property
-    def home(self) -> Path:
-        return self.scratch / "home"
+    def mounted(self) -> bool:
+        """Whether the sandbox is bubblewrap, where commands have paths and a loopback of their own."""
+        return self.sandboxed and not sandbox.USES_SEATBELT
 
     @property
-    def tmp(self) -> Path:
-        return self.scratch / "tmp"
+    def home(self) -> Path:
+        return self.scratch / "home"
 
     @property
     def lent(self) -> Path:
@@ -41,15 +45,15 @@ class Layout:
 
     @property
     def shell_lent(self) -> Path:
-        return sandbox.LENT if self.sandboxed else self.lent
+        return sandbox.LENT if self.mounted else self.lent
 
     @property
     def shell_home(self) -> Path:
-        return sandbox.HOME if self.sandboxed else self.home
+        return sandbox.HOME if self.mounted else self.home
 
     @property
     def shell_tmp(self) -> Path:
-        return sandbox.TMP if self.sandboxed else self.tmp
+        return sandbox.TMP if self.mounted else self.tmp
 
     @property
     def moves(self) -> dict[Path, Path]:
@@ -72,22 +76,18 @@ def lay_out(
 ) -> Layout:
     """`hidden` is None without a sandbox."""
     worktree, scratch = worktree.resolve(), scratch.resolve()
-    for name in ("home", "tmp", "lent"):
+    for name in ("home", "lent"):
         (scratch / name).mkdir(parents=True)
     checkout = Path(project.checkout).resolve() if os.path.exists(Path(project.checkout, ".git")) else None  # noqa: PTH110
     if hidden is None:
-        return Layout(worktree, scratch, readable, checkout, (), worktree)
+        return Layout(worktree, scratch, readable, checkout, (), (), worktree, make_tmp(scratch))
     covered = [path for path in map(Path, project.covered) if checkout not in path.parents]
-    private = sandbox.private_folders([*hidden, *covered, worktree, scratch, *filter(None, [checkout])])
+    hidden = [path.resolve() for path in (*hidden, *covered, worktree, scratch)]
+    private = sandbox.private_folders([*hidden, *filter(None, [checkout])])
+    if sandbox.USES_SEATBELT:
+        return Layout(worktree, scratch, readable, checkout, private, hidden, worktree, make_tmp(scratch))
+    (tmp := scratch / "tmp").mkdir()
     # In the checkout's place, whatever points at the checkout points at the worktree.
     in_place = checkout and not any(checkout in path.parents for path in (*private, *readable))
     shell_path = checkout if checkout and in_place and checkout != Path.home() else sandbox.WORKTREE
-    return Layout(worktree, scratch, readable, checkout, private, shell_path)
-
-
-def make_removable(root: Path) -> None:
-    """Overlays and Go's module cache leave folders that even their owner cannot empty."""
-    for parent, folders, _ in os.walk(root):
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink() and folder.stat().st_mode & stat.S_IRWXU != stat.S_IRWXU:
-                folder.chmod(stat.S_IRWXU)
+    return Layout(worktree, scratch, readable, checkout, private, hidden, shell_path, tmp)

@@ -14,3 +14,7 @@ class Program:
     home_files: Mapping[str, bytes] = field(repr=False)
     """Put in the private home before the first program runs."""
     network: bool = False
+    relayed: Mapping[int, str] = field(default_factory=dict)
+    """Ports of the sandbox's own loopback, each with the socket in the lent folder that it leads to."""
+    pipes: Sequence[str] = ()
+    """Those in the lent folder that it writes to."""

@@ -1,6 +1,7 @@
 """The bubblewrap command line: a read-only machine, with the private parts covered."""
 
 import functools
+import os
 import shutil
 import subprocess
 import sys
@@ -9,12 +10,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from workers.shell.seatbelt.probe import why_unusable
+
 HOME = Path("/run/home")
 WORKTREE = Path("/run/worktree")
 """Where the worktree is seen if it cannot take the checkout's place."""
 BORROWED = Path("/run/borrowed")
 LENT = Path("/run/lent")
 TMP = Path("/tmp")
+CHANGES = "changes"
+"""The part of an overlay's layer that takes what is written."""
+HOMES = (Path("/home"), Path("/Users"))
+USES_SEATBELT = sys.platform == "darwin"
+"""macOS has `sandbox-exec` in bubblewrap's place. It forbids paths, and cannot mount or move them."""
 
 _ISOLATION = (
     *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
@@ -36,17 +44,21 @@ def read_only(source: Path, target: Path | None = None) -> Mount:
     return Mount(("--ro-bind-try", str(source)), target or source)
 
 
+def mask(path: Path) -> Mount:
+    return Mount(("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull), path)
+
+
 def overlay(source: Path, layer: Path, target: Path) -> Mount:
     """`source` with its changes going to `layer`, which is made here."""
-    for part in ("changes", "work"):
+    for part in (CHANGES, "work"):
         (layer / part).mkdir(parents=True)
-    option = ("--overlay-src", str(source), "--overlay", str(layer / "changes"), str(layer / "work"))
+    option = ("--overlay-src", str(source), "--overlay", str(layer / CHANGES), str(layer / "work"))
     return Mount(option, target)
 
 
 def private_folders(hidden: Iterable[Path]) -> list[Path]:
     """A socket on a read-only path still connects, so folders that hold sockets are covered too."""
-    usual = [Path.home(), Path(tempfile.gettempdir()), TMP, Path("/var/tmp"), Path("/run"), Path("/home")]
+    usual = [Path.home(), Path(tempfile.gettempdir()), TMP, Path("/var/tmp"), Path("/run"), *HOMES]
     folders = {folder.resolve() for folder in (*usual, *hidden)}
     return sorted(folder for folder in folders if folder.is_dir() and folder != Path("/"))
 
@@ -72,9 +84,11 @@ def wrap(
 
 @functools.cache
 def why_no_sandbox() -> str | None:
-    """None if the sandbox works here. The first call blocks for a few milliseconds."""
+    """None if the sandbox works here. The first call blocks while it is tried."""
+    if USES_SEATBELT:
+        return why_unusable()
     if sys.platform != "linux":
-        return "the sandbox needs Linux"
+        return "the sandbox needs Linux or macOS"
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed (the package is named `bubblewrap`)"
     if error := _try():

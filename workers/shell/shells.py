@@ -14,11 +14,15 @@ from workers.errors import AttemptFailed
 from workers.shell.cores import Cores
 from workers.shell.diagnosis import could_not_run
 from workers.shell.launch import Launcher, search_path
-from workers.shell.layout import Layout, lay_out, make_removable
+from workers.shell.layout import Layout, lay_out
+from workers.shell.network import services, tickets
+from workers.shell.network.clashes import ClashWatch
+from workers.shell.network.services import Address
 from workers.shell.process import run_process
 from workers.shell.program import Program
 from workers.shell.sandbox import can_overlay, why_no_sandbox
-from workers.shell.supplies.dependencies import borrow
+from workers.shell.scratch import make_removable, remove_abandoned_tmps, remove_tmp
+from workers.shell.supplies.dependencies import Loan, borrow
 from workers.shell.supplies.downloads import Downloads
 
 COMMAND_LIMIT = 120_000
@@ -36,8 +40,11 @@ class Shells:
         hidden: Sequence[Path],
         secret_names: Collection[str],
         beside_checkout: bool,
+        find_redis: Callable[[], Collection[Address]],
         cores: int | None = None,
     ) -> None:
+        """`find_redis` blocks, and says where on this machine council's Redis listens."""
+        self._find_redis = find_redis
         self._cache = cache
         self._sandbox = sandbox
         self._hidden = [*hidden, cache]
@@ -60,13 +67,31 @@ class Shells:
         with _disk_errors():
             layout, overlays = await asyncio.to_thread(self._lay_out, project, path, scratch, readable)
         try:
-            yield Shell(project, layout, self._cores, self._downloads, self._secret_names, overlays=overlays)
+            redis = await self._check_services(project, layout)
+            launcher = functools.partial(
+                Launcher, project, layout, secret_names=self._secret_names, redis=redis
+            )
+            async with services.serving(project.allow_local if layout.mounted else (), layout.lent):
+                yield Shell(project, layout, self._cores, self._downloads, launcher, overlays=overlays)
         finally:
             await asyncio.to_thread(make_removable, scratch)
+            if not layout.mounted:
+                await asyncio.to_thread(remove_tmp, layout.tmp)
 
     def tidy(self) -> None:
-        """Remove downloads that no setup has used lately. Blocks."""
+        """Remove downloads that no setup has used lately, and what dead workers left in /tmp. Blocks."""
         self._downloads.tidy()
+        remove_abandoned_tmps()
+
+    async def _check_services(self, project: Project, layout: Layout) -> Collection[Address]:
+        """Returns the addresses of council's Redis, where it would otherwise be in reach."""
+        shares_loopback = layout.sandboxed and not layout.mounted
+        if not (project.allow_local or shares_loopback):
+            return ()
+        redis = await asyncio.to_thread(self._find_redis)
+        await asyncio.to_thread(services.refuse_councils_own, project.allow_local, redis, self._hidden)
+        await services.check_listening(project.allow_local)
+        return redis
 
     def _lay_out(
         self, project: Project, path: Path, scratch: Path, readable: Sequence[Path]
@@ -79,7 +104,7 @@ class Shells:
                 'or set `sandbox = "auto"` to run commands without one.',
             )
         layout = lay_out(project, path, scratch, readable, None if why else self._hidden)
-        return layout, not why and bool(project.dependencies) and can_overlay(self._cache)
+        return layout, layout.mounted and bool(project.dependencies) and can_overlay(self._cache)
 
     def _check_variables(self, project: Project) -> None:
         for name in project.env:
@@ -102,7 +127,7 @@ class Shell:
         layout: Layout,
         cores: Cores,
         downloads: Downloads,
-        secret_names: Collection[str],
+        make_launcher: Callable[[Loan], Launcher],
         *,
         overlays: bool,
     ) -> None:
@@ -110,7 +135,7 @@ class Shell:
         self._layout = layout
         self._cores = cores
         self._downloads = downloads
-        self._secret_names = secret_names
+        self._make_launcher = make_launcher
         self._overlays = overlays
         self._turn = asyncio.Lock()
         self._launcher: Launcher | None = None
@@ -127,6 +152,10 @@ class Shell:
     @property
     def isolated(self) -> bool:
         """Whether commands have a loopback of their own, and no other network."""
+        return self._layout.mounted and self.offline
+
+    @property
+    def offline(self) -> bool:
         return self._layout.sandboxed and not self._project.allow_network
 
     async def run_program(
@@ -135,13 +164,14 @@ class Shell:
         async with self._turn:
             with _disk_errors():
                 return await self._launch(
-                    lambda launcher: launcher.prepare_program(program), timeout, on_start
+                    lambda launcher: launcher.prepare_program(program), timeout, lambda _: on_start()
                 )
 
-    async def run(self, command: str, timeout: float) -> CommandResult:
+    async def run(self, command: str, timeout: float, watch: ClashWatch | None = None) -> CommandResult:
+        """A `watch` learns whether another command may have decided the result."""
         async with self._turn:
             with _disk_errors():
-                return await self._run(command, timeout, setup=False)
+                return await self._run(command, timeout, watch, setup=False)
 
     async def setup(self, timeout: float, *, trusted: bool) -> CommandResult | None:
         """Run the project's setup command, if it has one. `trusted` says that the tree is unpatched."""
@@ -154,44 +184,61 @@ class Shell:
                     return await setup()
                 return await self._downloads.around(setup, self._project, self._layout.home, trusted=trusted)
 
-    async def _run(self, command: str, timeout: float, *, setup: bool) -> CommandResult:
+    async def _run(
+        self, command: str, timeout: float, watch: ClashWatch | None = None, *, setup: bool
+    ) -> CommandResult:
         command = command.encode(errors="replace").decode()  # A model can send half a surrogate pair.
         if refusal := _refusal(command, self._layout):
             return CommandResult(exit_code=126, output=refusal, could_not_run=True)
-        result = await self._launch(lambda launcher: launcher.prepare(command, setup=setup), timeout)
+        launch = functools.partial(
+            self._launch, lambda launcher: launcher.prepare(command, setup=setup), timeout
+        )
+        shares_ports, shares_services = not self.isolated, bool(self._project.allow_local)
+        if not (shares_ports or shares_services):
+            result = await launch()
+        else:
+            async with tickets.turn(self._project.checkout, watch.avoids if watch else ()) as ticket:
+                if watch:
+                    result = await watch.run(
+                        launch, ticket, shares_ports=shares_ports, shares_services=shares_services
+                    )
+                else:
+                    result = await launch(ticket.started)
         return result.model_copy(update={"could_not_run": could_not_run(command, result)})
 
     async def _launch(
         self,
         prepare: Callable[[Launcher], tuple[list[str], dict[str, str]]],
         timeout: float,
-        on_start: Callable[[], None] = lambda: None,
+        on_start: Callable[[int], None] = lambda _: None,
     ) -> CommandResult:
         # Put off until now, so that a leg that runs no command pays nothing for dependencies.
         if not self._launcher:
             loan = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
-            self._launcher = await asyncio.to_thread(
-                Launcher, self._project, self._layout, loan, self._secret_names
-            )
+            self._launcher = await asyncio.to_thread(self._make_launcher, loan)
         async with self._cores.claim() as claim:
             argv, variables = await asyncio.to_thread(prepare, self._launcher)
-            on_start()
+
+            def started(pid: int) -> None:
+                claim.watch(pid)
+                on_start(pid)
+
             return await run_process(
                 argv,
                 environment=variables,
                 # bubblewrap itself is not sandboxed, so it starts away from what members write.
-                directory=Path("/") if self._layout.sandboxed else self._layout.worktree,
+                directory=Path("/") if self._layout.mounted else self._layout.worktree,
                 timeout=timeout,
-                on_start=claim.watch,
+                on_start=started,
             )
 
 
 def _refusal(command: str, layout: Layout) -> str | None:
     if "\0" in command or len(command.encode()) > COMMAND_LIMIT:
         return f"A command holds at most {COMMAND_LIMIT:,} bytes, and no NUL. Put long text in a file."
-    if not layout.sandboxed and layout.names_checkout(command):
+    if not layout.mounted and layout.names_checkout(command):
         return (
-            f"The command names {layout.checkout}. Without a sandbox that is the original checkout, "
+            f"The command names {layout.checkout}. Here that is the original checkout, "
             "not the worktree. Give paths relative to the repository's root."
         )
     return None

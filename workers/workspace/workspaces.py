@@ -12,8 +12,11 @@ from council.config.settings import Settings
 from council.embedded.server import socket_dir
 from council.records.failure import Failure
 from council.records.leg import Merging
-from council.records.project import Blobs, CommandResult, Merged, Overlay, Patch, Project
+from council.records.project import CommandResult, Merged, Overlay, Patch, Project
+from council.store import Store
 from workers.errors import AttemptFailed
+from workers.shell.network.clashes import ClashWatch
+from workers.shell.network.services import redis_addresses
 from workers.shell.shells import Shell, Shells
 from workers.workspace.conventions import Conventions
 from workers.workspace.worktree import Worktree, Worktrees
@@ -23,11 +26,11 @@ class OpenWorkspace:
     def __init__(self, worktree: Worktree, shell: Shell) -> None:
         self._worktree, self.shell = worktree, shell
         self.path, self.shell_path = worktree.path, shell.shell_path
-        self.tmp = worktree.scratch / "tmp"
+        self.tmp = shell.layout.tmp
         """Where this process finds what commands put in $TMPDIR."""
 
-    async def run(self, command: str, timeout: float) -> CommandResult:
-        return await self.shell.run(command, timeout)
+    async def run(self, command: str, timeout: float, watch: ClashWatch | None = None) -> CommandResult:
+        return await self.shell.run(command, timeout, watch)
 
     async def patch(self) -> Patch:
         return await asyncio.to_thread(self._worktree.patch)
@@ -51,17 +54,18 @@ class OpenWorkspace:
 
 
 class Workspaces:
-    def __init__(self, settings: Settings, redis_url: str, blobs: Blobs, *, embedded: bool) -> None:
+    def __init__(self, settings: Settings, redis_url: str, store: Store, *, embedded: bool) -> None:
         hidden = [paths.state_dir(), paths.config_dir(), paths.cache_dir(), socket_dir()]
         if (url := urlsplit(redis_url)).scheme == "unix":
             hidden.append(Path(url.path).parent)
-        self._worktrees = Worktrees(paths.cache_dir() / "work", blobs)
+        self._worktrees = Worktrees(paths.cache_dir() / "work", store.blobs)
         self._shells = Shells(
             paths.cache_dir() / "shells",
             sandbox=settings.sandbox,
             hidden=hidden,
             secret_names=withheld_variables(settings),
             beside_checkout=embedded,
+            find_redis=lambda: redis_addresses(redis_url, store.fleet.listeners()),
         )
 
     @property

@@ -74,11 +74,15 @@ def _git() -> Finding:
 
 
 def _sandbox(settings: Settings) -> Finding:
-    from workers.shell.sandbox import why_no_sandbox
+    from workers.shell.sandbox import USES_SEATBELT, why_no_sandbox
 
     if why := ('the `sandbox` setting is "off"' if settings.sandbox == "off" else why_no_sandbox()):
         status: Status = "problem" if settings.sandbox == "required" else "warning"
         return Finding(status, "sandbox", f"Commands on this machine are not sandboxed: {why}.")
+    if USES_SEATBELT:
+        caveat = "council's profile has never been run on macOS by its authors"
+        advice = 'If commands fail only under council, set `sandbox = "off"`.'
+        return Finding("warning", "sandbox", f"sandbox-exec confined a probe, but {caveat}. {advice}")
     return Finding("ok", "sandbox", "bubblewrap works")
 
 

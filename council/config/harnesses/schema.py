@@ -77,6 +77,8 @@ class Preset(Harness):
     """Written to its private home."""
     unmetered: tuple[str, ...] = ()
     """The command that uses its own login. `env` and `files` are then left out."""
+    keychain: dict[str, str] = {}
+    """Login files that macOS keeps in the Keychain instead, each with its item's service name."""
     for_responses: dict[str, str] = {}
     """Text in its command and files, and what replaces it to make it speak Responses."""
 

@@ -9,7 +9,20 @@ from council.records.project import Project
 from workers.shell import sandbox
 from workers.shell.layout import Layout
 from workers.shell.process import copy
-from workers.shell.supplies.virtualenvs import is_virtualenv, make_stand_in, relocate, shadowed_sources
+from workers.shell.supplies.siblings import (
+    can_lend,
+    linked_packages,
+    python_siblings,
+    with_their_dependencies,
+)
+from workers.shell.supplies.virtualenvs import (
+    is_virtualenv,
+    make_stand_in,
+    poetrys_virtualenv,
+    relocate,
+    shadowed_sources,
+    sites_of,
+)
 
 
 @dataclass
@@ -23,6 +36,10 @@ class Loan:
     """Each original, and where commands see its stand-in. The first is the one to activate."""
     sources: list[Path] = field(default_factory=list)
     """The worktree's folders that belong on PYTHONPATH."""
+    siblings: set[Path] = field(default_factory=set)
+    """Packages outside the checkout that the dependencies lead to."""
+    links: dict[Path, Path] = field(default_factory=dict)
+    """Links to them, to be made anew: a relative one would not lead there from the worktree."""
 
 
 async def borrow(project: Project, layout: Layout, search_path: list[Path], *, overlays: bool) -> Loan:
@@ -31,6 +48,7 @@ async def borrow(project: Project, layout: Layout, search_path: list[Path], *, o
         await copy(original, layout.worktree / name)
         if layout.shell_path != layout.checkout:
             await asyncio.to_thread(_repoint_links, layout.worktree / name, layout)
+    await asyncio.to_thread(_make_links, loan.links)
     return loan
 
 
@@ -39,21 +57,40 @@ def _arrange(project: Project, layout: Layout, search_path: list[Path], overlays
     for number, (name, original) in enumerate(_available(project, layout).items()):
         seen_at = layout.shell_path / name
         if is_virtualenv(original):
-            packages_at = sandbox.BORROWED / str(number) if layout.sandboxed else original
+            packages_at = sandbox.BORROWED / str(number) if layout.mounted else original
             moves = layout.moves | {original: seen_at}
             make_stand_in(original, layout.worktree / name, packages_at=packages_at, moves=moves)
             loan.mounts.append(sandbox.read_only(original, packages_at))
             loan.virtualenvs[original] = seen_at
         # A setup command may remove and remake the folder, which a mount point does not allow.
         elif overlays and original.is_dir() and not project.setup:
-            loan.overlays[name] = sandbox.overlay(original, layout.scratch / f"layer-{number}", seen_at)
+            layer = layout.scratch / f"layer-{number}"
+            loan.overlays[name] = sandbox.overlay(original, layer, seen_at)
+            _add_linked(loan, original, name, layer / sandbox.CHANGES, layout)
         else:
             loan.copies[name] = original
+            _add_linked(loan, original, name, layout.worktree / name, layout)
     _add_activated(loan, project, layout, search_path)
     if layout.checkout:
         sources = shadowed_sources(next(iter(loan.virtualenvs), None), layout.checkout)
         loan.sources = [layout.shell_path / source.relative_to(layout.checkout) for source in sources]
+        virtualenvs: list[Path | None] = [*loan.virtualenvs] or [None]
+        loan.siblings |= python_siblings([site for each in virtualenvs for site in sites_of(each)], layout)
     return loan
+
+
+def _add_linked(loan: Loan, original: Path, name: Path, written_at: Path, layout: Layout) -> None:
+    if name.name == "node_modules" and original.is_dir():
+        packages = linked_packages(original, name, layout)
+        loan.links |= {written_at / link: package for link, package in packages.items()}
+        loan.siblings |= with_their_dependencies(packages.values(), layout)
+
+
+def _make_links(links: dict[Path, Path]) -> None:
+    for link, package in links.items():
+        link.parent.mkdir(exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(package)
 
 
 def _available(project: Project, layout: Layout) -> dict[Path, Path]:
@@ -66,6 +103,7 @@ def _available(project: Project, layout: Layout) -> dict[Path, Path]:
         for name in names
         if not name.is_absolute()
         and (layout.checkout / name).exists()
+        and (not (layout.checkout / name).is_symlink() or can_lend(layout.checkout / name, layout))
         and _has_room(name, layout)
         and not sandbox.is_within(name.parent, names)
     }
@@ -81,8 +119,10 @@ def _has_room(name: Path, layout: Layout) -> bool:
 
 
 def _add_activated(loan: Loan, project: Project, layout: Layout, search_path: list[Path]) -> None:
-    """The virtualenv on PATH. If it is outside the checkout, one inside is more surely the project's."""
+    """The virtualenv on PATH, or Poetry's. One inside the checkout is more surely the project's."""
     activated = next((folder.parent for folder in search_path if is_virtualenv(folder.parent)), None)
+    if layout.checkout and not (activated and os.environ.get("VIRTUAL_ENV")):
+        activated = poetrys_virtualenv(layout.checkout) or activated
     if not activated:
         return
     if (original := activated.resolve()) in loan.virtualenvs:

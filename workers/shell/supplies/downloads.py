@@ -17,13 +17,13 @@ from weakref import WeakValueDictionary
 
 from council.records.project import CommandResult, Project
 from workers.errors import AttemptFailed
-from workers.shell.layout import make_removable
 from workers.shell.process import copy
+from workers.shell.scratch import make_removable
 
 _STORES = (
     *(".cache", ".npm", "Library/Caches", ".local/share/pnpm/store", "Library/pnpm/store", ".yarn/berry"),
     *(".bun/install/cache", ".local/share/uv/python", ".cargo/registry", ".cargo/git", "go/pkg/mod"),
-    *(".m2/repository", ".gradle/caches", ".gradle/wrapper", ".nuget/packages"),
+    *(".m2/repository", ".m2/wrapper", ".gradle/caches", ".gradle/wrapper", ".nuget/packages"),
 )
 _DAY = 24 * 3600
 _KEEP_LATEST_SECONDS = 7 * _DAY

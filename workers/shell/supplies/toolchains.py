@@ -18,8 +18,10 @@ _MANAGERS = (
 )
 _PACKAGES = (
     *(".local/lib", ".local/share/uv/python", ".cargo/registry", ".cargo/git", "go/pkg/mod"),
-    *(".m2/repository", ".cache/node/corepack", ".cache/ms-playwright"),
+    *(".m2/repository", ".cache/node/corepack", ".cache/ms-playwright", ".m2/wrapper/dists"),
 )
+_GRADLE_MODULES, _GRADLE_WRAPPER = ".gradle/caches/modules-2", ".gradle/wrapper/dists"
+_MOVED_BY = {".cargo": "CARGO_HOME", "go": "GOPATH", ".gradle": "GRADLE_USER_HOME"}
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "ssl", "conf", "pyvenv.cfg")
 _MOST_LINKS = 16
 
@@ -29,11 +31,40 @@ def link_into(home: Path, *, packages: bool) -> list[Path]:
 
     A setup command needs to write where `packages` are kept, so it goes without the user's.
     """
-    names = [name for name in (*_MANAGERS, *(_PACKAGES if packages else ())) if (Path.home() / name).exists()]
-    for name in names:
+    names = [*_MANAGERS, *([*_PACKAGES, *_gradle_distributions()] if packages else ())]
+    originals = {name: original for name in names if (original := _original(name)).exists()}
+    for name, original in originals.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).symlink_to(Path.home().resolve() / name)
-    return [Path.home().resolve() / name for name in names]
+        (home / name).symlink_to(original)
+    return list(originals.values())
+
+
+def jvm_variables(home: Path, *, packages: bool) -> dict[str, str]:
+    """Java ignores $HOME, so Maven and Gradle have to be told of the private one."""
+    variables = {"GRADLE_USER_HOME": str(home / ".gradle")}
+    if len(str(home).split()) == 1:  # Maven's script splits this at spaces.
+        variables["MAVEN_OPTS"] = f"-Duser.home={home}"
+    if packages and (cache := gradle_modules()).exists():
+        variables["GRADLE_RO_DEP_CACHE"] = str(cache.parent)
+    return variables
+
+
+def gradle_modules() -> Path:
+    """Gradle locks its own cache, so it is given the user's as a second, read-only one."""
+    return _original(_GRADLE_MODULES)
+
+
+def _original(name: str) -> Path:
+    """Where the user keeps what is by default `name` in their home."""
+    top, _, rest = name.partition("/")
+    moved = os.environ.get(_MOVED_BY.get(top, ""), "").partition(os.pathsep)[0]
+    return Path(moved).resolve() / rest if moved.startswith("/") else Path.home().resolve() / name
+
+
+def _gradle_distributions() -> list[str]:
+    """What `./gradlew` has downloaded, less the lock files, which it must be able to write."""
+    found = _original(_GRADLE_WRAPPER).glob("*/*/*")
+    return [str(Path(_GRADLE_WRAPPER, *path.parts[-3:])) for path in found if path.suffix != ".lck"]
 
 
 def needed_by(search_path: Iterable[Path], private: Sequence[Path]) -> set[Path]:
@@ -77,6 +108,8 @@ def _installation(folder: Path, private: Sequence[Path]) -> list[Path]:
     prefix = folder.parent
     if folder.name != "bin" or prefix in private or prefix.name == ".local":
         return [folder]
+    if os.path.isdir(prefix / "pkg/tool"):  # noqa: PTH112
+        return [prefix]  # Go compiles its library from the sources there.
     return [prefix / part for part in _PREFIX_PARTS]
 
 

@@ -1,6 +1,8 @@
 """Uses the user's Python packages while importing the worktree's code, not the checkout's."""
 
+import base64
 import functools
+import hashlib
 import json
 import os
 import re
@@ -11,8 +13,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import platformdirs
+
 _SITE_PACKAGES = "lib/*/site-packages"
-_IMPORT_HOOKS = ("*.pth", "__editable__*.py", "_editable_impl_*.py", "*.egg-link")
+IMPORT_HOOKS = ("*.pth", "__editable__*.py", "_editable_impl_*.py", "*.egg-link")
 _LONGEST_SHEBANG = 127
 # Newer versions of venv quote the path only if it needs it, and the one that replaces it may.
 _UNQUOTED_LOCATION = re.compile(r"(?m)^(\s*(?:export )?VIRTUAL_ENV=)(/[\w@%+=:,./-]+)$")
@@ -24,6 +28,15 @@ _PIP_USER_HOOK = (
 
 def is_virtualenv(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg")  # noqa: PTH113
+
+
+def poetrys_virtualenv(checkout: Path) -> Path | None:
+    """The newest that Poetry keeps for the checkout, whose path it digests into the name."""
+    cache = os.environ.get("POETRY_CACHE_DIR") or platformdirs.user_cache_path("pypoetry")
+    folder = Path(os.environ.get("POETRY_VIRTUALENVS_PATH") or Path(cache, "virtualenvs"))
+    digest = base64.urlsafe_b64encode(hashlib.sha256(bytes(checkout)).digest()).decode()[:8]
+    found = filter(is_virtualenv, folder.glob(f"*-{digest}-py*"))
+    return max(found, key=lambda each: each.stat().st_mtime, default=None)
 
 
 def relocate(text: str, moves: Mapping[Path, Path]) -> str:
@@ -56,7 +69,7 @@ def make_stand_in(original: Path, target: Path, *, packages_at: Path, moves: Map
         # Named to be read first: other hooks import from the packages that it adds.
         borrow = f"import sys; sys.dont_write_bytecode = True\n{packages_at / relative}\n"
         (target / relative / "00-borrowed.pth").write_bytes(os.fsencode(borrow))
-        for hook in (hook for pattern in _IMPORT_HOOKS for hook in packages.glob(pattern)):
+        for hook in (hook for pattern in IMPORT_HOOKS for hook in packages.glob(pattern)):
             text = relocate(os.fsdecode(hook.read_bytes()), moves)
             (target / relative / hook.name).write_bytes(os.fsencode(text))
     (target / "lib64").symlink_to("lib")
@@ -74,12 +87,17 @@ def keep_pip_in(home: Path) -> None:
             (folder / "pip-user.pth").write_text(_PIP_USER_HOOK)
 
 
+def sites_of(virtualenv: Path | None) -> list[Path]:
+    """Its site-packages, or without one those of the Python on PATH."""
+    return [*virtualenv.glob(_SITE_PACKAGES)] if virtualenv else _global_sites(os.environ.get("PATH"))
+
+
 def shadowed_sources(virtualenv: Path | None, checkout: Path) -> list[Path]:
     """Source folders of the checkout whose installed form would be imported instead of the worktree's.
 
     That is any install outside a virtualenv, and in one, those that are copies (`pip install .`).
     """
-    sites = [*virtualenv.glob(_SITE_PACKAGES)] if virtualenv else _global_sites(os.environ.get("PATH"))
+    sites = sites_of(virtualenv)
     sources = [] if virtualenv else [path for path in _added_paths(sites) if path.is_relative_to(checkout)]
     for record in (record for site in sites for record in site.glob("*.dist-info/direct_url.json")):
         origin = json.loads(record.read_bytes())

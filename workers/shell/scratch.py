@@ -1,0 +1,44 @@
+"""Folders under /tmp, for what must have a short path or be found by every worker on the machine."""
+
+import os
+import secrets
+import stat
+from pathlib import Path
+
+from council.embedded.processes import private_folder
+from council.repo.folders import remove_folder
+
+
+def machine_folder(name: str) -> Path:
+    """One for all of this user's workers. TMPDIR differs between them, and is long on macOS."""
+    return private_folder(private_folder(Path("/tmp").resolve() / f"council-{os.getuid()}") / name)
+
+
+def make_tmp(owner: Path) -> Path:
+    """A TMPDIR that leaves room for a socket's name, which with its folders holds about 100 bytes.
+
+    A link beside it leads to `owner`, so that it is known to be abandoned when that folder is gone.
+    """
+    folder = machine_folder("tmp") / secrets.token_hex(4)
+    folder.with_suffix(".owner").symlink_to(owner)
+    folder.mkdir()
+    return folder
+
+
+def remove_tmp(folder: Path) -> None:
+    remove_folder(folder)
+    folder.with_suffix(".owner").unlink(missing_ok=True)
+
+
+def remove_abandoned_tmps() -> None:
+    for link in machine_folder("tmp").iterdir():
+        if link.suffix == ".owner" and not os.path.exists(link):  # noqa: PTH110
+            remove_tmp(link.with_suffix(""))
+
+
+def make_removable(root: Path) -> None:
+    """Overlays and Go's module cache leave folders that even their owner cannot empty."""
+    for parent, folders, _ in os.walk(root):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink() and folder.stat().st_mode & stat.S_IRWXU != stat.S_IRWXU:
+                folder.chmod(stat.S_IRWXU)
