@@ -57,8 +57,8 @@ class Heartbeat:
             try:
                 caught_up = self._store.writes.catch_up()
                 self._renew()
-                now = time.monotonic()
-                if now - last_beat > GRACE_SECONDS or not caught_up:
+                now = time.time()  # The monotonic clock would not show that the machine has slept.
+                if abs(now - last_beat) > GRACE_SECONDS or not caught_up:
                     steady_since = now
                 last_beat = now
                 if now - steady_since > GRACE_SECONDS:

@@ -171,4 +171,12 @@ def _program(name: str, logged: bool) -> str:
 
 
 def _source(name: str) -> str:
-    return (files("council.store") / "lua" / f"{name}.lua").read_text(encoding="utf-8")
+    return _sources()[f"{name}.lua"]
+
+
+@cache
+def _sources() -> dict[str, str]:
+    """All at once, so that reinstalling council cannot leave a worker with none, or with a mixture."""
+    return {
+        file.name: file.read_text(encoding="utf-8") for file in (files("council.store") / "lua").iterdir()
+    }

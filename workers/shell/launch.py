@@ -1,5 +1,6 @@
 """Turns a command into the arguments and variables that run it in one worktree."""
 
+import inspect
 import json
 import os
 import shutil
@@ -21,6 +22,7 @@ from workers.shell.supplies.virtualenvs import is_virtualenv, keep_pip_in, reloc
 
 _RESOLVER = Path("/etc/resolv.conf")  # Often a link into /run.
 _PYTHON = Path(sys.executable).resolve()
+_RELAY = inspect.getsource(relay)  # Read now, since council may be reinstalled under a running worker.
 _IN_SETUP = {"UV_VENV_CLEAR": "1", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
 
 
@@ -68,7 +70,7 @@ class Launcher:
             if not any(tool.is_relative_to(path) for tool in self._tools)
         ]
         if layout.mounted:
-            shutil.copy(relay.__file__, layout.lent)
+            (layout.lent / "relay.py").write_text(_RELAY)
         elif project.setup:
             keep_pip_in(layout.home)
 
