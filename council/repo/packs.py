@@ -38,13 +38,12 @@ def ship(repo: PrivateRepo, commit: str, blobs: Blobs) -> Snapshot:
     """Store whatever `blobs` lacks of `commit`."""
     shipped = shipped_from(repo)
     if shipped and not blobs.keep([digest for chunks in shipped[-1].packs for digest in chunks]):
-        shipped = []
+        shipped = _start_afresh(repo, commit)
     for earlier in shipped:
         if earlier.commit == commit:
             return earlier
-    if not shipped or _is_wasteful(repo, commit, shipped):
-        shipped = []
-        repo.git.run("prune", "--expire=now", commit)
+    if shipped and _is_wasteful(repo, commit, shipped):
+        shipped = _start_afresh(repo, commit)
     chunks = put_chunks(_pack(repo, commit, [earlier.commit for earlier in shipped]), blobs)
     snapshot = Snapshot(commit=commit, packs=(*(shipped[-1].packs if shipped else ()), chunks))
     (repo.path / "shipped").write_text("\n".join(each.model_dump_json() for each in [*shipped, snapshot]))
@@ -92,6 +91,13 @@ def _is_wasteful(repo: PrivateRepo, commit: str, shipped: list[Snapshot]) -> boo
 
     waste = size(*(earlier.commit for earlier in shipped), f"^{commit}^{{tree}}")
     return waste > CHUNK_BYTES // 4 and waste > size(commit) // 10
+
+
+def _start_afresh(repo: PrivateRepo, commit: str) -> list[Snapshot]:
+    """Forget the earlier snapshots, and the objects that only they had."""
+    (repo.path / "shipped").unlink()
+    repo.git.run("prune", "--expire=now", commit)
+    return []
 
 
 def cached_chunks(cache: Path) -> list[str]:

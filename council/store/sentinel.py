@@ -19,6 +19,18 @@ _SCHEMES = {"redis+sentinel": False, "rediss+sentinel": True}
 _OWN_OPTIONS = {"sentinel_username": "username", "sentinel_password": "password"}
 
 
+class _ThreadSafeSentinel(Sentinel):
+    """redis-py moves the sentinel that answers to the front. Two threads doing so would drop another."""
+
+    def __init__(self, addresses: list[tuple[str, int]], sentinel_kwargs: dict[str, Any]) -> None:
+        super().__init__(addresses, sentinel_kwargs=sentinel_kwargs)
+        self._discovering = threading.Lock()
+
+    def discover_master(self, service_name: str) -> Any:
+        with self._discovering:
+            return super().discover_master(service_name)
+
+
 @dataclass(frozen=True)
 class Sentinels:
     """What a `redis+sentinel://` URL says."""
@@ -44,7 +56,7 @@ class Sentinels:
 
         Left alone, it would go on writing to a deposed master for seconds, and all of that would be lost.
         """
-        sentinel = Sentinel(self.addresses, sentinel_kwargs=self.sentinel_options)
+        sentinel = _ThreadSafeSentinel(self.addresses, sentinel_kwargs=self.sentinel_options)
         client: redis.Redis = sentinel.master_for(
             self.master, db=self.db, **self._secured(self.login), **options
         )

@@ -2,7 +2,6 @@
 -- KEYS: the chunks. ARGV: the submission.
 for _, blob in ipairs(KEYS) do
   local wanted = blob .. ':wanted'
-  if redis.call('SREM', wanted, ARGV[1]) == 1 and redis.call('EXISTS', wanted) == 0 then
-    redis.call('DEL', blob)
-  end
+  local is_last = redis.call('SREM', wanted, ARGV[1]) == 1 and redis.call('EXISTS', wanted) == 0
+  if is_last and redis.call('TTL', blob) >= 0 then redis.call('DEL', blob) end
 end
