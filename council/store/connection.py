@@ -147,6 +147,10 @@ def _no_master(where: str, said: str) -> CouncilError:
     """`said` lists each sentinel that failed, and how."""
     if "AuthenticationError" in said:
         return CouncilError(f"{where}: a sentinel refused the password. Check sentinel_password in the URL.")
+    if "certificate verify failed" in said:
+        return StoreUnavailable(
+            f"Cannot reach {where}: a sentinel's certificate is not trusted. Set ssl_ca_certs in the URL."
+        )
     return StoreUnavailable(
         f"Cannot reach {where}: no sentinel names a live master. A failover may be under way. "
         "If not, check the sentinels' addresses and the master's name in COUNCIL_REDIS_URL."
