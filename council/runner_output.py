@@ -24,6 +24,8 @@ _NAME_PATTERNS = (
     r"test (.+?)(?: - should panic)? \.\.\. FAILED$",  # cargo
     r"(\S+) --- FAILED$",  # cargo -q
     r" *--- FAIL: (\S+)",  # go
+    r"\[ERROR\] ([\w.$]+\.\S.*?|\w+\([\w.$]+\)) +(?:-- )?Time elapsed: .* <<< (?:FAILURE|ERROR)!$",  # Maven
+    r"([\w.$]+ > .+) FAILED$",  # Gradle
 )
 _NAME = re.compile("^(?:" + "|".join(_NAME_PATTERNS) + ")", re.MULTILINE)
 _UNITTEST = re.compile(r"(test\w*) \(([\w.]+)\)")

@@ -4,12 +4,16 @@ import os
 
 import pytest
 
-from council.records.project import FileChange, Patch
+from council.records.project import CommandResult, FileChange, Patch
+from council.records.result import Leg
 from strategies.evidence import signs
 from strategies.evidence.changes import Change, changes
+from strategies.evidence.comparison import compare
 from strategies.evidence.protection import Protection, scripts_of
+from strategies.evidence.runs import Run
 from tests.support.fleet import leg_on
 from workers.workspace.junit import read_reports
+from workers.workspace.printed import read_printed
 
 REPORT = """<testsuites><testsuite>
 <testcase classname="m" name="good"/>
@@ -104,3 +108,38 @@ def test_weakening_is_told_from_adding(path, removed, added, flagged):
     change, protection = [Change(path, False, False, tuple(added), tuple(removed))], Protection("", ())
     found = signs.disabling(change, protection, reported=False) or signs.rewriting(change, protection)
     assert bool(found) == flagged
+
+
+CARGO = """running 3 tests
+test tests::total ... FAILED
+test tests::panics - should panic ... ok
+test tests::saved ... ignored, no database
+running 1 test
+test src/lib.rs - total (line 12) ... ok
+"""
+GO = """=== RUN   TestTax
+=== RUN   TestTax/down
+--- FAIL: TestTax (0.00s)
+    --- FAIL: TestTax/down (0.00s)
+FAIL
+FAIL\tshop\t0.004s
+=== RUN   TestTax
+--- PASS: TestTax (0.00s)
+ok  \tshop/tax\t(cached)
+"""
+
+
+def test_cargo_and_go_are_read_from_their_output():
+    cargo, go = read_printed(CARGO), read_printed(GO)
+    assert cargo.passed == ("src/lib.rs - total", "tests::panics")
+    assert (cargo.skipped, [*cargo.failed]) == (("tests::saved",), ["tests::total"])
+    assert (go.passed, [*go.failed]) == (("shop/tax::TestTax",), ["shop::TestTax", "shop::TestTax[down]"])
+
+
+def test_output_that_lacks_a_test_is_no_report_and_no_mark_against_a_patch():
+    assert read_printed(CARGO.replace("panic ... ok", "panic ... noise\nok")) is None
+    assert read_printed(GO.replace("=== RUN", "")) is None
+    assert read_printed(f"{GO}[... 1,000 bytes cut ...]\n{GO}") is None
+    passed = CommandResult(exit_code=0, output="")
+    base = Run([Leg(id="base", result=passed, report=read_printed(CARGO))])
+    assert compare(base, Run([Leg(id="patch", result=passed)])) is None

@@ -226,6 +226,26 @@ tests::total --- FAILED
         ("tests::panics", "tests::total"),
         "FAILED",
     ),
+    "maven": (
+        """\
+[ERROR] Tests run: 67, Failures: 1, Errors: 7, Skipped: 22, Time elapsed: 3.505 s <<< FAILURE! -- in cli.Gnu
+[ERROR] cli.Gnu.testSimpleLong -- Time elapsed: 0.627 s <<< ERROR!
+org.apache.commons.cli.UnrecognizedOptionException: Unrecognized option: --enable-a
+[ERROR] cli.Gnu.testMultipleWithLong -- Time elapsed: 0.037 s <<< FAILURE!
+""",
+        ("cli.Gnu.testSimpleLong", "cli.Gnu.testMultipleWithLong"),
+        "Unrecognized option",
+    ),
+    "gradle": (
+        """\
+UtilTest > testStripLeadingHyphens() FAILED
+    org.opentest4j.AssertionFailedError at UtilTest.java:41
+140 tests completed, 15 failed, 22 skipped
+> Task :test FAILED
+""",
+        ("UtilTest > testStripLeadingHyphens()",),
+        "UtilTest.java:41",
+    ),
     "go -v": (
         """\
 === RUN   TestSkipped
