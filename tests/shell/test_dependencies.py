@@ -1,3 +1,5 @@
+import base64
+import hashlib
 import json
 import os
 import sys
@@ -102,3 +104,12 @@ async def test_a_command_that_names_the_checkout_never_reaches_it(bench, mode):
         assert "relative to the repository's root" in result.output
     else:
         assert result.output == IN_WORKTREE["src/app.py"]
+
+
+async def test_poetrys_virtualenv_is_found_without_being_activated(bench, user_home, monkeypatch):
+    write(bench.checkout, IN_CHECKOUT)
+    digest = base64.urlsafe_b64encode(hashlib.sha256(bytes(bench.checkout)).digest()).decode()[:8]
+    make_virtualenv(user_home / f"virtualenvs/app-{digest}-py3.11", sys.executable, bench.checkout / "src")
+    monkeypatch.setenv("POETRY_CACHE_DIR", str(user_home))
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    assert (await bench.run("check", IN_WORKTREE)).output == "worktree library\n"

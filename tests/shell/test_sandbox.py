@@ -82,3 +82,16 @@ async def test_without_a_sandbox_commands_run_unless_one_is_required(tmp_path):
         with pytest.raises(AttemptFailed, match="A sandbox is required") as caught:
             await Bench(tmp_path / f"{setting}-worker", setting).run("true", sandbox_required=by_project)
         assert caught.value.failure is Failure.INFRASTRUCTURE
+
+
+async def test_gos_sources_and_gradles_downloads_are_lent(sandboxed, user_home, monkeypatch):
+    wrapper = "wrapper/dists/gradle-9/abc"
+    lent = ["goroot/bin/go", "goroot/pkg/tool/a", "goroot/src/a", f"g/{wrapper}/a.ok", "g/caches/modules-2/a"]
+    write(user_home, dict.fromkeys([*lent, f"g/{wrapper}/a.lck", "g/gradle.properties"], "."))
+    monkeypatch.setenv("PATH", f"{user_home}/goroot/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("GRADLE_USER_HOME", str(user_home / "g"))
+    result = await sandboxed.run(
+        f"cd $GRADLE_USER_HOME/{wrapper} && touch a.lck && test ! -e {user_home}/g/gradle.properties && "
+        f"cat a.ok $GRADLE_RO_DEP_CACHE/modules-2/a {user_home}/goroot/src/a"
+    )
+    assert result.output == "..."
