@@ -181,6 +181,5 @@ def _source(name: str) -> str:
 @cache
 def _sources() -> dict[str, str]:
     """All at once, so that reinstalling council cannot leave a worker with none, or with a mixture."""
-    return {
-        file.name: file.read_text(encoding="utf-8") for file in (files("council.store") / "lua").iterdir()
-    }
+    scripts = (files("council.store") / "lua").iterdir()
+    return {file.name: file.read_text(encoding="utf-8") for file in scripts}
