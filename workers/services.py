@@ -68,7 +68,11 @@ class Services:
             wait=wait_random_exponential(0.1, max=1),
             before_sleep=_log_first_failure,
         )
-        return await retrying(once)
+
+        async def again() -> T:  # tenacity would not await what a lambda returns.
+            return await once()
+
+        return await retrying(again)
 
     def nudge(self, queue: str) -> None:
         self._threads.submit(nudge, self.celery, queue)

@@ -24,7 +24,7 @@ def wait_out(monkeypatch):
     async def sleep(seconds):
         clock.now += seconds
 
-    monkeypatch.setattr(retries, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(retries, "clock", SimpleNamespace(now=lambda: clock.now))
     monkeypatch.setattr(retries, "asyncio", SimpleNamespace(sleep=sleep))
 
     async def run(failure, seconds=10**9, *, has_paid_work=True, has_main=False):
