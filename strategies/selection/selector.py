@@ -31,6 +31,8 @@ class Scope:
     admits_tests: bool = True
     objection: Callable[[Leg], str | None] = lambda _: None
     """Why a patch cannot win, whatever its evidence."""
+    has_reviewer: bool = False
+    """A reviewer reads the winner next, so an unfinished one need not wait for a person."""
 
 
 class Selector:
@@ -142,8 +144,8 @@ class Selector:
         [[leg, *_]] = groups = alike(same)
         decided_by, why = unopposed(same)
         if await policy.counts_unreviewed(self._job, leg, self._scope.files) or not leg.verified:
-            won = patch_won(leg, decided_by, why, reviewed=False, unfinished=policy.is_unfinished(leg))
-            return ranked(won, groups)
+            unfinished = policy.is_unfinished(leg) and not self._scope.has_reviewer
+            return ranked(patch_won(leg, decided_by, why, reviewed=False, unfinished=unfinished), groups)
         await self._examiner.amend(leg, ["Its pass does not count, since it rests on changes to the checks."])
         if policy.is_gutted(leg.evidence):
             reason = f"{leg.id} passes `{self._job.verify}` only by weakening the checks. {flagged(leg)}"

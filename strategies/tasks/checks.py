@@ -76,6 +76,7 @@ def scope_of(job: Context, task: Task, params: TasksParams) -> Scope:
         task.files,
         not is_confined or any(map(is_test, task.files)) or in_scope("tests/a", task.files),
         objection,
+        has_reviewer=params.review,
     )
 
 

@@ -122,7 +122,9 @@ def test_near_the_deadline_members_stop_and_their_work_is_verified_and_judged(fl
     )
     job_id = compete(client, "first", "late", verify="sh check.sh", deadline="1h", max_concurrency=1)
     fleet.provider.wait_for(lambda: fleet.provider.to("first"))
-    fleet.store.connection.call("HINCRBY", f"council:job:{job_id}", "deadline", -58 * 60_000)
+    fleet.store.connection.call(
+        "HINCRBY", f"council:job:{job_id}", "deadline", -52 * 60_000
+    )  # 8 minutes left.
     begun.set()
     job = client.wait(job_id, timeout=60)
 

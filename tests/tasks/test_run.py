@@ -8,7 +8,7 @@ from council.errors import CouncilError
 from council.producer.drafts.drafting import draft_list
 from council.producer.producer import Producer
 from tests.support.fleet import models, most_at_once, until
-from tests.support.provider import accepts, fails, in_order, prefers, refuses, runs, says
+from tests.support.provider import accepts, calls, fails, in_order, prefers, refuses, runs, says
 
 FIX = "echo right > word.txt"
 PASS = json.dumps({"verdict": "pass", "blockers": [], "notes": ""})
@@ -205,6 +205,14 @@ def test_a_replay_pays_only_for_what_failed_or_never_ran(fleet, client, run):
     job = client.wait(client.replay(failed.id, model="openai/main"))
     assert (failed.exit_code, statuses(job)) == (3, "done done done")
     assert [leg.id for leg in job.legs if leg.reused_from] == ["x/round-1/operator-1"]
+
+
+@pytest.mark.parametrize("strategy", ["solo", "ladder"])
+def test_the_reviewer_decides_on_the_work_of_a_member_that_was_stopped(fleet, run, strategy):
+    fleet.models.update(a=in_order(calls("bash", command="touch x"), fails(401)), critic=says(PASS))
+    job = run(task("x", strategy=strategy), options={"judge": "openai/critic"}, review=True)
+    assert job.leg("x/round-1/operator-1").failure == "provider"
+    assert (job.exit_code, job.reviewed) == (0, True), job.reason
 
 
 def test_a_replay_with_another_judge_pays_only_for_the_review(fleet, client, run):

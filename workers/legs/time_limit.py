@@ -40,5 +40,8 @@ async def time_in_hand(services: Services, spec: JobSpec) -> float:
     if not (spec.verify or spec.judges or spec.task_file):
         return 0
     base = await services.patiently(services.store.legs.finished, spec.id, BASE) if spec.verify else None
-    verifying = _VERIFY_RUNS * result.seconds if base and (result := base.view().result) else 0
-    return min(deadline / 2, min(deadline / 4, _JUDGING_SECONDS) + verifying)
+    judging, verifying = min(deadline / 4, _JUDGING_SECONDS), 0.0
+    if base and (result := base.view().result):
+        # A run that fails may stop at its first error, long before one that passes would end.
+        verifying = max(_VERIFY_RUNS * result.seconds, 0 if result.passed else judging)
+    return min(deadline / 2, judging + verifying)
