@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import time
 from collections.abc import Callable
@@ -21,6 +22,7 @@ from council.errors import CouncilError
 from council.paths import state_dir
 
 START_SECONDS = 60
+FULL_DISK_BYTES = 2**20
 # What it takes to run this Python and the user's Redis. Neither is given a key.
 KEEPER_VARIABLES = ("PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
 
@@ -53,7 +55,7 @@ def ensure_redis(progress: Callable[[str], None]) -> str:
     while time.monotonic() < deadline:
         with deciding(folder), vacancy(folder / "alive.lock") as lock:
             if lock and keeper and keeper.wait() != 0:
-                raise CouncilError(f"The embedded Redis did not start. {log_tail(folder / 'redis.log')}")
+                raise _did_not_start(folder)
             if lock:
                 keeper = _start_keeper(folder, socket, lock, progress)
             info = server_info(folder, socket)
@@ -76,6 +78,15 @@ def server_info(folder: Path, socket: Path) -> dict[str, Any] | None:
         return info if str(info["process_id"]) == (folder / "redis.pid").read_text().strip() else None
     except (redis.RedisError, OSError):
         return None
+
+
+def _did_not_start(folder: Path) -> CouncilError:
+    if shutil.disk_usage(folder).free < FULL_DISK_BYTES:
+        return CouncilError(
+            f"The disk that holds {folder} is full, so the embedded Redis cannot run. Your jobs are kept. "
+            "Free some space, and `council wait` goes on with the one that was running."
+        )
+    return CouncilError(f"The embedded Redis did not start. {log_tail(folder / 'redis.log')}")
 
 
 @functools.cache

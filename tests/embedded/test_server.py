@@ -5,6 +5,7 @@ import stat
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -139,12 +140,23 @@ def test_a_swept_socket_is_replaced():
     assert connect().get("visits") == b"2"
 
 
-def test_a_server_that_cannot_start_is_reported_with_its_words(tmp_path, monkeypatch):
-    program = tmp_path / "redis-server"
-    program.write_text("#!/bin/sh\necho No space left on device; exit 1\n")
+def write_program(folder, script):
+    program = folder / "redis-server"
+    program.write_text(f"#!/bin/sh\n{script}\n")
     program.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(CouncilError, match="No space left on device"):
+    return folder
+
+
+def test_a_server_that_cannot_start_is_reported_with_its_words(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(write_program(tmp_path, "echo Bad file format; exit 1")))
+    with pytest.raises(CouncilError, match="Bad file format"):
+        ensure_redis(print)
+
+
+def test_a_full_disk_is_named_with_the_way_to_go_on(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(write_program(tmp_path, "exit 1")))
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
+    with pytest.raises(CouncilError, match=r"is full.*`council wait`"):
         ensure_redis(print)
 
 
