@@ -19,7 +19,6 @@ from council.cli.commands import (
     start,
     tasks,
 )
-from council.paths import applied_dir
 
 app = typer.Typer(
     rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -42,11 +41,8 @@ def council(
     ] = False,
 ) -> None:
     """Give one task to several LLM agents; get back one judged answer or one tested patch."""
-    # `apply` does this under its own lock, since an undo must know what was rolled back.
-    if context.invoked_subcommand != "apply" and any(applied_dir().glob("*/pending")):
-        from council.repo.delivery.transaction import settle_all
-
-        settle_all(output.say)
+    if context.invoked_subcommand != "apply":  # It decides for itself.
+        patches.settle_checkouts()
 
 
 for command in (

@@ -1,6 +1,8 @@
 """Reads and writes a set of files in a folder. Each is replaced by one rename, so it is always whole."""
 
+import errno
 import os
+import shutil
 import stat
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -88,15 +90,23 @@ def write_edits(
             check(path)
             if edits[path]:
                 _make_way(root / path)
-                staged[path].replace(root / path)
+                _replace(staged[path], root / path, staging)
             elif file_size(root, path) is not None:
                 (root / path).unlink()
     finally:
-        remove_folder(aside)
+        remove_staging(root, edits, staging)
     remove_empty_parents(root, (path for path, file in edits.items() if file is None))
     for folder in {root / parent for path in edits for parent in Path(path).parents}:
         if _is_folder(folder):
             sync(folder)
+
+
+def remove_staging(root: Path, paths: Iterable[str], staging: str) -> None:
+    """Clear away what `write_edits` had yet to put in place."""
+    remove_folder(root / staging)
+    for folder in {(root / path).parent for path in paths}:
+        with suppress(OSError):
+            (folder / staging).unlink()
 
 
 def sync(path: Path) -> None:
@@ -124,6 +134,19 @@ def _in_order(edits: Files) -> list[str]:
     deleted = {path: Path(path.casefold()) for path, file in edits.items() if file is None}
     first = [path for path, name in deleted.items() if name in needed or names.intersection(name.parents)]
     return list(dict.fromkeys([*first, *written, *deleted]))
+
+
+def _replace(staged: Path, target: Path, staging: str) -> None:
+    try:
+        staged.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        # Its folder is mounted into the checkout, as in a container, and no rename crosses a mount.
+        beside = shutil.copy2(staged, target.with_name(staging), follow_symlinks=False)
+        if not staged.is_symlink():
+            sync(Path(beside))
+        Path(beside).replace(target)
 
 
 def _make_way(target: Path) -> None:

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import threading
 from contextlib import suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from council.cli.app import app
 from council.errors import CouncilError
 from council.repo.delivery.receipts import Receipt, receipts, shelf
 from council.repo.delivery.transaction import Change, locked, settle_all, transact
@@ -208,3 +210,25 @@ def test_a_second_command_waits_for_the_first(world):
         write(world.root, {"a": "the first's"})
     thread.join()
     assert seen == ["the first's"]
+
+
+def test_an_apply_that_is_refused_still_settles_the_one_that_was_killed(world, monkeypatch):
+    assert meets(sends(signal.SIGKILL), world.change, before_replacing("list.md"))
+    monkeypatch.setenv("COUNCIL_REDIS_URL", "not a URL")
+    with pytest.raises(CouncilError):
+        app(["apply", "--branch", "fix"], standalone_mode=False)
+    assert files_in(world.folder) == BEFORE
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="It takes bubblewrap to mount a folder.")
+def test_a_folder_that_is_mounted_into_the_checkout_is_patched_too(tmp_path):
+    root = tmp_path / "repo"
+    write(root, {"src/a": "old"})
+    script = """
+from pathlib import Path
+from council.repo.edits import *
+write_edits(Path.cwd(), {"src/a": File(PLAIN, b"new"), "src/link": File(SYMLINK, b"a")})
+"""
+    mounted = ["bwrap", "--dev-bind", "/", "/", "--bind", root / "src", root / "src"]
+    subprocess.run([*mounted, sys.executable, "-c", script], cwd=root, check=True)
+    assert files_in(root) == {"src/a": b"new", "src/link": "a"}

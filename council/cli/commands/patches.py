@@ -9,6 +9,15 @@ from council.cli import output
 from council.cli.commands.jobs import LegId
 from council.cli.options import AsJson, JobName
 from council.errors import CouncilError
+from council.paths import applied_dir
+
+
+def settle_checkouts() -> None:
+    """Put right every checkout in which an apply or undo was killed."""
+    if any(applied_dir().glob("*/pending")):
+        from council.repo.delivery.transaction import settle_all
+
+        settle_all(output.say)
 
 
 def apply(
@@ -31,6 +40,8 @@ def apply(
         raise CouncilError(
             "--undo is for your files, not for --branch. Delete a branch with `git branch -D`."
         )
+    if not undo:  # An undo settles its checkout under its own lock, since it must know what was rolled back.
+        settle_checkouts()
     producer = output.connect()
     job_id = producer.resolve(job)
     output.say(f"{'Taking back' if undo else 'Applying'} job {job_id}.")

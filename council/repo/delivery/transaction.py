@@ -29,6 +29,7 @@ from council.repo.edits import (
     read_file,
     read_files,
     remove_empty_parents,
+    remove_staging,
     sync,
     write_edits,
 )
@@ -186,6 +187,7 @@ class _Transaction:
     def roll_back(self, notify: Notify) -> None:
         """Restore each file that was replaced, keeping any edit that was made to it since."""
         conflicts: list[str] = []
+        self._tidy()
         try:
             for number, change in enumerate(self.changes if (self._pending / _INTENT).exists() else ()):
                 edits, left = _reversal(change)
@@ -200,7 +202,6 @@ class _Transaction:
                 f"The {self.name} stopped halfway in {self.root}, and could not be rolled back: {error}. "
                 f"The next council command tries again. The files as they were are in {self._pending}/before."
             ) from error
-        self._tidy()
         if conflicts:
             kept = self._pending.rename(self._pending.with_name(f"kept{self.receipt.folder.name}"))
             notify(
@@ -211,7 +212,7 @@ class _Transaction:
 
     def _tidy(self) -> None:
         for change in self.changes:
-            remove_folder(change.folder / self._staging)
+            remove_staging(change.folder, change.after, self._staging)
 
     def _forget(self) -> None:
         with suppress(FileNotFoundError):
