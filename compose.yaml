@@ -1,4 +1,4 @@
-# A fleet on one Docker host. See docs/fleet.md.
+# A fleet on one Docker host. See docs/how-to/add-workers.md.
 #
 #   export REDIS_PASSWORD=$(openssl rand -hex 24) ANTHROPIC_API_KEY=...
 #   docker compose up --detach --scale worker=4
@@ -39,7 +39,7 @@ services:
     command: ["council", "worker", "--concurrency", "${WORKER_CONCURRENCY:-64}"]
     environment:
       COUNCIL_REDIS_URL: *redis-url
-      # Docker's defaults stop bubblewrap; docs/fleet.md says what to grant before setting "required".
+      # Docker's defaults stop bubblewrap; docs/how-to/add-workers.md says what to grant before setting "required".
       COUNCIL_SANDBOX: ${COUNCIL_SANDBOX:-auto}
       # Each is passed on only if it is set.
       ANTHROPIC_API_KEY:
@@ -84,7 +84,7 @@ services:
         condition: service_healthy
     restart: unless-stopped
 
-  # The page and the HTTP API. See docs/service.md.
+  # The page and the HTTP API. See docs/reference/http-api.md.
   serve:
     build: .
     command: ["council", "serve", "--host", "0.0.0.0", "--port", "8765"]

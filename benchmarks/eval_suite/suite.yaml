@@ -1,4 +1,4 @@
-# Six tiny tasks, easiest first, for a model that needs no key. See docs/eval.md.
+# Six tiny tasks, easiest first, for a model that needs no key. See docs/how-to/evaluate.md.
 arms:
   one:
     models: [&model local/HuggingFaceTB/SmolLM2-360M-Instruct]

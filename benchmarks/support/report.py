@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
+PAGE = Path(__file__).parents[2] / "docs/explanation/benchmarks.md"
 START, END = "<!-- figures -->", "<!-- end of figures -->"
 
 

@@ -13,7 +13,7 @@ from council.records.usage import Usage
 
 ROOT = Path(__file__).parents[2]
 README, DOCS = ROOT / "README.md", ROOT / "docs"
-PAGES = [README, *sorted(DOCS.glob("*.md"))]
+PAGES = [README, *sorted(DOCS.rglob("*.md"))]
 
 
 def prose(page):
@@ -54,7 +54,7 @@ def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
 
 
 def test_every_setting_is_listed_with_its_default():
-    rows = table("configuration.md", "Where settings come from")
+    rows = table("reference/configuration.md", "Where settings come from")
     listed = {key.strip("`"): default.strip('`"') for key, default, _ in rows}
     defaults = {key_of(name): value for name, value in Settings()}
     assert listed == {
@@ -66,13 +66,13 @@ def test_every_setting_is_listed_with_its_default():
     ("heading", "record"), [("The job", Job), ("A leg", Leg), ("An attempt", Attempt), ("Usage", Usage)]
 )
 def test_every_field_of_the_json_result_is_listed(heading, record):
-    listed = names(*(row[0] for row in table("jobs.md", heading)))
+    listed = names(*(row[0] for row in table("reference/jobs.md", heading)))
     assert listed == {name for name, field in record.model_fields.items() if not field.exclude}
 
 
 def test_the_public_names_are_those_that_are_exported():
-    listed = {module.strip("`"): names(cell) for module, cell in table("python.md", "What is public")}
+    listed = {module.strip("`"): names(cell) for module, cell in table("reference/python.md", "What is public")}
     modules = ("council", "council.strategy", "council.strategy.testing")
     assert listed == {module: set(import_module(module).__all__) for module in modules}
-    methods = names(*(row[0] for row in table("python.md", "From Python")))
+    methods = names(*(row[0] for row in table("reference/python.md", "From Python")))
     assert methods == {name for name in vars(Client) if not name.startswith("_")}

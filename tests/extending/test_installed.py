@@ -16,7 +16,7 @@ from council.strategy import Context
 from tests.support.fleet import Fleet, leg_on, models
 from tests.support.provider import calls, says, turns
 
-PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/how-to/write-a-strategy.md").read_text()
 TOKEN = "a-ticket-token-of-some-length"
 SERVER = """
 import os

@@ -1,4 +1,4 @@
-"""docs/cli.md is the output of `--help`. Running this file writes it."""
+"""docs/reference/cli.md is the output of `--help`. Running this file writes it."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from council.cli.app import app
 
-PAGE = Path(__file__).parents[2] / "docs/cli.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/cli.md"
 REGENERATE = "uv run python tests/jobs/test_cli_page.py"
 
 
@@ -20,7 +20,7 @@ def page():
 
 
 def test_the_page_matches_the_help():
-    assert PAGE.read_text() == page(), f"docs/cli.md is stale. Run: {REGENERATE}"
+    assert PAGE.read_text() == page(), f"docs/reference/cli.md is stale. Run: {REGENERATE}"
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from council import CouncilError
 from tests.support.fleet import models
 from tests.support.provider import runs, says
 
-PAGE = Path(__file__).parents[2] / "docs/python.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/python.md"
 ASK = {"strategy": "judge", "models": models("a", "a"), "judge": "openai/arbiter"}
 
 
