@@ -3,8 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from council.errors import CouncilError, ExitCode
-from council.platforms import refuse_windows
+from council.errors import CouncilError, ExitCode, refuse_windows
 
 if TYPE_CHECKING:
     from council.client import Client

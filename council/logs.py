@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Literal
 
-from council.printable import printable
+from council.text import printable
 
 LogFormat = Literal["text", "json"]
 

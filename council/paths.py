@@ -6,6 +6,7 @@ from pathlib import Path
 
 import platformdirs
 
+FILE_NAME = "council.toml"
 OVERLAY_NAME = "council.local.toml"
 """Settings beside a council.toml that stay on this machine."""
 

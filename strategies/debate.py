@@ -6,9 +6,9 @@ from council.records.failure import Failure
 from council.records.result import Leg
 from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
 from strategies.common import vote
+from strategies.common.anonymity import labels, shuffled
 from strategies.common.roster import need
 from strategies.common.sharing import unsigned
-from strategies.judging.ballot import labels, shuffled
 
 SPEAK = "This is a debate. Argue your position briefly, and answer the other speakers' points, if any."
 VOTE = "The debate is over. Cast your vote."

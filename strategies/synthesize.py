@@ -3,10 +3,10 @@ from typing import Annotated
 
 from council.records.roster import Member
 from council.strategy import Context, Outcome, Params, Plan, Seat, Seats, strategy
+from strategies.common.anonymity import labels, shuffled
 from strategies.common.endings import stopped_by
 from strategies.common.sharing import SHOWN_CHARS, clipped, share_findings
 from strategies.judging.arbiter import tokens_needed
-from strategies.judging.ballot import labels, shuffled
 from strategies.judging.choice import nothing_offered
 from strategies.judging.entries import entries
 from strategies.judging.peer_review import planned_reviewers, review_by_peers

@@ -4,7 +4,7 @@ import argparse
 import os
 import time
 
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.embedded.worker import idle_seconds, retire
 from council.errors import CouncilError
 from workers.app import serve
@@ -24,7 +24,7 @@ def main() -> None:
     def is_idle(runtime: Runtime) -> bool:
         nonlocal last_busy
         try:
-            if runtime.holdings or runtime.services.store.fleet.has_live_jobs(pool):
+            if runtime.active_leases or runtime.services.store.fleet.has_live_jobs(pool):
                 last_busy = time.monotonic()
         except CouncilError:
             pass  # With Redis gone there is nothing to do, and `wait` brings back both.

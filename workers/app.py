@@ -16,7 +16,7 @@ from celery.exceptions import SecurityWarning
 from celery.worker.consumer import Consumer
 
 from council.broker import CLAIM_TASK
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.errors import CouncilError
 from council.logs import LogFormat, log_to_stderr
 from council.store.connection import StoreUnavailable

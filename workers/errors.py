@@ -1,3 +1,4 @@
+from council.errors import CouncilError
 from council.records.failure import Failure
 
 LATE = "The job reached its deadline."
@@ -11,3 +12,7 @@ class AttemptFailed(Exception):
         """`blameless` marks a failure of the `agent` kind that a setting, not the member, is behind."""
         super().__init__(message)
         self.failure, self.blameless = failure, blameless
+
+
+class UnusableModel(CouncilError):
+    """The name leads to no model that can be served. Trying again would not help."""

@@ -3,9 +3,9 @@
 import logging
 import time
 
-from council.config.ages import parse_age
+from council.cleanup import delete_jobs, drop_orphaned_caches
+from council.config.schema import parse_age
 from council.errors import CouncilError
-from council.producer.cleanup import delete_jobs, drop_orphaned_caches
 from council.records.job import FLEET
 from council.store.connection import StoreUnavailable
 from workers.services import Services

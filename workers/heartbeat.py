@@ -80,17 +80,17 @@ class Heartbeat:
             self._stopped.wait(BEAT_SECONDS)
 
     def _renew(self) -> None:
-        holdings = self._runtime.holdings
-        busy = sum(holding.lease.leg is not None for holding in holdings)
-        self._self = self._self.model_copy(update={"busy": busy, "jobs": len(holdings) - busy})
-        states = self._store.leases.renew(self._self, [holding.lease for holding in holdings])
-        for holding, state in zip(holdings, states, strict=True):
+        active_leases = self._runtime.active_leases
+        busy = sum(active.lease.leg is not None for active in active_leases)
+        self._self = self._self.model_copy(update={"busy": busy, "jobs": len(active_leases) - busy})
+        states = self._store.leases.renew(self._self, [active.lease for active in active_leases])
+        for active, state in zip(active_leases, states, strict=True):
             if state == "lost":
-                holding.interrupt(LeaseLost())
+                active.interrupt(LeaseLost())
             elif state == "late":
-                holding.interrupt(AttemptFailed(Failure.TIMEOUT, LATE))
+                active.interrupt(AttemptFailed(Failure.TIMEOUT, LATE))
             elif state == "stop":
-                holding.interrupt(AttemptFailed(Failure.ABORT, "It was stopped."))
+                active.interrupt(AttemptFailed(Failure.ABORT, "It was stopped."))
 
     def _sweep(self) -> None:
         """Make up for nudges that were lost, or never sent."""

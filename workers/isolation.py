@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager, suppress
 
 from council.store.connection import LeaseLost
 from council.store.leases import Lease
+from workers.active_lease import ActiveLease
 from workers.errors import AttemptFailed
-from workers.holding import Holding
 from workers.services import Services
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,10 @@ def is_suspect(lease: Lease) -> bool:
 
 @asynccontextmanager
 async def alone(
-    services: Services, suspect: Holding, others: Mapping[Holding, Future[None]], reopen: Callable[[], None]
+    services: Services,
+    suspect: ActiveLease,
+    others: Mapping[ActiveLease, Future[None]],
+    reopen: Callable[[], None],
 ) -> AsyncIterator[None]:
     """Hand the worker's other legs over, and record that the suspect is alone, so that a loss is its own.
 
@@ -33,17 +36,17 @@ async def alone(
     """
     lease, mark = suspect.lease, services.store.leases.mark_alone
     log.info("Running it alone, as it has lost %d workers", lease.losses, extra={"action": "isolated"})
-    for holding in others:
-        holding.draining = True
+    for active in others:
+        active.draining = True
     if others:
         with suppress(AttemptFailed):  # It was stopped meanwhile, which its attempt will find too.
             await suspect.guard(asyncio.wait([asyncio.wrap_future(done) for done in others.values()]))
-    await services.patiently(mark, lease, True)
+    await services.call_store(mark, lease, True)
 
     async def reopen_after_a_step() -> None:
         await suspect.progressed.wait()
         with suppress(LeaseLost):
-            await services.patiently(mark, lease, False)
+            await services.call_store(mark, lease, False)
             reopen()
 
     watching = asyncio.create_task(reopen_after_a_step()) if lease.losses == SUSPECT_LOSSES else None

@@ -11,10 +11,10 @@ from council.logs import working_on
 from council.records.base import FORMAT
 from council.store import keys
 from council.store.connection import LeaseLost
+from workers.active_lease import ActiveLease, HandOver
 from workers.clock import AwakeLoop
 from workers.coordinator.coordinator import coordinate
 from workers.coordinator.inbox import Inbox
-from workers.holding import HandOver, Holding
 from workers.isolation import alone, is_suspect
 from workers.legs.runner import run_leg
 from workers.services import Services
@@ -42,9 +42,9 @@ class Runtime:
             for provider, harness in abilities
         ]
         self.draining = False
-        self._held: dict[Holding, Future[None]] = {}
+        self._held: dict[ActiveLease, Future[None]] = {}
         self._claiming = threading.Condition()
-        self._suspect: Holding | None = None
+        self._suspect: ActiveLease | None = None
         """The leg that has this worker to itself."""
         self._loop = AwakeLoop()
         self._loop.set_default_executor(ThreadPoolExecutor(16, thread_name_prefix="files"))
@@ -55,7 +55,7 @@ class Runtime:
         threading.Thread(target=self._inbox.listen, name="inbox", daemon=True).start()
 
     @property
-    def holdings(self) -> list[Holding]:
+    def active_leases(self) -> list[ActiveLease]:
         return list(self._held.copy())
 
     def claim(self, queue: str) -> Future[None] | None:
@@ -65,14 +65,14 @@ class Runtime:
             self._claiming.wait_for(lambda: self._suspect is None or queue in self.job_queues)
             if self.draining or not (lease := self.services.store.leases.claim(queue, self.services.id)):
                 return None
-            holding = Holding(lease, self._loop)
+            active = ActiveLease(lease, self._loop)
             if is_suspect(lease):
-                self._suspect = holding
-            self._held[holding] = done = asyncio.run_coroutine_threadsafe(self._run(holding), self._loop)
-        done.add_done_callback(lambda _: self._held.pop(holding))
+                self._suspect = active
+            self._held[active] = done = asyncio.run_coroutine_threadsafe(self._run(active), self._loop)
+        done.add_done_callback(lambda _: self._held.pop(active))
         return done
 
-    def _reopen(self, suspect: Holding) -> None:
+    def _reopen(self, suspect: ActiveLease) -> None:
         """Take other legs again. Off the loop, since a claim may hold the lock while Redis is slow."""
 
         def reopen() -> None:
@@ -96,27 +96,27 @@ class Runtime:
         self.draining = True
         with self._claiming:
             held = self._held.copy()
-        for holding in held:
-            holding.draining = True
-            if holding.lease.leg is None:
-                holding.interrupt(HandOver())
+        for active in held:
+            active.draining = True
+            if active.lease.leg is None:
+                active.interrupt(HandOver())
         wait(held.values(), STEP_BOUNDARY_SECONDS)
-        for holding in held:
-            holding.interrupt(HandOver())
+        for active in held:
+            active.interrupt(HandOver())
         wait(held.values(), HAND_OVER_SECONDS)
         wait([asyncio.run_coroutine_threadsafe(self.services.models.close(), self._loop)], 0.5)
 
-    async def _run(self, holding: Holding) -> None:
-        services, lease = self.services, holding.lease
+    async def _run(self, active: ActiveLease) -> None:
+        services, lease = self.services, active.lease
         name = f"job {lease.job}" + (f" leg {lease.leg}" if lease.leg else "")
         working_on(lease.job, lease.leg)
         log.info("Claimed %s", name, extra={"action": "claimed"})
         try:
             try:
-                await self._work_on(holding)
+                await self._work_on(active)
                 log.info("Done with %s", name, extra={"action": "done"})
             except HandOver:
-                await services.patiently(services.store.leases.release, lease)
+                await services.call_store(services.store.leases.release, lease)
                 log.info("Handed over %s", name, extra={"action": "handed_over"})
         except LeaseLost:
             log.info("No longer holding %s", name, extra={"action": "lease_lost"})
@@ -124,16 +124,16 @@ class Runtime:
             # Its lease runs out, and it goes to another worker as if this one had died.
             log.exception("Dropped %s", name, extra={"action": "dropped"})
         finally:
-            if holding is self._suspect:
-                self._reopen(holding)
+            if active is self._suspect:
+                self._reopen(active)
 
-    async def _work_on(self, holding: Holding) -> None:
-        if holding.lease.leg is None:
-            await coordinate(self.services, holding, self._inbox)
-        elif holding is self._suspect:
+    async def _work_on(self, active: ActiveLease) -> None:
+        if active.lease.leg is None:
+            await coordinate(self.services, active, self._inbox)
+        elif active is self._suspect:
             held = self._held.copy()
-            others = {each: done for each, done in held.items() if each.lease.leg and each is not holding}
-            async with alone(self.services, holding, others, lambda: self._reopen(holding)):
-                await run_leg(self.services, holding)
+            others = {each: done for each, done in held.items() if each.lease.leg and each is not active}
+            async with alone(self.services, active, others, lambda: self._reopen(active)):
+                await run_leg(self.services, active)
         else:
-            await run_leg(self.services, holding)
+            await run_leg(self.services, active)

@@ -14,12 +14,12 @@ from typing import ParamSpec, TypeVar
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
 from council.broker import celery_app, nudge
-from council.config.harnesses.catalog import available_harnesses
-from council.config.masking import mask_secrets
-from council.config.providers import available_providers
-from council.config.settings import Settings
+from council.config.providers import available_providers, secret_values
+from council.config.schema import Settings
+from council.masking import mask_secrets
 from council.records.job import FLEET
 from council.records.models import ModelName
+from council.routing.harnesses import available_harnesses
 from council.store import Store
 from council.store.connection import StoreUnavailable
 from workers.models.catalog import Models
@@ -50,7 +50,7 @@ class Services:
         # Threads of their own, so that slow git work never holds up a reservation.
         self._threads = ThreadPoolExecutor(8, thread_name_prefix="redis")
 
-    async def patiently(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call_store(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call the store off the loop. A Redis that is away or full is waited for: the work is paid."""
 
         async def once() -> T:
@@ -78,7 +78,7 @@ class Services:
         self._threads.submit(nudge, self.celery, queue)
 
     def mask(self, text: str) -> str:
-        return mask_secrets(text, self.settings, os.environ).encode(errors="replace").decode()
+        return mask_secrets(text, secret_values(self.settings, os.environ)).encode(errors="replace").decode()
 
 
 def _log_first_failure(state: RetryCallState) -> None:

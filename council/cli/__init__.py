@@ -3,8 +3,7 @@
 import os
 import sys
 
-from council.errors import CouncilError, ExitCode
-from council.platforms import refuse_windows
+from council.errors import CouncilError, ExitCode, refuse_windows
 
 
 def main() -> None:

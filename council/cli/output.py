@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from council.printable import printable
+from council.text import printable
 
 if TYPE_CHECKING:
     from council.producer.producer import Producer

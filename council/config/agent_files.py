@@ -11,13 +11,13 @@ from itertools import islice
 from pathlib import Path
 
 from council.config.agent_tools import GRANT_KEYS, TOOL_NAMES, read_grant
-from council.config.reading.files import Place, list_folder, near_miss, unknown
+from council.config.aliases import Aliases, is_alias
+from council.config.reading.files import Place, list_folder
 from council.config.reading.nodes import Node, read_markdown
 from council.config.traits import TRAITS, Traits
-from council.errors import CouncilError
+from council.errors import CouncilError, near_miss, unknown
 from council.records.models import THINKING_LEVELS
 from council.records.roster import Member
-from council.routing.aliases import Aliases, is_alias
 
 MAX_AGENT_FILES = 500
 _STEP_CAPS = ("maxTurns", "maxSteps", "steps")

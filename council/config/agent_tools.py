@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from council.config.reading.files import near_miss, unknown
 from council.config.reading.nodes import Node
+from council.errors import near_miss, unknown
 from council.records.roster import READ_TOOLS, TOOLS, BashRules, Member
 
 _ALLOW_LISTS = ("tools", "allowedTools", "allowed-tools")

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from council.config.connections import Connection, first_set, read_key, read_url
+from council.config.connections import ProviderAccess, first_set, read_key, read_url
 from council.errors import CouncilError
 
 _AZURE_ENDPOINT = ("AZURE_OPENAI_ENDPOINT",)
@@ -22,12 +22,12 @@ _VERTEX_URL = ("GOOGLE_VERTEX_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL")
 class Cloud(NamedTuple):
     """How to reach one cloud, and every variable that has a say in it."""
 
-    connect: Callable[[Mapping[str, str]], Connection]
+    connect: Callable[[Mapping[str, str]], ProviderAccess]
     secrets: tuple[str, ...]
     others: tuple[str, ...]
 
 
-def _azure(environ: Mapping[str, str]) -> Connection:
+def _azure(environ: Mapping[str, str]) -> ProviderAccess:
     if not (url := read_url(_AZURE_ENDPOINT, environ)):
         raise CouncilError(
             "azure models need your resource's address. Set AZURE_OPENAI_ENDPOINT, "
@@ -41,23 +41,25 @@ def _azure(environ: Mapping[str, str]) -> Connection:
     if not urlsplit(url).path.endswith("/v1"):
         # The portal also shows the address of one deployment, with a dated version of the API.
         url = re.sub(r"(?<!/)/openai(/.*|\?.*)?$", "", url) + "/openai/v1"
-    return Connection("azure", url, key)
+    return ProviderAccess("azure", url, key)
 
 
-def _bedrock(environ: Mapping[str, str]) -> Connection:
+def _bedrock(environ: Mapping[str, str]) -> ProviderAccess:
     if not (region := _read_name(_AWS_REGION, environ, "us-east-1")):
         raise CouncilError("bedrock models need a region. Set AWS_REGION, such as us-east-1.")
     _require_extra("bedrock", "boto3")
     key = read_key(_BEDROCK_KEY, environ)
-    return Connection("bedrock", read_url(_BEDROCK_URL, environ), key, region=region)
+    return ProviderAccess("bedrock", read_url(_BEDROCK_URL, environ), key, region=region)
 
 
-def _vertex(environ: Mapping[str, str]) -> Connection:
+def _vertex(environ: Mapping[str, str]) -> ProviderAccess:
     if not (project := _read_name(_GOOGLE_PROJECT, environ, "my-project-123")):
         raise CouncilError("vertex models need a project. Set GOOGLE_CLOUD_PROJECT to its id.")
     _require_extra("vertex", "google.auth")
     url, region = read_url(_VERTEX_URL, environ), _read_name(_GOOGLE_REGION, environ, "us-east5")
-    return Connection("vertex", url and url.removesuffix("/v1"), region=region or "global", project=project)
+    return ProviderAccess(
+        "vertex", url and url.removesuffix("/v1"), region=region or "global", project=project
+    )
 
 
 CLOUDS = {

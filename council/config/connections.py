@@ -17,7 +17,7 @@ Kind = Literal[
 
 
 @dataclass(frozen=True)
-class Connection:
+class ProviderAccess:
     """Where one provider's requests go, and whose account pays for them."""
 
     kind: Kind

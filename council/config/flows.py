@@ -7,8 +7,9 @@ from graphlib import CycleError, TopologicalSorter
 from pydantic import TypeAdapter, ValidationError
 
 from council.config import presets
-from council.config.reading.files import Place, unknown
+from council.config.reading.files import Place
 from council.config.reading.nodes import Node, read_yaml
+from council.errors import unknown
 
 MAX_PHASES = 100
 _PHASE_KEYS = ("id", *presets.KEYS, "needs", "gate", "verify", "description")

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from council.config.clouds import CLOUDS
 from council.config.providers import available_providers, connection
 from council.config.reading.files import read_text
-from council.config.settings import FILE_NAME, Settings
+from council.config.schema import Settings
 from council.errors import CouncilError
-from council.paths import config_dir
+from council.paths import FILE_NAME, config_dir
 
 KEYLESS_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
 MEMBER_COUNT = 3

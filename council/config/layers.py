@@ -11,10 +11,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from council.config.masking import KEY_SHAPE, mask_url
-from council.config.reading.files import MAX_DEPTH, read_text, refuse_no_break_spaces, unknown
+from council.config.reading.files import MAX_DEPTH, read_text, refuse_no_break_spaces
 from council.config.schema import Endpoint, McpServer, Settings, key_of
-from council.errors import CouncilError
+from council.errors import CouncilError, unknown
+from council.masking import KEY_SHAPE, mask_url
 from council.records.roster import ModelFacts, Price
 
 Keys = Sequence[str | int]

@@ -5,13 +5,13 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from council.config.clouds import CLOUDS
-from council.config.connections import Connection, Kind, first_set, not_a_url, read_key, read_url
-from council.config.reading.files import unknown
+from council.config.connections import Kind, ProviderAccess, first_set, not_a_url, read_key, read_url
 from council.config.schema import Settings, http_url
-from council.errors import CouncilError
+from council.errors import CouncilError, unknown
+from council.masking import redis_passwords
 
 __all__ = [
-    "Connection",
+    "ProviderAccess",
     "available_providers",
     "connection",
     "connection_variables",
@@ -41,14 +41,14 @@ _PROVIDERS = {
 _OTHER_SECRETS = ("COUNCIL_REDIS_URL", "HF_TOKEN")
 
 
-def connection(provider: str, settings: Settings, environ: Mapping[str, str]) -> Connection:
+def connection(provider: str, settings: Settings, environ: Mapping[str, str]) -> ProviderAccess:
     """How to reach a provider, or a `CouncilError` that says what to set. The user's endpoints go first."""
     if endpoint := settings.endpoints.get(provider):
         names = (endpoint.api_key_env,) if endpoint.api_key_env else ()
         key = read_key(names, environ)
         if names and not key:
             raise _missing_key(provider, names)
-        return Connection("chat", endpoint.base_url, key, endpoint.api)
+        return ProviderAccess("chat", endpoint.base_url, key, endpoint.api)
     if provider in CLOUDS:
         return CLOUDS[provider].connect(environ)
     if provider not in _PROVIDERS:
@@ -60,10 +60,12 @@ def connection(provider: str, settings: Settings, environ: Mapping[str, str]) ->
     url = _ollama_url(known.urls, environ) if known.kind == "ollama" else read_url(known.urls, environ)
     key = read_key(known.keys, environ)
     if known.kind == "openai" and url:
-        return Connection("chat", url, key)
+        return ProviderAccess("chat", url, key)
     if not key and known.kind not in ("ollama", "local"):
         raise _missing_key(provider, known.keys)
-    return Connection(known.kind, url, key, is_gateway_token=first_set(known.keys, environ) == _GATEWAY_TOKEN)
+    return ProviderAccess(
+        known.kind, url, key, is_gateway_token=first_set(known.keys, environ) == _GATEWAY_TOKEN
+    )
 
 
 def available_providers(settings: Settings, environ: Mapping[str, str]) -> list[str]:
@@ -82,6 +84,13 @@ def available_providers(settings: Settings, environ: Mapping[str, str]) -> list[
 def key_variables(settings: Settings) -> set[str]:
     """The variables whose values are secret, and so are masked wherever they show up."""
     return _own_secrets(settings).union(*(cloud.secrets for cloud in CLOUDS.values()))
+
+
+def secret_values(settings: Settings, environ: Mapping[str, str]) -> set[str]:
+    """The keys and Redis passwords that must be masked in whatever is shown or stored."""
+    keys = {environ.get(name, "").strip() for name in key_variables(settings) - {"COUNCIL_REDIS_URL"}}
+    configured = settings.redis_url.get_secret_value() if settings.redis_url else ""
+    return keys | redis_passwords(configured) | redis_passwords(environ.get("COUNCIL_REDIS_URL", ""))
 
 
 def withheld_variables(settings: Settings) -> set[str]:

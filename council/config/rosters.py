@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from council.config.agent_files import Agents
+from council.config.aliases import Aliases
 from council.config.contracts import BUILT_IN, Contracts
-from council.config.reading.files import Place, unknown
+from council.config.reading.files import Place
 from council.config.reading.nodes import Node, read_yaml
 from council.config.skills import Skills
 from council.config.traits import TRAITS, Traits
-from council.errors import CouncilError
+from council.errors import CouncilError, unknown
 from council.paths import config_dir
 from council.records.roster import Member
-from council.routing.aliases import Aliases
 
 MAX_MEMBERS = 1000
 MAX_TEAM_CHARACTERS = 20_000_000

@@ -1,7 +1,8 @@
 """What may be set, and to which values. Messages here never quote a value that could be a key."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from datetime import timedelta
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -15,16 +16,19 @@ from pydantic import (
     model_validator,
 )
 
-from council.config.ages import parse_age
-from council.config.harnesses.schema import Harness, HarnessName
+from council.config.aliases import ALIAS, model_or_alias
+from council.config.harnesses import Harness, HarnessName
 from council.config.reading.files import split_commas
-from council.errors import CouncilError
+from council.errors import CouncilError, unknown
+from council.paths import FILE_NAME
 from council.records.base import Value
-from council.records.harness import join_harness, split_harness
-from council.records.models import THINKING_LEVELS, ModelName
+from council.records.models import THINKING_LEVELS, ModelName, join_harness, split_harness
 from council.records.retention import Retention
-from council.records.roster import Difficulty, ModelFacts, OpenAiApi, Tier
-from council.routing.aliases import ALIAS, model_or_alias
+from council.records.roster import Difficulty, Member, ModelFacts, OpenAiApi, Tier
+
+NO_SDK = "MCP servers need an extra. Install council again, as council[mcp]."
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def http_url(text: str) -> str:
@@ -284,3 +288,22 @@ class Settings(Value):
 def key_of(field: str) -> str:
     """A field's name as users write it. `copy` is taken by a method of pydantic's."""
     return "copy" if field == "copy_files" else field
+
+
+def servers_of(member: Member, configured: Collection[str], whose: str) -> list[str]:
+    names = list(member.mcp if isinstance(member.mcp, tuple) else configured)
+    for name in names:
+        if name not in configured:
+            raise CouncilError(
+                f"{member.name}: {unknown('MCP server', name, configured)} "
+                f"Servers go under [mcp.NAME] in {whose} {FILE_NAME}."
+            )
+    return names
+
+
+def parse_age(text: str) -> timedelta:
+    """Raises `ValueError`. A bare number is refused, since a wrong guess at its unit would delete jobs."""
+    age = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])|0", text.strip().lower())
+    if not age:
+        raise ValueError("should be a number and s, m, h, d or w, such as 30d")
+    return timedelta(**{_UNITS[age[2] or "s"]: float(age[1] or 0)})

@@ -1,4 +1,4 @@
-"""Which source of settings wins, and what a repository's own file may not decide."""
+"""Reads the settings from their files, variables and flags, and decides which source wins."""
 
 import json
 import os
@@ -9,40 +9,15 @@ from typing import Any, NamedTuple
 from pydantic import SecretStr
 
 from council.config import layers
+from council.config.aliases import expand
 from council.config.layers import Layer
-from council.config.masking import mask_secrets, mask_url
-from council.config.providers import withheld_variables
+from council.config.providers import secret_values, withheld_variables
 from council.config.schema import Endpoint, Settings, key_of
-from council.config.trust import claimed_privacy, is_tracked, under_ceiling
+from council.config.trust import claimed_privacy, is_tracked, overreach, reaching_out, under_ceiling
 from council.errors import CouncilError
-from council.paths import OVERLAY_NAME, config_dir
-from council.records.harness import split_harness
-from council.routing.aliases import expand
-
-__all__ = [
-    "FILE_NAME",
-    "Endpoint",
-    "Explained",
-    "Settings",
-    "explain_settings",
-    "load_own_settings",
-    "load_settings",
-]
-
-FILE_NAME = "council.toml"
-
-_NOT_FOR_REPOSITORIES = {
-    "endpoints": "decides where your keys and code are sent",
-    "mcp": "runs programs and reaches servers outside the sandbox",
-    "harnesses": "runs programs of its choosing and lends them your logins",
-    "redis_url": "decides where your jobs and code are sent",
-    "keep": "deletes the jobs of every repository",
-    "setup": "runs with the network open",
-    "allow_network": "opens the sandbox's network",
-    "allow_local": "lets commands reach services on your machine",
-    "env": "lets your environment into the sandbox",
-    "copy_files": "lets your ignored files into the sandbox",
-}
+from council.masking import mask_secrets, mask_url
+from council.paths import FILE_NAME, OVERLAY_NAME, config_dir
+from council.records.models import split_harness
 
 
 class Explained(NamedTuple):
@@ -73,7 +48,7 @@ def explain_settings(project: Path | None = None, flags: Mapping[str, object] = 
 
     def explain(key: str, value: object, sources: list[str]) -> Explained:
         plain = mask_url(value.get_secret_value()) if isinstance(value, SecretStr) else value
-        shown = mask_secrets(json.dumps(plain, ensure_ascii=False), settings, os.environ)
+        shown = mask_secrets(json.dumps(plain, ensure_ascii=False), secret_values(settings, os.environ))
         return Explained(key, shown, ", ".join(sources) or "default")
 
     rows = []
@@ -103,10 +78,10 @@ def _read_layers(project: Path | None, flags: Mapping[str, object]) -> list[Laye
         brought, own = [repository, overlay], []
     else:
         brought, own = [repository], [overlay]
-        _refuse(overlay, _reaching_out(overlay.settings), project)
+        _refuse(overlay, reaching_out(overlay.settings), project)
     general, here = _merge(user), _merge([*user, *own, *user_for_project])
     for layer in brought:
-        refused = _overreach(layer.settings, general, [*own, *overrides])
+        refused = overreach(layer.settings, general, [*own, *overrides])
         _refuse(layer, refused | claimed_privacy(layer.settings, here), project)
     return [*user, *(under_ceiling(layer, general) for layer in brought), *own, *overrides]
 
@@ -150,31 +125,6 @@ def _user_file(file: Path, project: Path | None) -> list[Layer]:
     here = project.resolve() if project else None
     matching = [path for path in projects if Path(os.path.expanduser(path)).resolve() == here]  # noqa: PTH111
     return [layers.validate(data, locate), *map(project_layer, matching)]
-
-
-def _reaching_out(in_checkout: Settings) -> dict[str, str]:
-    """What no file in a checkout may set, tracked or not."""
-    return {field: reason for field, reason in _NOT_FOR_REPOSITORIES.items() if getattr(in_checkout, field)}
-
-
-def _overreach(repository: Settings, user: Settings, overrides: list[Layer]) -> dict[str, str]:
-    """What the repository's file asks for that only the user may grant, with the reasons."""
-    reasons = _reaching_out(repository)
-    given = repository.model_fields_set
-    strength = ["off", "auto", "required"].index
-    if "sandbox" in given and strength(repository.sandbox) < max(strength("auto"), strength(user.sandbox)):
-        reasons["sandbox"] = "would weaken the sandbox"
-    if "history" in given and repository.history and not user.history:
-        reasons["history"] = "would show members the history that you turned off"
-    if any(facts.price for facts in repository.models.values()):
-        reasons["models"] = "holds a price, and so decides what cost you are shown"
-    in_force = "budget_tokens" in given and not any(layer.gives("budget_tokens") for layer in overrides)
-    if in_force and user.budget_tokens and not 0 < repository.budget_tokens <= user.budget_tokens:
-        reasons["budget_tokens"] = f"would raise your budget of {user.budget_tokens:,} tokens"
-    in_force = "budget_usd" in given and not any(layer.gives("budget_usd") for layer in overrides)
-    if in_force and user.budget_usd and (repository.budget_usd or 0) > user.budget_usd:
-        reasons["budget_usd"] = f"would raise your budget of ${user.budget_usd:g}"
-    return reasons
 
 
 def _check_names(settings: Settings, stack: list[Layer]) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from council.config.reading.files import Place, confine, list_folder, read_bytes, read_text, unknown
+from council.config.reading.files import Place, confine, list_folder, read_bytes, read_text
 from council.config.reading.nodes import Node, read_markdown
-from council.errors import CouncilError
+from council.errors import CouncilError, unknown
 from council.records.roster import Skill
 
 MAX_SKILL_ENTRIES = 500

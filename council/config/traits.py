@@ -2,14 +2,13 @@
 
 from typing import get_args
 
+from council.config.aliases import Aliases, expand, model_or_alias
 from council.config.contracts import Contracts
-from council.config.reading.files import unknown
 from council.config.reading.nodes import Node
 from council.config.skills import Skills
-from council.errors import CouncilError
-from council.records.harness import split_harness
+from council.errors import CouncilError, unknown
+from council.records.models import split_harness
 from council.records.roster import TOOLS, BashRules, Member, Tier
-from council.routing.aliases import Aliases, expand, model_or_alias
 
 _CAPS = ("tier", "max_steps", "read_only", "bash")
 TRAITS = (

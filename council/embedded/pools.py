@@ -8,11 +8,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from council.config.harnesses.catalog import available_harnesses
 from council.config.providers import connection_variables
-from council.config.settings import Settings
-from council.embedded.processes import deciding, private_folder
+from council.config.schema import Settings
+from council.embedded.processes import private_folder, start_lock
 from council.paths import state_dir
+from council.routing.harnesses import available_harnesses
 
 PACKAGES = ("council", "strategies", "workers")
 # What changes how a worker, or a command that it runs, behaves. PWD, SHLVL and their like do not.
@@ -64,7 +64,7 @@ def _installed_code() -> list[tuple[str, int]]:
 def _salt() -> bytes:
     folder = private_folder(state_dir() / "workers")
     salt = folder / "salt"
-    with deciding(folder):
+    with start_lock(folder):
         if not salt.exists() or not salt.stat().st_size:
             salt.write_bytes(secrets.token_bytes(32))
         return salt.read_bytes()

@@ -14,6 +14,8 @@ from council.errors import CouncilError
 
 LOG_LIMIT = 1_000_000
 
+DEFAULT_IDLE_SECONDS = 120.0
+
 
 def private_folder(folder: Path) -> Path:
     """Create a folder that only this user can enter."""
@@ -30,7 +32,7 @@ def private_folder(folder: Path) -> Path:
 
 
 @contextmanager
-def deciding(folder: Path) -> Iterator[None]:
+def start_lock(folder: Path) -> Iterator[None]:
     """Held to start the folder's process and by that process to leave, so the two never cross."""
     with (folder / "start.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -38,7 +40,7 @@ def deciding(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def vacancy(path: Path) -> Iterator[BinaryIO | None]:
+def try_lock(path: Path) -> Iterator[BinaryIO | None]:
     """The locked file, or None if a live process holds it.
 
     A child that inherits the file keeps the lock until it dies, however it dies, so there is no
@@ -116,6 +118,17 @@ def trim_log(log: Path) -> None:
 def log_tail(log: Path) -> str:
     lines = _end_of(log, 2000).decode(errors="replace").splitlines()
     return "\n".join([f"The end of {log}:", *lines[-12:]])
+
+
+def idle_seconds() -> float:
+    """How long the embedded Redis and workers stay once nothing uses them."""
+    text = os.environ.get("COUNCIL_IDLE_SECONDS", "").strip()
+    try:
+        if (seconds := float(text or DEFAULT_IDLE_SECONDS)) >= 0:
+            return seconds
+    except ValueError:
+        pass
+    raise CouncilError(f"COUNCIL_IDLE_SECONDS is {text!r}. Give a number of seconds, such as 120.")
 
 
 def _end_of(log: Path, size: int) -> bytes:

@@ -1,4 +1,4 @@
-"""The embedded Redis as a command sees it. `keeper` is the process that looks after it."""
+"""The embedded Redis as a command sees it. `redis_supervisor` is the process that looks after it."""
 
 import functools
 import hashlib
@@ -15,8 +15,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from council.embedded.idle import idle_seconds
-from council.embedded.processes import deciding, detach, log_tail, private_folder, vacancy
+from council.embedded.processes import detach, idle_seconds, log_tail, private_folder, start_lock, try_lock
 from council.embedded.programs import find_program
 from council.errors import CouncilError
 from council.paths import state_dir
@@ -24,7 +23,7 @@ from council.paths import state_dir
 START_SECONDS = 60
 FULL_DISK_BYTES = 2**20
 # What it takes to run this Python and the user's Redis. Neither is given a key.
-KEEPER_VARIABLES = ("PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
+SUPERVISOR_VARIABLES = ("PATH", "HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
 
 
 def socket_dir() -> Path:
@@ -50,14 +49,14 @@ def ensure_redis(progress: Callable[[str], None]) -> str:
     """
     folder = private_folder(state_dir() / "redis")
     socket = private_folder(socket_dir()) / "redis.sock"
-    keeper = None
+    supervisor = None
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
-        with deciding(folder), vacancy(folder / "alive.lock") as lock:
-            if lock and keeper and keeper.wait() != 0:
+        with start_lock(folder), try_lock(folder / "alive.lock") as lock:
+            if lock and supervisor and supervisor.wait() != 0:
                 raise _did_not_start(folder)
             if lock:
-                keeper = _start_keeper(folder, socket, lock, progress)
+                supervisor = _start_supervisor(folder, socket, lock, progress)
             info = server_info(folder, socket)
         if info and not info["loading"]:
             return redis_url()
@@ -94,11 +93,11 @@ def _connection(socket: Path) -> redis.Redis:
     return redis.Redis(unix_socket_path=str(socket), socket_timeout=5, retry=Retry(NoBackoff(), 0))
 
 
-def _start_keeper(
+def _start_supervisor(
     folder: Path, socket: Path, lock: BinaryIO, progress: Callable[[str], None]
 ) -> subprocess.Popen[bytes]:
     idle = idle_seconds()
     program = find_program(["redis-server", "valkey-server"], "redis-server", progress)
     arguments = [str(part) for part in (program, folder, socket, idle, lock.fileno())]
-    environ = {name: os.environ[name] for name in KEEPER_VARIABLES if name in os.environ}
-    return detach("council.embedded.keeper", arguments, environ, lock, folder / "redis.log")
+    environ = {name: os.environ[name] for name in SUPERVISOR_VARIABLES if name in os.environ}
+    return detach("council.embedded.redis_supervisor", arguments, environ, lock, folder / "redis.log")

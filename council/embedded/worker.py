@@ -7,10 +7,17 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from council.config.settings import Settings
-from council.embedded.idle import idle_seconds
+from council.config.schema import Settings
 from council.embedded.pools import WORKER_SETTINGS, pool_name, same_keys
-from council.embedded.processes import deciding, detach, log_tail, private_folder, trim_log, vacancy
+from council.embedded.processes import (
+    detach,
+    idle_seconds,
+    log_tail,
+    private_folder,
+    start_lock,
+    trim_log,
+    try_lock,
+)
 from council.errors import CouncilError
 from council.paths import config_dir, state_dir
 
@@ -32,7 +39,7 @@ def ensure_worker(pool: str, redis_url: str, settings: Settings) -> bool:
     """
     folder = private_folder(state_dir() / "workers")
     log = log_of(pool)
-    with deciding(folder), vacancy(folder / f"{pool}.alive") as lock:
+    with start_lock(folder), try_lock(folder / f"{pool}.alive") as lock:
         if lock is None:
             trim_log(log)
             return False
@@ -65,7 +72,7 @@ def retire(pool: str, is_idle: Callable[[], bool]) -> bool:
     if os.fstat(int(lock)).st_nlink == 0:  # retired already, or its state folder was deleted
         return True
     folder = state_dir() / "workers"
-    with deciding(folder):
+    with start_lock(folder):
         trim_log(log_of(pool))
         if not is_idle():
             return False
@@ -83,7 +90,7 @@ def _keeps_crashing(workers: list[subprocess.Popen[bytes]]) -> bool:
 def _forget_old_pools(folder: Path) -> None:
     for log in folder.glob("*.log"):
         if time.time() - log.stat().st_mtime > KEEP_LOGS_SECONDS:
-            with vacancy(log.with_suffix(".alive")) as lock:
+            with try_lock(log.with_suffix(".alive")) as lock:
                 if lock:
                     log.unlink()
                     log.with_suffix(".alive").unlink()

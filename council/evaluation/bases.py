@@ -5,10 +5,11 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 
-from council.config.settings import Settings, load_settings
+from council.config.schema import Settings
+from council.config.settings import load_settings
 from council.errors import CouncilError
 from council.evaluation.notebook import Frozen, Notebook, digest
-from council.evaluation.suite import Suite, Task
+from council.evaluation.suite import Suite, SuiteTask
 from council.producer.producer import Producer
 from council.records.project import Project
 from council.repo.folders import file_size
@@ -20,7 +21,7 @@ from council.repo.snapshot import MAX_SNAPSHOT_BYTES, take_snapshot
 
 class Base:
     def __init__(
-        self, producer: Producer, notebook: Notebook, suite: Suite, task: Task, scratch: Path
+        self, producer: Producer, notebook: Notebook, suite: Suite, task: SuiteTask, scratch: Path
     ) -> None:
         self._producer, self._notebook, self._suite, self._task = producer, notebook, suite, task
         self._key = digest(task.as_members_see_it)

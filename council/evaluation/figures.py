@@ -58,7 +58,7 @@ class ArmFigures(Value):
     """Of all its trials."""
 
 
-class Report(Record):
+class EvalReport(Record):
     complete: bool
     arms: tuple[ArmFigures, ...]
     trials: tuple[TrialResult, ...]

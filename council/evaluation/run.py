@@ -8,10 +8,10 @@ from pathlib import Path
 
 from council.errors import CouncilError
 from council.evaluation.bases import Base
-from council.evaluation.figures import Report, TrialResult, compare
+from council.evaluation.figures import EvalReport, TrialResult, compare
 from council.evaluation.notebook import Notebook, Trial, digest, open_notebook
 from council.evaluation.scoring import UNCHANGED, Scorer
-from council.evaluation.suite import Arm, Suite, Task
+from council.evaluation.suite import Arm, Suite, SuiteTask
 from council.evaluation.trials import OUT_OF_TOKENS, Show, Trials
 from council.producer.drafts.drafting import draft_job
 from council.producer.options import JobOptions
@@ -21,7 +21,7 @@ from council.strategy.definition import find
 
 @dataclass(frozen=True)
 class _Planned:
-    task: Task
+    task: SuiteTask
     arm: Arm
     repeat: int
     seed: int
@@ -38,7 +38,7 @@ class _Planned:
 
 def run_suite(
     producer: Producer, suite: Suite, *, name: str, budget_tokens: int, rescore: bool, show: Show
-) -> Report:
+) -> EvalReport:
     with (
         open_notebook(suite.path, name) as notebook,
         tempfile.TemporaryDirectory(prefix="council-") as scratch,
@@ -65,7 +65,7 @@ class _Run:
         ]
         self._warnings: dict[str, None] = {}
 
-    def report(self, budget_tokens: int, *, try_the_rest: bool) -> Report:
+    def report(self, budget_tokens: int, *, try_the_rest: bool) -> EvalReport:
         self._trials.resume()
         to_try = [each for each in self._plan if try_the_rest and not self._trials[each.key].offer]
         for planned in {(each.task.name, each.arm.name): each for each in to_try}.values():
@@ -76,7 +76,7 @@ class _Run:
                 self._warnings[OUT_OF_TOKENS] = None
                 break
         results = [result for each in self._plan if (result := self._score(each, self._trials[each.key]))]
-        return Report(
+        return EvalReport(
             complete=len(results) == len(self._plan),
             arms=tuple(compare(results, [arm.name for arm in self._suite.arms])),
             trials=tuple(results),

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from council.errors import CouncilError
 from council.evaluation.bases import Base, list_files
 from council.evaluation.notebook import Notebook, Scores, digest
-from council.evaluation.suite import Task
+from council.evaluation.suite import SuiteTask
 from council.producer.identity import new_job_id
 from council.producer.producer import Draft, Producer
 from council.records.job import JobSpec, Limits, Plan
@@ -26,7 +26,7 @@ UNCHANGED = Patch()
 class Scorer:
     """Each patch is checked once, until the check or its files change."""
 
-    def __init__(self, producer: Producer, notebook: Notebook, task: Task, base: Base) -> None:
+    def __init__(self, producer: Producer, notebook: Notebook, task: SuiteTask, base: Base) -> None:
         self._producer, self._notebook, self._task, self._base = producer, notebook, task, base
 
     def passed(self, patches: Iterable[Patch]) -> list[bool | None]:

@@ -25,7 +25,7 @@ class Hidden:
 
 
 @dataclass(frozen=True)
-class Task:
+class SuiteTask:
     name: str
     where: str
     text: str
@@ -52,7 +52,7 @@ class Arm:
 @dataclass(frozen=True)
 class Suite:
     path: Path
-    tasks: tuple[Task, ...]
+    tasks: tuple[SuiteTask, ...]
     arms: tuple[Arm, ...]
     repeats: int
     seed: int
@@ -104,7 +104,7 @@ def _arm(name: str, node: Node) -> Arm:
     return Arm(name, node.where, strategy, cast(JobOptions, options))
 
 
-def _task(name: str, node: Node, home: Path) -> Task:
+def _task(name: str, node: Node, home: Path) -> SuiteTask:
     fields = node.fields("a task's keys", (*_SOURCES, "ref", "task", "verify", "setup", "hidden"))
     for key in ("task", "hidden"):
         if key not in fields:
@@ -117,7 +117,7 @@ def _task(name: str, node: Node, home: Path) -> Task:
     if "ref" in fields and not repo:
         raise fields["ref"].error("`ref` needs a `repo`.")
     repo = repo and find_root(repo)
-    return Task(
+    return SuiteTask(
         name=name,
         where=node.where,
         text=fields["task"].text("task"),

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from council.config.masking import mask_url
 from council.errors import CouncilError, ExitCode
 from council.evaluation.notebook import Notebook, Offer, Trial, TrialJob
+from council.masking import mask_url
 from council.producer.producer import Draft, Producer
 from council.records.failure import Failure
 from council.records.job import JobSpec, Replay

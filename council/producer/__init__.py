@@ -1,5 +1,5 @@
 """Making jobs, sending them off and following them. The client and the CLI are both built on this."""
 
-from council.platforms import refuse_windows
+from council.errors import refuse_windows
 
 refuse_windows()

@@ -11,9 +11,9 @@ from council.producer.ticking import TaskFile
 from council.records.job import JobSpec
 from council.records.project import Patch, Project
 from council.records.result import Job
-from council.records.task_results import landed
+from council.records.tasks import landed
 from council.repo.delivery.apply import apply_patch, take_back
-from council.repo.delivery.branch import Ledger, commit_to_branch
+from council.repo.delivery.branch import TaskFileUpdate, commit_to_branch
 from council.repo.delivery.folder import open_in_folder
 from council.repo.delivery.receipts import receipts
 from council.repo.delivery.transaction import locked
@@ -72,9 +72,11 @@ def branch_job(
 ) -> list[str]:
     """Commit the patch, or each finished task, to a new branch. Returns the commits."""
     spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
-    steps, root, ledger = _steps(producer, spec, job, leg_id), _checkout(producer, spec, repo), None
+    steps, root, task_update = _steps(producer, spec, job, leg_id), _checkout(producer, spec, repo), None
     if spec.task_file and not leg_id and (task_file := _task_file(producer, spec, job, root)).path:
-        ledger = Ledger(task_file.path, lambda step, text: task_file.ticked(text, _to_tick(job, step + 1)))
+        task_update = TaskFileUpdate(
+            task_file.path, lambda step, text: task_file.ticked(text, _to_tick(job, step + 1))
+        )
     branch = commit_to_branch(
         root,
         name,
@@ -82,7 +84,7 @@ def branch_job(
         steps,
         producer.store.blobs,
         builds_on=builds_on(producer, spec),
-        ledger=ledger,
+        task_update=task_update,
     )
     for notice in branch.notices:
         producer.notify(notice)

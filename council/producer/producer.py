@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from council.config.providers import connection
-from council.config.settings import Settings, load_own_settings
+from council.config.schema import Settings
+from council.config.settings import load_own_settings
 from council.embedded.server import ensure_redis, redis_url
 from council.embedded.worker import ensure_worker, pool_name, same_keys
 from council.errors import CouncilError, ExitCode
@@ -20,7 +21,7 @@ from council.records.job import FLEET, Gate, JobSpec, Outcome
 from council.records.models import ModelName
 from council.records.result import Event, Worker
 from council.repo.locate import find_root
-from council.routing.checks import check_model
+from council.routing.apis import check_model
 from council.routing.policy import Policy
 from council.store import Store, keys
 from council.store.connection import StoreUnavailable

@@ -1,15 +1,13 @@
 """The configured aliases and models, as a job submitted now would find them."""
 
-from council.config.settings import Settings
-from council.producer.drafts.seating import chain_of
+from council.config.schema import Settings
 from council.producer.producer import Producer
 from council.records.base import Value
-from council.records.harness import split_harness
-from council.records.models import ModelName
+from council.records.models import ModelName, split_harness
 from council.records.result import Skip
 from council.records.retention import Retention
 from council.records.roster import ModelFacts
-from council.routing.chains import just_failed, pick
+from council.routing.chains import chain_of, just_failed, pick
 
 
 class Alias(Value):
@@ -19,7 +17,7 @@ class Alias(Value):
     skipped: tuple[Skip, ...]
 
 
-class Entry(Value):
+class RegistryEntry(Value):
     model: str
     retention: Retention
     permitted: bool
@@ -28,7 +26,7 @@ class Entry(Value):
     facts: ModelFacts
 
 
-def list_registry(producer: Producer, settings: Settings) -> tuple[list[Alias], list[Entry]]:
+def list_registry(producer: Producer, settings: Settings) -> tuple[list[Alias], list[RegistryEntry]]:
     chains = {name: chain_of(name, settings) for name in settings.aliases}
     names = [*settings.members, *settings.judge, *settings.tiers.values(), *filter(None, [settings.main])]
     named = [*chains.values(), *(chain_of(split_harness(name)[1], settings) for name in names)]
@@ -45,8 +43,8 @@ def list_registry(producer: Producer, settings: Settings) -> tuple[list[Alias], 
         chosen = pick(chains[name], barred.get, unhealthy)
         return Alias(name=name, chain=chains[name], resolves_to=chosen.model, skipped=chosen.skipped)
 
-    def entry(model: str) -> Entry:
-        return Entry(
+    def entry(model: str) -> RegistryEntry:
+        return RegistryEntry(
             model=model,
             retention=policy.retention(model),
             permitted=not policy.objection(model),

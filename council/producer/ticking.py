@@ -7,7 +7,7 @@ from pathlib import Path
 from council.errors import CouncilError
 from council.records.job import JobSpec
 from council.repo.delivery.apply import Rewrite
-from council.repo.delivery.transaction import Change
+from council.repo.delivery.transaction import FolderChange
 from council.repo.edits import read_file
 from council.tasklist import parse, tick
 
@@ -50,7 +50,7 @@ class TaskFile:
             )
         note = json.dumps([task.id for task in after.changed])
         name, ticked = self._file.name, before._replace(content=_bytes(after.text))
-        change = Change(self._file.parent, {name: before}, {name: ticked})
+        change = FolderChange(self._file.parent, {name: before}, {name: ticked})
         return Rewrite(change, note) if after.changed else None
 
 

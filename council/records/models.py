@@ -1,4 +1,4 @@
-"""The name of a model: `provider/name[:thinking]`."""
+"""How users name a model, `provider/name[:thinking]`, and an outside agent on one, `HARNESS:MODEL`."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from council.errors import CouncilError
 
 THINKING_LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
+
+HARNESS_NAME = r"[A-Za-z][A-Za-z0-9_-]{0,31}"
+UNMETERED = "_login"
+"""Stands where a provider would, in queues and in what workers advertise."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +39,15 @@ class ModelName:
 
     def __str__(self) -> str:
         return f"{self.plain}:{self.thinking}" if self.thinking else self.plain
+
+
+def split_harness(text: str) -> tuple[str | None, str]:
+    """A model's own colons come after its slash, and an alias's only before an effort."""
+    head, _, rest = text.strip().partition(":")
+    if rest and rest not in THINKING_LEVELS and re.fullmatch(HARNESS_NAME, head):
+        return head.lower(), rest
+    return None, text
+
+
+def join_harness(harness: str | None, model: str) -> str:
+    return f"{harness}:{model}" if harness else model

@@ -15,7 +15,7 @@ from council.records.phase import Phase
 from council.records.project import CommandResult, FileChange, Merged, Patch, Report
 from council.records.retention import Retention
 from council.records.roster import Tier
-from council.records.task_results import TaskResult
+from council.records.tasks import TaskResult
 from council.records.usage import Usage
 from council.records.vote import Vote
 

@@ -1,12 +1,12 @@
 """Members and their models, as frozen into a job."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import JsonValue
 
 from council.records.base import Value
-from council.records.harness import UNMETERED
-from council.records.models import ModelName
+from council.records.models import UNMETERED, ModelName
 from council.records.retention import Retention
 
 READ_TOOLS = ("read", "grep", "find", "ls")
@@ -102,3 +102,10 @@ class ModelFacts(Value):
     """Which of OpenAI's APIs it is asked through."""
     cache: CacheTime | None = None
     """How long a Claude model keeps a prompt in its cache."""
+
+
+def stated_retention(model: str, registry: Mapping[str, ModelFacts]) -> Retention:
+    """What the registry says that a model's provider keeps. A local model keeps nothing."""
+    name = ModelName.parse(model)
+    stated = registry.get(name.plain, ModelFacts()).retention
+    return stated or ("zero-retention" if name.provider == "local" else "unknown")

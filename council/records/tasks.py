@@ -1,6 +1,18 @@
-"""One entry of a task file."""
+"""The tasks of a task file, and what became of each."""
 
-from council.records.base import Value
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import Field
+
+from council.errors import ExitCode
+from council.records.base import Record, Value
+from council.records.project import Patch
+
+JOURNAL_PREFIX = "task:"
+
+UNFINISHED = ("pending", "running", "unapproved")
+"""In the order in which a task goes through them."""
 
 
 class Task(Value):
@@ -28,3 +40,60 @@ class Task(Value):
     """The title of the ticked task that it was left open under."""
     line: int = 0
     """Where its box is, counted from 1."""
+
+
+class Blocker(Value):
+    file: str
+    line: int | None
+    issue: str
+    consequence: str
+
+    def __str__(self) -> str:
+        where = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{where}: {self.issue} ({self.consequence})"
+
+
+class Review(Value):
+    leg: str
+    verdict: Literal["pass", "fail"]
+    blockers: tuple[Blocker, ...] = ()
+    notes: str = ""
+    malformed: bool = False
+    """The reply was no verdict, which fails the review. `notes` says what was wrong with it."""
+
+
+class TaskResult(Record):
+    id: str
+    title: str
+    place: int
+    """Among the file's tasks, from 0."""
+    status: Literal[
+        "pending", "running", "unapproved", "done", "broken", "blocked", "waiting", "skipped", "stopped"
+    ] = "pending"
+    """broken: it was done, but fails its verify command after a later task.
+    waiting: a task that it needs is not done. skipped: it was ticked already. stopped: the job ended."""
+    reason: str | None = None
+    exit_code: ExitCode | None = None
+    rounds: int = 0
+    leg: str | None = None
+    """The last leg that offered a patch for it."""
+    reviews: tuple[Review, ...] = ()
+    reviewed: bool | None = None
+    """Whether a judge or a reviewer accepted its patch."""
+    files: tuple[str, ...] = ()
+    """What it changed, once it is done."""
+    landed: int | None = None
+    """From 1, in the order in which tasks were done."""
+    tree: Patch | None = Field(None, exclude=True)
+    """Once it is done: its change and those of every task that landed before it."""
+
+    @property
+    def progress(self) -> int:
+        if self.status in UNFINISHED:
+            return UNFINISHED.index(self.status)
+        return len(UNFINISHED) + (self.status == "broken")
+
+
+def landed(tasks: Iterable[TaskResult]) -> list[TaskResult]:
+    """The tasks that are done or broken, each after those whose changes its tree holds."""
+    return sorted((task for task in tasks if task.landed), key=lambda task: task.landed or 0)

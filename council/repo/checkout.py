@@ -21,7 +21,7 @@ class Stored(NamedTuple):
 
 
 @dataclass
-class Listing:
+class FileListing:
     commit: str | None = None
     """The one that these files are, or were checked out from."""
     on_disk: dict[str, int] = field(default_factory=dict)
@@ -45,9 +45,9 @@ def some(paths: Iterable[str], limit: int = 5) -> str:
     return ", ".join(map(repr, names[:limit])) + more
 
 
-def list_checkout(root: Path) -> Listing:
+def list_checkout(root: Path) -> FileListing:
     """Tracked files as they are now, and untracked files that are not ignored."""
-    git, listing = reading(root), Listing(head_of(root))
+    git, listing = reading(root), FileListing(head_of(root))
     for record in git.records("ls-files", "-z", "-t", "--stage"):
         details, path = record.split("\t", 1)
         tag, mode, object_id, _ = details.split()
@@ -66,7 +66,7 @@ def list_checkout(root: Path) -> Listing:
     return listing
 
 
-def _add_submodule(listing: Listing, root: Path, path: str) -> None:
+def _add_submodule(listing: FileListing, root: Path, path: str) -> None:
     if not (root / path / ".git").exists():
         listing.left_out.append(path)
         return
@@ -87,8 +87,8 @@ def head_of(root: Path) -> str | None:
         raise
 
 
-def list_commit(root: Path, ref: str) -> Listing:
-    git, listing = reading(root), Listing()
+def list_commit(root: Path, ref: str) -> FileListing:
+    git, listing = reading(root), FileListing()
     try:
         named = git.line("rev-parse", "--verify", "--quiet", "--end-of-options", ref)
         listing.commit = commit = git.line("rev-parse", "--verify", "--quiet", f"{named}^{{commit}}")

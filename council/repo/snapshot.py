@@ -11,7 +11,7 @@ from council.errors import CouncilError
 from council.paths import cache_dir, is_overlay, state_dir
 from council.records.project import Blobs, Project, Snapshot
 from council.repo import lfs
-from council.repo.checkout import Exporter, Listing, list_checkout, list_commit, some, uncommitted
+from council.repo.checkout import Exporter, FileListing, list_checkout, list_commit, some, uncommitted
 from council.repo.folders import expire_caches, remove_folder, using_cache
 from council.repo.git import GitError
 from council.repo.history import Shipped, ship_history
@@ -112,7 +112,7 @@ def _own_folders(root: Path) -> list[str]:
     return [str(each.relative_to(root)) for each in (cache_dir(), state_dir()) if each.is_relative_to(root)]
 
 
-def _drop_folders(listing: Listing, folders: list[str]) -> None:
+def _drop_folders(listing: FileListing, folders: list[str]) -> None:
     """Leave out the untracked files in them."""
     inside = tuple(f"{folder}/" for folder in folders)
     dropped = {path for path in listing.untracked if f"{path}/".startswith(inside)}
@@ -120,7 +120,7 @@ def _drop_folders(listing: Listing, folders: list[str]) -> None:
     listing.untracked = [path for path in listing.untracked if path not in dropped]
 
 
-def _drop_paths(listing: Listing, paths: Sequence[str]) -> None:
+def _drop_paths(listing: FileListing, paths: Sequence[str]) -> None:
     """Leave out these files and folders, tracked or not."""
     listing.on_disk = {path: size for path, size in listing.on_disk.items() if not _is_among(path, paths)}
     listing.stored = [file for file in listing.stored if not _is_among(file.path, paths)]
@@ -131,7 +131,7 @@ def _is_among(path: str, paths: Sequence[str]) -> bool:
     return any(f"{path}/".startswith(f"{each}/") for each in paths)
 
 
-def _gather(root: Path, listing: Listing, scratch: Path) -> _Sources:
+def _gather(root: Path, listing: FileListing, scratch: Path) -> _Sources:
     if not listing.stored:
         _check_size(listing.on_disk)
         return {root: listing.on_disk}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from council.errors import CouncilError
 from council.records.models import ModelName
 from council.records.retention import Retention, least_private, permits
-from council.records.roster import ModelFacts
+from council.records.roster import ModelFacts, stated_retention
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,8 @@ class Policy:
     """What each worker's own config says. That can make a model less private, and never more."""
 
     def retention(self, model: str) -> Retention:
-        name = ModelName.parse(model)
-        stated = self.registry.get(name.plain, ModelFacts()).retention
-        submitted = stated or ("zero-retention" if name.provider == "local" else "unknown")
-        return least_private([submitted, *(each.get(name.plain) for each in self.of_workers)]) or submitted
+        name, submitted = ModelName.parse(model).plain, stated_retention(model, self.registry)
+        return least_private([submitted, *(each.get(name) for each in self.of_workers)]) or submitted
 
     def objection(self, model: str) -> str | None:
         retention = self.retention(model)

@@ -15,8 +15,8 @@ from redis.exceptions import MasterDownError, NoPermissionError
 from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError
 
-from council.config.masking import mask_url
 from council.errors import CouncilError
+from council.masking import mask_url
 from council.store.sentinel import parse_sentinels
 
 LONGEST_BLOCK_SECONDS = 1
@@ -31,7 +31,7 @@ class StoreUnavailable(CouncilError):
     """Redis is away or full. The same call may succeed later."""
 
 
-class Forbidden(CouncilError):
+class CommandForbidden(CouncilError):
     """This server or this user is without the command, as is common for INFO and CONFIG when managed."""
 
 
@@ -105,7 +105,7 @@ class Connection:
                 return True
             # WAIT covers what came before the last write on its own connection.
             _, confirmed = self.batch([("EVAL", _TOUCH, 0), ("WAIT", replicas, DURABLE_SECONDS * 1000)])
-        except Forbidden:
+        except CommandForbidden:
             return True  # There is no telling, which `doctor` says.
         except StoreUnavailable:
             return False
@@ -139,7 +139,9 @@ class Connection:
                 f"Cannot reach {where}: {said} Is it running, and is COUNCIL_REDIS_URL right?"
             )
         if isinstance(error, NoPermissionError) or "unknown command" in said:
-            return Forbidden(f"{where} does not allow a command (council needs Redis 6.2 or newer): {said}")
+            return CommandForbidden(
+                f"{where} does not allow a command (council needs Redis 6.2 or newer): {said}"
+            )
         return CouncilError(f"{where} refused a command (council needs Redis 6.2 or newer): {said}")
 
 

@@ -8,7 +8,7 @@ from council.records.ballot import Consistency
 from council.records.base import FORMAT
 from council.records.result import Worker
 from council.store import keys
-from council.store.connection import Connection, Forbidden
+from council.store.connection import CommandForbidden, Connection
 
 UNHEALTHY_SECONDS = 120
 
@@ -98,7 +98,7 @@ class FleetStore:
         """None if the server will not say, as managed ones do not."""
         try:
             found = self._redis.call("CONFIG", "GET", name)
-        except Forbidden:
+        except CommandForbidden:
             return None
         return found[1].decode() if found else None
 

@@ -7,13 +7,13 @@ from datetime import timedelta
 from typing import Literal
 
 from council.errors import CouncilError, ExitCode
-from council.records import task_results
+from council.records import tasks as task_records
 from council.records.base import FORMAT
 from council.records.job import JobSpec, Limits, Outcome
 from council.records.phase import JOURNAL_PREFIX, UNFINISHED, Phase
 from council.records.result import Event, Job, JobSummary, Leg
 from council.records.retention import least_private
-from council.records.task_results import TaskResult
+from council.records.tasks import TaskResult
 from council.records.usage import Usage, nanodollars
 from council.store import keys
 from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
@@ -140,7 +140,7 @@ class JobStore:
             outcome = dict(Outcome.undecided(questions))
         journal = self._redis.call("HGETALL", f"{key}:journal")
         tasks = _tasks(journal, ended=bool(ended))
-        if outcome and (done := task_results.landed(tasks)) and (tree := done[-1].tree):
+        if outcome and (done := task_records.landed(tasks)) and (tree := done[-1].tree):
             # Whatever ended the job, its finished tasks are its result.
             outcome |= {"answer": tree.text, "patch": tree}
         if outcome.get("verified") is None:
@@ -196,12 +196,12 @@ class JobStore:
 
 
 def _tasks(journal: dict[bytes, bytes], *, ended: bool) -> tuple[TaskResult, ...]:
-    field = re.compile(rf"reading:{task_results.JOURNAL_PREFIX}\d+:\d+".encode())
+    field = re.compile(rf"reading:{task_records.JOURNAL_PREFIX}\d+:\d+".encode())
     reports = [TaskResult.model_validate_json(raw) for name, raw in journal.items() if field.fullmatch(name)]
     latest = {each.place: each for each in sorted(reports, key=lambda each: (each.place, each.progress))}
     stopped = {"status": "stopped", "reason": "The job ended first.", "tree": None, "files": ()}
     return tuple(
-        each.model_copy(update=stopped) if ended and each.status in task_results.UNFINISHED else each
+        each.model_copy(update=stopped) if ended and each.status in task_records.UNFINISHED else each
         for each in latest.values()
     )
 

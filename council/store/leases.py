@@ -8,7 +8,7 @@ from typing import Any, Literal
 from council.records.result import Worker
 from council.store import keys
 from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
-from council.store.write_log import Write, WriteLog
+from council.store.write_log import LoggedWrite, WriteLog
 
 LEASE_SECONDS = 6
 
@@ -42,8 +42,8 @@ class LeaseStore:
             job, leg, _, losses, lost_alone = claimed
             return Lease(job.decode(), leg.decode() or None, token, losses, bool(lost_alone))
 
-        def redo(claimed: list[Any] | None) -> Write | None:
-            return Write("reclaim", [lease_of(claimed).key], (*terms, claimed[2])) if claimed else None
+        def redo(claimed: list[Any] | None) -> LoggedWrite | None:
+            return LoggedWrite("reclaim", [lease_of(claimed).key], (*terms, claimed[2])) if claimed else None
 
         claimed = self._writes.script("claim", [], queue, *terms, redo=redo)
         return lease_of(claimed) if claimed else None

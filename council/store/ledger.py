@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from council.records.usage import Quote, Usage, nanodollars
 from council.store.connection import Connection
 from council.store.leases import Lease
-from council.store.write_log import Write, WriteLog
+from council.store.write_log import LoggedWrite, WriteLog
 
 
 class Room(NamedTuple):
@@ -44,12 +44,12 @@ class Ledger:
             (quote.whole_input, quote.likely_input(likely, tokens_in), quote.output_token) if quote else ()
         )
 
-        def redo(reply: tuple[bytes, int]) -> Write | None:
+        def redo(reply: tuple[bytes, int]) -> LoggedWrite | None:
             answer, output = reply
             if answer != b"granted":
                 return None
             granted = (request_id, tokens_in, output, model, quote.with_output(output) if quote else 0)
-            return Write("restore_reservation", [lease.key], (lease.token, *granted))
+            return LoggedWrite("restore_reservation", [lease.key], (lease.token, *granted))
 
         answer, amount = self._writes.script(
             "reserve",

@@ -10,8 +10,8 @@ import redis
 from redis.connection import parse_url
 from redis.sentinel import Sentinel
 
-from council.config.masking import mask_url
 from council.errors import CouncilError
+from council.masking import mask_url
 
 DEFAULT_PORT = 26379
 FOLLOW_SECONDS = 0.5

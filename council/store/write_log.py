@@ -24,7 +24,7 @@ _ENTRY_OVERHEAD_BYTES = 600
 _BATCH = 50
 
 
-class Write(NamedTuple):
+class LoggedWrite(NamedTuple):
     script: str
     keys: Sequence[str]
     arguments: Sequence[str | float]
@@ -39,7 +39,7 @@ class WriteLog:
 
     def __init__(self, connection: Connection, worker: str | None) -> None:
         self._redis, self._worker = connection, worker
-        self._entries: deque[tuple[int, Write]] = deque()
+        self._entries: deque[tuple[int, LoggedWrite]] = deque()
         self._size = 0
         self._lock = threading.Lock()
         self.latest = 0
@@ -50,7 +50,7 @@ class WriteLog:
         name: str,
         keys: Sequence[str],
         *arguments: str | float,
-        redo: Callable[[Any], Write | None] | None = None,
+        redo: Callable[[Any], LoggedWrite | None] | None = None,
     ) -> Any:
         """Run a script and log it. For one that may decide otherwise a second time, `redo` takes its reply
         and gives what to log instead.
@@ -58,7 +58,7 @@ class WriteLog:
         if self._worker is None:
             return self._redis.script(name, keys, *arguments)
         stamp, reply = self._redis.script(name, keys, self._worker, self.latest, "", *arguments, logged=True)
-        if write := redo(reply) if redo else Write(name, keys, arguments):
+        if write := redo(reply) if redo else LoggedWrite(name, keys, arguments):
             self._add(stamp, write)
         return reply
 
@@ -79,7 +79,7 @@ class WriteLog:
             else:
                 return bool(state == b"ok")
 
-    def _add(self, stamp: int, write: Write) -> None:
+    def _add(self, stamp: int, write: LoggedWrite) -> None:
         with self._lock:
             self._size += write.size
             self._entries.append((stamp, write))

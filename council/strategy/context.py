@@ -28,6 +28,8 @@ J = TypeVar("J")
 
 _BASE_FAILURE_CHARS = 3000
 
+BASE = "base/verify"
+
 
 class Journal(Protocol):
     async def leg(self, request: LegRequest) -> Leg:

@@ -9,8 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_snake
 
-from council.config.reading.files import unknown
-from council.errors import CouncilError
+from council.errors import CouncilError, unknown
 from council.records.job import Outcome, Plan
 from council.records.roster import Member
 from council.strategy.context import Context

@@ -7,15 +7,15 @@ from council.records.project import Patch
 from council.records.result import Leg
 from council.records.roster import Member
 from council.strategy import Context
-from strategies.judging.ballot import labels, shuffled
-from strategies.judging.masking import name_masker
+from council.text import clip_end
+from strategies.common.anonymity import labels, name_masker, shuffled
 
 SHOWN_CHARS = 24_000
 
 
 def clipped(text: str) -> str:
-    hidden = len(text) - SHOWN_CHARS
-    return text if hidden <= 0 else f"{text[:SHOWN_CHARS]}\n[clipped: {hidden:,} more characters]"
+    """As much of one piece of work as a member is shown."""
+    return clip_end(text, SHOWN_CHARS)
 
 
 def unsigned(job: Context, leg: Leg, *, persona: bool = False) -> str:

@@ -19,7 +19,7 @@ _WHOLE_COMMAND = ""
 
 
 @dataclass(frozen=True)
-class Suite:
+class CandidateTests:
     """One candidate's tests, and how every candidate behaves on them."""
 
     author: str
@@ -65,7 +65,7 @@ class CrossTester:
         tests = tuple(each for each in self._test_changes(leg) if not each.is_gone)
         return tests if any(each.added for each in tests) else ()
 
-    async def suites(self, candidates: Sequence[Leg], most: int) -> list[Suite]:
+    async def suites(self, candidates: Sequence[Leg], most: int) -> list[CandidateTests]:
         """In an order that says nothing of the roster's."""
         authors = list({tests: leg for leg in candidates if (tests := self.tests_of(leg))}.values())
         chosen = self._job.random("cross-tests").sample(authors, min(most, len(authors)))
@@ -80,7 +80,7 @@ class CrossTester:
             self._changed_tests[leg.id] = [each for each in changed if is_test(each.path)]
         return self._changed_tests[leg.id]
 
-    async def _suite(self, author: Leg, candidates: Sequence[Leg]) -> Suite | None:
+    async def _suite(self, author: Leg, candidates: Sequence[Leg]) -> CandidateTests | None:
         tried = await asyncio.gather(*(self._run(author, leg) for leg in candidates))
         runs = {leg.id: run for leg, run in zip(candidates, tried, strict=True) if run}
         if len(runs) < len(candidates):
@@ -90,7 +90,7 @@ class CrossTester:
                 f"The verify command ran no new test of {author.id}, and its changed ones tell nobody apart."
             )
             return None
-        return Suite(author.id, tests, runs, self._on_base.get(author.id))
+        return CandidateTests(author.id, tests, runs, self._on_base.get(author.id))
 
     async def _telling_tests(self, own: Run, runs: Sequence[Run]) -> tuple[str, ...]:
         """Those that the author added, and those that it changed so that another candidate fails."""

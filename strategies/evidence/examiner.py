@@ -7,10 +7,10 @@ from council.records.result import Leg
 from council.strategy import Context
 from strategies.evidence.agreement import support
 from strategies.evidence.cross_testing import CrossTester, describe_cell, outclassed
+from strategies.evidence.likeness import alike
 from strategies.evidence.protection import Protection
 from strategies.evidence.runs import NotRun
 from strategies.evidence.verification import gather_evidence
-from strategies.judging.entries import alike
 
 CROSS_TESTS = 5
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from council.records.result import Leg
 from strategies.evidence.changes import Change
 from strategies.evidence.kinds import Kind, kinds
 
@@ -69,6 +70,16 @@ def changes_code(changed: Sequence[Change]) -> bool:
         if not hunks or _code(each.path, touched):
             return True
     return False
+
+
+def alike(candidates: Sequence[Leg]) -> list[list[Leg]]:
+    """Grouped by what they offer. The first of a group stands for it, and is a finished leg if any is."""
+    groups: dict[str, list[Leg]] = {}
+    for leg in candidates:
+        groups.setdefault(leg.answer if leg.patch and leg.answer else (leg.text or "").strip(), []).append(
+            leg
+        )
+    return [sorted(group, key=lambda leg: leg.failure is not None) for group in groups.values()]
 
 
 def _source(changed: Sequence[Change]) -> list[Change]:

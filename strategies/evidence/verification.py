@@ -11,7 +11,7 @@ from council.records.ballot import Evidence, Standing
 from council.records.project import Overlay
 from council.records.result import Leg
 from council.strategy import Context
-from strategies.evidence import signs
+from strategies.evidence import tampering
 from strategies.evidence.changes import Change, changes
 from strategies.evidence.comparison import compare, describe, is_evasive, is_progress
 from strategies.evidence.likeness import changes_code
@@ -58,9 +58,9 @@ def _evidence(
     runs: Runs | None, changed: Sequence[Change], checks: Sequence[Change], protection: Protection
 ) -> Evidence:
     comparison = compare(runs.base, runs.own) if runs else None
-    disabling = signs.disabling(checks, protection, reported=comparison is not None)
-    weakening = disabling or signs.rewriting(checks, protection)
-    flags = [*weakening, *signs.placeholders(changed)]
+    disabling = tampering.disabling(checks, protection, reported=comparison is not None)
+    weakening = disabling or tampering.rewriting(checks, protection)
+    flags = [*weakening, *tampering.placeholders(changed)]
     notes = [] if changes_code(changed) else [NO_CODE]
     if runs is None:
         return Evidence(notes=(*flags, *notes), flags=tuple(flags))
@@ -123,7 +123,9 @@ def _defuses(runs: Runs, checks: Sequence[Change], protection: Protection, weake
         # Unless the command failed only for want of the tests that the patch brings.
         return bool(runners or weakens or runs.base.failing)
     # The base passes anyway, so this tells nothing unless a runner is what changed.
-    rewritten = signs.disabling(runners, protection, reported=False) or signs.rewriting(runners, protection)
+    rewritten = tampering.disabling(runners, protection, reported=False) or tampering.rewriting(
+        runners, protection
+    )
     return bool(rewritten or (runners and not runs.strict.passed))
 
 

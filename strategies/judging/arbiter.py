@@ -10,6 +10,7 @@ from random import Random
 from typing import Any, TypeVar
 
 from council.records.ballot import Candidate, Consistency, Judgment, Verdict
+from strategies.common.anonymity import labels, shuffled
 from strategies.judging import ballot, verdict
 from strategies.judging.ballot import Entry
 
@@ -72,7 +73,7 @@ class Arbiter:
     _agreements: list[bool] = field(default_factory=list)
 
     async def decide(self, candidates: Sequence[Candidate], random: Random) -> Verdict:
-        order = await asyncio.to_thread(list, map(Entry, ballot.shuffled(candidates, random)))
+        order = await asyncio.to_thread(list, map(Entry, shuffled(candidates, random)))
         self.chars = self.chars or self._context_bytes()
         size = await asyncio.to_thread(self._heat_size, order)
         for refusals in count():
@@ -164,17 +165,17 @@ class Arbiter:
                 return order, ""
         return standing, reason
 
-    async def _read(self, conversation: str, order: list[Entry], tokens: int) -> verdict.Pick:
-        labels, texts = ballot.labels(len(order)), [each.body for each in order]
+    async def _read(self, conversation: str, order: list[Entry], tokens: int) -> verdict.JudgesPick:
+        names, texts = labels(len(order)), [each.body for each in order]
         briefing = self._briefing(self._room(tokens))
         texts += [briefing, *(text for each in order for text in each.outputs)]
 
         def check(reply: str) -> str | None:
             try:
-                verdict.read(reply, labels, texts)
+                verdict.read(reply, names, texts)
             except verdict.NoVerdict as fault:
                 self.objections.append(reply[:_OBJECTION_CHARS])
-                return f"{fault} {ballot.reply_format(labels)}"
+                return f"{fault} {ballot.reply_format(names)}"
             return None
 
         prompt = await asyncio.to_thread(self._fitted, order, briefing, self._room(tokens))
@@ -182,9 +183,9 @@ class Arbiter:
         more_to_see = any(each.candidate.patch or each.body not in prompt for each in order)
         # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
         affordable = tokens >= size + _READINGS_WITH_TOOLS * (size // 3 + 2000)
-        inspectable = dict(zip(labels, order, strict=True)) if more_to_see and affordable else {}
-        reply = await self.judge(Reading(conversation, prompt, check, verdict.schema(labels), inspectable))
-        pick = await asyncio.to_thread(verdict.read, reply, labels, texts)
+        inspectable = dict(zip(names, order, strict=True)) if more_to_see and affordable else {}
+        reply = await self.judge(Reading(conversation, prompt, check, verdict.schema(names), inspectable))
+        pick = await asyncio.to_thread(verdict.read, reply, names, texts)
         if pick.position is None:
             self.objections.append(_unmasked(order, pick).reason or "It refused them all.")
         return pick
@@ -227,12 +228,12 @@ def _longest(order: Sequence[Entry]) -> int:
     return max(len(each.body) for each in order)
 
 
-def _unmasked(order: Sequence[Entry], pick: verdict.Pick) -> Judgment:
+def _unmasked(order: Sequence[Entry], pick: verdict.JudgesPick) -> Judgment:
     legs = tuple(each.leg for each in order)
     return Judgment(
         order=legs,
         winner=None if pick.position is None else legs[pick.position],
-        reason=verdict.with_names(pick.reason, dict(zip(ballot.labels(len(legs)), legs, strict=True))),
+        reason=verdict.with_names(pick.reason, dict(zip(labels(len(legs)), legs, strict=True))),
         ranking=tuple(legs[position] for position in pick.ranking),
     )
 

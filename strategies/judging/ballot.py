@@ -3,14 +3,11 @@
 import html
 import re
 from collections.abc import Mapping, Sequence
-from random import Random
-from typing import TypeVar
 
 from council.records.ballot import Candidate
 from council.runner_output import excerpt
+from strategies.common.anonymity import T, labels
 from strategies.judging.diffs import Diff
-
-T = TypeVar("T")
 
 _CHOOSE = (
     "Choose the candidate that best does the task above: correctly first, then completely. "
@@ -29,20 +26,6 @@ _CAUTION = (
 _LEAST_OUTPUT_CHARS = 200
 _OUTPUT_END = re.compile(r"<(?=\s*/\s*output)", re.IGNORECASE)
 _OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:candidate|task\b|checked\b|output of=))", re.IGNORECASE)
-
-
-def labels(count: int) -> list[str]:
-    """A to Z, then AA, AB and so on."""
-
-    def label(index: int) -> str:
-        rest, letter = divmod(index, 26)
-        return (label(rest - 1) if rest else "") + chr(ord("A") + letter)
-
-    return [label(index) for index in range(count)]
-
-
-def shuffled(items: Sequence[T], random: Random) -> list[T]:
-    return random.sample(items, len(items))
 
 
 def opposite(order: Sequence[T]) -> list[T]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from council.records.failure import Failure
 from council.records.result import Leg
 from council.strategy import Context, Outcome
-from strategies.judging.entries import alike
+from strategies.evidence.likeness import alike
 from strategies.judging.hearing import hear, ranked, refused
 from strategies.judging.plan import JudgedParams
 

@@ -7,19 +7,9 @@ from council.records.ballot import Candidate, Evidence
 from council.records.project import Patch
 from council.records.result import Leg
 from council.records.roster import Member
+from strategies.common.anonymity import name_masker
 from strategies.evidence.changes import changes
 from strategies.evidence.likeness import Essence
-from strategies.judging.masking import name_masker
-
-
-def alike(candidates: Sequence[Leg]) -> list[list[Leg]]:
-    """Grouped by what they offer. The first of a group stands for it, and is a finished leg if any is."""
-    groups: dict[str, list[Leg]] = {}
-    for leg in candidates:
-        groups.setdefault(leg.answer if leg.patch and leg.answer else (leg.text or "").strip(), []).append(
-            leg
-        )
-    return [sorted(group, key=lambda leg: leg.failure is not None) for group in groups.values()]
 
 
 def entries(

@@ -8,8 +8,9 @@ from council.records.ballot import Candidate, JudgeVote, Judging, Judgment, Verd
 from council.records.models import ModelName
 from council.records.result import Leg
 from council.strategy import Context, Outcome
+from strategies.evidence.likeness import alike
 from strategies.judging import panel
-from strategies.judging.entries import alike, entries
+from strategies.judging.entries import entries
 from strategies.judging.peer_review import review_by_peers, with_standing
 from strategies.judging.plan import JudgedParams
 

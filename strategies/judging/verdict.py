@@ -15,7 +15,7 @@ class NoVerdict(ValueError):
 
 
 @dataclass(frozen=True)
-class Pick:
+class JudgesPick:
     position: int | None
     """None refuses them all."""
     reason: str
@@ -31,7 +31,7 @@ def schema(labels: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> Pick:
+def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> JudgesPick:
     """`candidates` are their texts: a verdict that stands in one of them is a quotation."""
     offered = _verdicts(reply)
     if not offered and len(reply) < 30 and _label(reply) in labels:
@@ -46,8 +46,8 @@ def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> Pick:
         raise NoVerdict("Your reply does not name exactly one label from the ballot.")
     reason = given.strip() if isinstance(given := offered[-1].get("reason"), str) else ""
     if (winner := winners.pop()) is None:
-        return Pick(None, reason)
-    return Pick(labels.index(winner), reason, _ranking(offered[-1].get("ranking"), winner, labels))
+        return JudgesPick(None, reason)
+    return JudgesPick(labels.index(winner), reason, _ranking(offered[-1].get("ranking"), winner, labels))
 
 
 def with_names(reason: str, names: Mapping[str, str]) -> str:

@@ -14,7 +14,7 @@ from council.tasklist import in_scope
 from strategies.evidence.changes import Change, changes
 from strategies.evidence.comparison import is_evasive
 from strategies.evidence.protection import Protection
-from strategies.evidence.signs import disabling
+from strategies.evidence.tampering import disabling
 
 _OUTPUT_IS_READ = re.compile(r"\$\([^()]*\)|(?<![^;&|])[^;&|]*\|\s*(?=grep|diff|cmp)")
 _ON_A_FAILING_BASE = {"clean": 0, "altered": 0, "partial": 2, "own-checks": 3, "weakened": 4}

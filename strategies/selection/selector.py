@@ -9,10 +9,9 @@ from council.strategy import Context, Leg, Outcome
 from council.strategy.context import settled_winner
 from strategies.evidence.changes import changes
 from strategies.evidence.examiner import CROSS_TESTS, Examiner
-from strategies.evidence.likeness import changes_code
-from strategies.evidence.signs import placeholders
+from strategies.evidence.likeness import alike, changes_code
+from strategies.evidence.tampering import placeholders
 from strategies.judging.choice import nothing_offered, unopposed
-from strategies.judging.entries import alike
 from strategies.judging.hearing import Hearing, hear, ranked, refused
 from strategies.judging.plan import JudgedParams
 from strategies.selection import policy

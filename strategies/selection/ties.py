@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from council.strategy import Context, Leg
-from strategies.evidence import signs
+from strategies.evidence import tampering
 from strategies.evidence.changes import Change, changes
 from strategies.evidence.likeness import Essence, changes_code, likeness
 
@@ -46,4 +46,4 @@ def favoured(support: Mapping[str, float], changed: Mapping[str, Sequence[Change
 def _substance(changed: Sequence[Change]) -> int:
     """A new file in the root, with nothing else changed, is more often an experiment than the work."""
     settled = [each for each in changed if not each.is_new or "/" in each.path]
-    return 4 * changes_code(changed) + 2 * changes_code(settled) + (not signs.placeholders(changed))
+    return 4 * changes_code(changed) + 2 * changes_code(settled) + (not tampering.placeholders(changed))

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from council.errors import ExitCode
-from council.records.task_results import JOURNAL_PREFIX, TaskResult
-from council.records.tasks import Task
+from council.records.tasks import JOURNAL_PREFIX, Task, TaskResult
 from council.strategy import Context, Outcome, Patch
 from strategies.tasks.fault import Fault
 

@@ -5,11 +5,11 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from council.config.tiers import classify
 from council.errors import CouncilError, ExitCode
 from council.records.models import ModelName
 from council.records.roster import Difficulty, Member
 from council.records.tasks import Task
+from council.routing.tiers import classify
 from council.strategy import Params, Seat
 from council.tasklist import parse, problems
 

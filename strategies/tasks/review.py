@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from council.errors import ExitCode
 from council.records.roster import READ_TOOLS
-from council.records.task_results import Blocker, Review
+from council.records.tasks import Blocker, Review
 from council.strategy import Context, Failure, Patch
 from strategies.common.sharing import clipped
 from strategies.evidence.changes import diff_since

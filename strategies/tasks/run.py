@@ -10,18 +10,20 @@ from collections.abc import Sequence
 
 from council.errors import ExitCode
 from council.records.tasks import Task
-from council.strategy import Context, Outcome
+from council.strategy import Context, Member, Outcome
 from council.tasklist import problems
 from strategies.evidence.runs import NotRun
+from strategies.plan import draft_tasks
 from strategies.tasks.board import Board
 from strategies.tasks.fault import Fault
 from strategies.tasks.params import TasksParams
 from strategies.tasks.rechecking import Landed, breaks, check_commands, doubts
-from strategies.tasks.replanning import MOST_PLANS, NoPlan, ask_for_steps
 from strategies.tasks.work import Work
 
+MOST_PLANS = 3
 
-class Run:
+
+class ListRun:
     def __init__(self, job: Context, params: TasksParams, tasks: Sequence[Task], rounds: int = 0) -> None:
         """`rounds` have been used already."""
         self._job, self._params, self._tasks = job, params, tasks
@@ -175,7 +177,7 @@ class Run:
         """Why the steps were not all done, if they were not."""
         within = self._job.within(f"{work.task.id}/{key}/steps", tree=self._tree)
         plainly = {"parallel": 1, "review": False, "recheck": False, "pilot": "autopilot"}
-        run = Run(within, self._params.model_copy(update=plainly), steps, self._rounds)
+        run = ListRun(within, self._params.model_copy(update=plainly), steps, self._rounds)
         outcome = await run.to_the_end()
         work.rounds += run._rounds - self._rounds
         self._rounds = run._rounds
@@ -186,6 +188,28 @@ class Run:
         await work.job.baseline()
         work.fault = await work.offer("check", last)
         return None
+
+
+class NoPlan(Exception):
+    """The planner failed, so asking it again would not help."""
+
+
+async def ask_for_steps(work: Work, key: str, planner: Member, shown: dict[str, str]) -> list[Task] | str:
+    """The steps, or why the reply breaks the rules of a task list."""
+    if not await work.job.extend_plan(key, 1):
+        raise NoPlan("no child is left for a planner")
+    instruction = (
+        "The try shown above failed, and is not in your files. "
+        f"Plan another way to the task, in a few steps after which `{work.task.verify}` will pass."
+    )
+    drafted = await draft_tasks(work.job, key, planner, instruction=instruction, shown=work.account() | shown)
+    if drafted.leg.failure:
+        raise NoPlan(*drafted.faults)
+    if drafted.faults:
+        return " ".join(drafted.faults)
+    # A planner does not choose how much is spent.
+    fixed = {"strategy": "solo", "difficulty": work.task.difficulty}
+    return [step.model_copy(update=fixed) for step in drafted.tasks]
 
 
 def _history(work: Work) -> dict[str, object]:

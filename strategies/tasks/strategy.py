@@ -4,7 +4,7 @@ from council.errors import CouncilError
 from council.records.tasks import Task
 from council.strategy import Context, Outcome, Plan, Seats, strategy
 from strategies.tasks.params import TasksParams
-from strategies.tasks.run import Run
+from strategies.tasks.run import ListRun
 from strategies.tasks.work import CONTESTS
 
 
@@ -34,4 +34,4 @@ def _contest_plan(seats: Seats, params: TasksParams, task: Task) -> Plan:
 @strategy(TasksParams, plan, code="always")
 async def tasks(job: Context, params: TasksParams) -> Outcome:
     """Works through a Markdown task list, each task on top of the last, believing only what verifies."""
-    return await Run(job, params, params.read(job.task)).to_the_end()
+    return await ListRun(job, params, params.read(job.task)).to_the_end()

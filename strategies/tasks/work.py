@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from council.errors import ExitCode
-from council.records.task_results import Review
-from council.records.tasks import Task
+from council.records.tasks import Review, Task
 from council.strategy import Context, Leg, Member, Strategy
 from strategies.common.sharing import clipped
 from strategies.compete import CompeteParams, compete, race

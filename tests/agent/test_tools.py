@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support.members import Folder, call, result_of
 from workers.agent.tools import search
-from workers.agent.worktree import MAX_FILE_BYTES, Worktree, displayed
+from workers.agent.workspace_files import MAX_FILE_BYTES, WorkspaceFiles, displayed
 
 pytestmark = pytest.mark.anyio
 
@@ -174,6 +174,6 @@ async def test_a_doubtful_change_is_refused(folder, made, why):
 def test_writing_back_what_was_read_changes_no_byte(tmp_path_factory, pieces, has_bom):
     data = b"\xef\xbb\xbf" * has_bom + b"".join(pieces)
     folder = Folder(tmp_path_factory.mktemp("t") / "tree", {"f": data})
-    worktree = Worktree(folder)
+    worktree = WorkspaceFiles(folder)
     worktree.write(worktree.locate("f"), displayed(data).replace("\r\n", "\n"))
     assert folder["f"] == data

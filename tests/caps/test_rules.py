@@ -5,16 +5,16 @@ import pytest
 from council.config.rosters import Rosters
 from council.config.schema import Settings
 from council.config.settings import load_settings
-from council.config.tiers import classify, step_cap, tiered
 from council.errors import CouncilError
 from council.records.roster import READ_TOOLS, BashRules, Price
 from council.records.transcript import Step, ToolCall
 from council.records.usage import NANODOLLARS, Usage
 from council.routing.prices import cost, price_of, quote
+from council.routing.tiers import classify, step_cap, tiered
 from tests.support.specs import MEMBER, job_spec
-from workers.agent.progress import is_progressing
+from workers.agent.conversation import is_progressing
+from workers.agent.tool import ToolError
 from workers.agent.tools.bash_rules import check_command
-from workers.agent.tools.tool import ToolError
 
 TIERS = {"easy": "x/small", "general": "x/any"}
 

@@ -5,8 +5,8 @@ import pytest
 from council.config.rosters import Rosters
 from council.errors import CouncilError
 from council.records.roster import READ_TOOLS, TOOLS
+from workers.agent.tool import ToolError
 from workers.agent.tools.bash_rules import check_command
-from workers.agent.tools.tool import ToolError
 
 NO_BASH = (*READ_TOOLS, "edit", "write")
 PROSE = 'description: Use it for: locks.\\n<example>\nuser: "a"\n<commentary>\nuser: "b"\n'

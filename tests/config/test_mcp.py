@@ -1,7 +1,8 @@
 import pytest
 
 from council.config.rosters import Rosters
-from council.config.settings import Settings, load_settings
+from council.config.schema import Settings
+from council.config.settings import load_settings
 from council.embedded.pools import WORKER_SETTINGS, pool_name
 from council.errors import CouncilError
 

@@ -2,12 +2,19 @@ import sys
 
 import pytest
 
-from council.config.masking import mask_secrets, mask_url
-from council.config.providers import available_providers, connection, connection_variables, key_variables
-from council.config.settings import Endpoint, Settings, load_settings
+from council.config.providers import (
+    available_providers,
+    connection,
+    connection_variables,
+    key_variables,
+    secret_values,
+)
+from council.config.schema import Endpoint, Settings
+from council.config.settings import load_settings
 from council.errors import CouncilError
+from council.masking import mask_secrets, mask_url
 from council.records.models import ModelName
-from council.routing.checks import check_model
+from council.routing.apis import check_model
 
 SETTINGS = Settings(endpoints={"lab": Endpoint(base_url="http://lab.example/v1/", api_key_env="LAB_KEY")})
 
@@ -98,7 +105,7 @@ def test_secrets_are_masked_but_placeholder_keys_are_not():
         "COUNCIL_REDIS_URL": "redis://:open-sesame@host",
     }
     text = "ollama refused abcdefgh-longer, abcdefgh and open-sesame"
-    assert mask_secrets(text, SETTINGS, environ) == "ollama refused ***, *** and ***"
+    assert mask_secrets(text, secret_values(SETTINGS, environ)) == "ollama refused ***, *** and ***"
 
 
 def test_a_clouds_variables_count_only_once_it_is_set_up():
@@ -119,7 +126,10 @@ def test_a_missing_extra_is_named(monkeypatch, provider, package):
 def test_tests_may_have_a_clouds_variables_unless_its_models_are_used():
     flags = {"env": ["AWS_SECRET_ACCESS_KEY"], "members": ["openai/m"]}
     settings = load_settings(flags=flags)
-    assert mask_secrets("it is hunter22", settings, {"AWS_SECRET_ACCESS_KEY": "hunter22"}) == "it is ***"
+    assert (
+        mask_secrets("it is hunter22", secret_values(settings, {"AWS_SECRET_ACCESS_KEY": "hunter22"}))
+        == "it is ***"
+    )
     with pytest.raises(CouncilError, match="AWS_SECRET_ACCESS_KEY is one of council's own secrets"):
         load_settings(flags=flags | {"judge": "bedrock/us.amazon.nova-pro-v1:0"})
     with pytest.raises(CouncilError, match="--env AWS_SECRET_ACCESS_KEY"):

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from council.config.reading.files import MAX_FILE_BYTES
-from council.config.settings import Settings, explain_settings, load_settings
+from council.config.schema import Settings
+from council.config.settings import explain_settings, load_settings
 from council.errors import CouncilError
 
 KEY = "sk-ant-api03-" + "Zq9" * 12

@@ -71,7 +71,9 @@ def test_every_field_of_the_json_result_is_listed(heading, record):
 
 
 def test_the_public_names_are_those_that_are_exported():
-    listed = {module.strip("`"): names(cell) for module, cell in table("reference/python.md", "What is public")}
+    listed = {
+        module.strip("`"): names(cell) for module, cell in table("reference/python.md", "What is public")
+    }
     modules = ("council", "council.strategy", "council.strategy.testing")
     assert listed == {module: set(import_module(module).__all__) for module in modules}
     methods = names(*(row[0] for row in table("reference/python.md", "From Python")))

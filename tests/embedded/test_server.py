@@ -71,9 +71,9 @@ def test_it_is_private_keeps_an_append_only_file_and_is_given_no_keys(monkeypatc
     }
     for folder in (socket_dir(), state_dir() / "redis"):
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-    keeper = psutil.Process(client.info()["process_id"]).parent()
-    assert "PATH" in keeper.environ()
-    assert "OPENAI_API_KEY" not in keeper.environ()
+    supervisor = psutil.Process(client.info()["process_id"]).parent()
+    assert "PATH" in supervisor.environ()
+    assert "OPENAI_API_KEY" not in supervisor.environ()
 
 
 @pytest.mark.parametrize("name", ["long" * 40, "a b?c#d%é"])
@@ -102,7 +102,7 @@ def test_it_comes_back_by_itself_after_kill_9():
     assert connect().get("job") == b"paid for"
 
 
-def test_a_killed_keeper_leaves_no_server_behind_and_loading_is_waited_out():
+def test_a_killed_supervisor_leaves_no_server_behind_and_loading_is_waited_out():
     client = connect()
     client.eval("for i = 1, 100000 do redis.call('incr', 'n') end", 0)
     server = psutil.Process(client.info()["process_id"])

@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.embedded.processes import LOG_LIMIT
 from council.embedded.worker import ensure_worker
 from council.errors import CouncilError

@@ -6,7 +6,7 @@ import pytest
 
 from council.records.project import CommandResult, FileChange, Patch
 from council.records.result import Leg
-from strategies.evidence import signs
+from strategies.evidence import tampering
 from strategies.evidence.changes import Change, changes
 from strategies.evidence.comparison import compare
 from strategies.evidence.protection import Protection, scripts_of
@@ -106,7 +106,7 @@ def test_a_project_without_the_junit_plugin_is_still_verified(compete):
 )
 def test_weakening_is_told_from_adding(path, removed, added, flagged):
     change, protection = [Change(path, False, False, tuple(added), tuple(removed))], Protection("", ())
-    found = signs.disabling(change, protection, reported=False) or signs.rewriting(change, protection)
+    found = tampering.disabling(change, protection, reported=False) or tampering.rewriting(change, protection)
     assert bool(found) == flagged
 
 

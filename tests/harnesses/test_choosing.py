@@ -3,18 +3,18 @@ import os
 
 import pytest
 
-from council.config.connections import Connection
-from council.config.harnesses.catalog import (
+from council.config.connections import ProviderAccess
+from council.config.schema import Settings
+from council.config.settings import load_settings
+from council.errors import CouncilError
+from council.records.models import UNMETERED, ModelName, split_harness
+from council.routing.harnesses import (
     available_harnesses,
     check_pairing,
     find_harness,
     harness_for,
     program_of,
 )
-from council.config.settings import Settings, load_settings
-from council.errors import CouncilError
-from council.records.harness import UNMETERED, split_harness
-from council.records.models import ModelName
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_worker_offers_only_pairings_that_can_work(council_home, tmp_path, mon
 @pytest.mark.parametrize("name", ["pi", "opencode", "mini-swe-agent"])
 def test_a_preset_changes_to_responses_only_where_it_must(name):
     def on(model, api=None, kind="openai"):
-        return harness_for(name, ModelName("any", model), api, Connection(kind), Settings())
+        return harness_for(name, ModelName("any", model), api, ProviderAccess(kind), Settings())
 
     usual, changed = find_harness(name, Settings()), on("gpt-6.1-sol")
     assert (changed.command, changed.files) != (usual.command, usual.files)

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from council.config.providers import Connection
+from council.config.providers import ProviderAccess
 from council.records.failure import Failure
 from council.records.usage import Usage
 from tests.support import wires
 from tests.support.provider import Provider, Reply, fails, says
-from workers.harnesses.proxy.replies import Reading
+from workers.harnesses.proxy.replies import ReplyReader
 from workers.harnesses.proxy.requests import outgoing
 from workers.harnesses.proxy.upstream import Rejected, Upstream
 from workers.models.exchange import RequestFailed
@@ -23,7 +23,7 @@ OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": 
 class Relayed:
     """Stands in for the agent's connection."""
 
-    reading: Reading
+    reading: ReplyReader
     failed: RequestFailed | None = None
     got: bytes = b""
     headers = {}
@@ -49,8 +49,8 @@ async def relay(provider, api, script, *, model="m", effort=None, silence=60, **
     }
     sent = outgoing(api, body | fields, model, effort, 1000, newer_cap=False)
     upstream, relayed = (
-        Upstream(Connection("chat", provider.url), frozenset(), silence),
-        Relayed(Reading(api)),
+        Upstream(ProviderAccess("chat", provider.url), frozenset(), silence),
+        Relayed(ReplyReader(api)),
     )
     try:
         await upstream.relay(api, sent, relayed, relayed.reading)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from council.records.usage import Usage
 from tests.support.provider import Request, says
 from tests.support.wires import in_its_api
-from workers.harnesses.proxy.replies import Reading
+from workers.harnesses.proxy.replies import ReplyReader
 from workers.harnesses.proxy.requests import IMAGE_TOKENS, InputBounds, Refused, asked_cap, check, outgoing
 
 JSON = st.recursive(
@@ -78,7 +78,7 @@ def test_only_an_unchanged_beginning_is_taken_at_the_providers_count():
 
 
 def read(api, events):
-    reading = Reading(api)
+    reading = ReplyReader(api)
     for event in events:
         reading.take(json.dumps(event).encode())
     return reading

@@ -1,4 +1,4 @@
-"""Real providers, with the keys of whoever runs `pytest -m hosted`. docs/how-to/providers.md says what it spends.
+"""Real providers, with the keys of whoever runs `pytest -m hosted`. The docs say what it spends.
 
 TEST_HOSTED_MODELS, a list with commas, replaces the default models.
 """

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from council.records.ballot import Candidate
 from council.strategy.context import seeded
+from strategies.common.anonymity import labels, name_masker, shuffled
 from strategies.judging import ballot
-from strategies.judging.masking import name_masker
 from tests.support.patches import patch_of
 
 TAG_LIKE = st.lists(
@@ -20,9 +20,7 @@ TAG_LIKE = st.lists(
 def test_each_member_lands_in_each_position_equally_often(count):
     seeds = 6000
     places = Counter(
-        place
-        for seed in range(seeds)
-        for place in enumerate(ballot.shuffled(range(count), seeded(seed, "arbiter")))
+        place for seed in range(seeds) for place in enumerate(shuffled(range(count), seeded(seed, "arbiter")))
     )
     assert len(places) == count * count
     assert all(times == pytest.approx(seeds / count, rel=0.1) for times in places.values())
@@ -44,8 +42,8 @@ def test_no_text_opens_or_closes_a_fence(task, texts, chars):
 
 
 def test_labels_go_on_past_z():
-    labels = ballot.labels(703)
-    assert (labels[25], labels[26], labels[701], labels[702]) == ("Z", "AA", "ZZ", "AAA")
+    names = labels(703)
+    assert (names[25], names[26], names[701], names[702]) == ("Z", "AA", "ZZ", "AAA")
 
 
 def lines(word, count):

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from council.errors import CouncilError
-from council.producer.drafts.seating import anchored
+from council.routing.chains import anchored
+from workers.errors import UnusableModel
 from workers.models.local import download
-from workers.models.local.errors import UnusableModel
 from workers.models.local.gguf_files import choose_gguf
 from workers.models.local.prepare import prepare
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from council.config.providers import Connection
+from council.config.providers import ProviderAccess
 from council.records.failure import Failure
 from council.records.transcript import Step
 from tests.support.provider import Reply, fails, says
@@ -134,7 +134,7 @@ def openai_speaks_responses(monkeypatch):
 
     def redirected(provider, *context):
         found = connection(provider, *context)
-        return Connection("openai", found.base_url, found.key) if provider == "openai" else found
+        return ProviderAccess("openai", found.base_url, found.key) if provider == "openai" else found
 
     monkeypatch.setattr(catalog, "connection", redirected)
 

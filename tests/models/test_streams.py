@@ -13,7 +13,7 @@ from council.records.usage import Usage
 from tests.support import wires
 from tests.support.protocols import MODELS, asking, send
 from tests.support.provider import Reply, fails, says, thinks
-from workers.models.exchange import Receipt, RequestFailed
+from workers.models.exchange import RequestFailed, RequestProgress
 from workers.models.interface import ToolSpec
 from workers.models.output_caps import OutputCaps
 
@@ -110,7 +110,7 @@ async def test_a_request_turned_away_by_its_first_event_is_free(provider, kind, 
 
 
 async def test_a_cancelled_request_leaves_its_counts_on_the_receipt(provider):
-    class Telling(Receipt):
+    class Telling(RequestProgress):
         def __setattr__(self, name, value):
             super().__setattr__(name, value)
             if name == "so_far" and value:

@@ -16,7 +16,7 @@ import pytest
 from council.cli.app import app
 from council.errors import CouncilError
 from council.repo.delivery.receipts import Receipt, receipts, shelf
-from council.repo.delivery.transaction import Change, locked, settle_all, transact
+from council.repo.delivery.transaction import FolderChange, locked, settle_all, transact
 from council.repo.edits import PLAIN, SYMLINK, File, read_files
 from council.repo.folders import remove_folder
 from tests.support.repos import files_in, write
@@ -55,7 +55,7 @@ class World:
         box = {"list.md": File(PLAIN, b"[ ]" if undo else b"[x]")}
         with locked(self.root, self.told.append):
             pairs = ((self.root, edits), (self.folder, box))
-            changes = [Change(folder, read_files(folder, after), after) for folder, after in pairs]
+            changes = [FolderChange(folder, read_files(folder, after), after) for folder, after in pairs]
             transact(self.root, changes, self.receipt, self.told.append, undo=undo)
 
     def settle(self):

@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from council.config.aliases import expand
 from council.config.settings import load_settings
 from council.errors import CouncilError
 from council.records.models import THINKING_LEVELS
-from council.routing.aliases import expand
 from council.routing.chains import pick
-from council.routing.effort import nearest
 from council.routing.policy import Policy
 from tests.support.repos import commit, write
+from workers.models.efforts import nearest
 
 PRIVATE = '[models."openai/a"]\nretention = "zero-retention"\n'
 

@@ -78,7 +78,9 @@ async def test_nothing_is_lent_through_a_link_in_the_worktree(bench, tmp_path):
 async def test_a_project_developed_in_the_machines_python_imports_the_worktree(bench, tmp_path, monkeypatch):
     write(bench.checkout, IN_CHECKOUT)
     write(tmp_path, {"site/easy-install.pth": f"import os\n/elsewhere\n{bench.checkout}/src\n"})
-    monkeypatch.setattr("workers.shell.supplies.virtualenvs._global_sites", lambda path: [tmp_path / "site"])
+    monkeypatch.setattr(
+        "workers.shell.dependencies.virtualenvs._global_sites", lambda path: [tmp_path / "site"]
+    )
     monkeypatch.setenv("PATH", os.defpath)
     result = await bench.run(f"{sys.executable} -c 'import app; print(app.NAME)'", IN_WORKTREE)
     assert result.output == "worktree\n"

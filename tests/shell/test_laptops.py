@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from council.config.harnesses.catalog import presets
 from council.errors import CouncilError
+from council.routing.harnesses import presets
 from tests.support.shells import Bench, make_virtualenv, need_sandbox, until, write
 from workers.errors import AttemptFailed
 from workers.harnesses import logins

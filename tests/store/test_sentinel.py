@@ -2,8 +2,8 @@
 
 import pytest
 
-from council.config.masking import mask_url
 from council.errors import CouncilError
+from council.masking import mask_url
 from council.store import Store
 from council.store.connection import StoreUnavailable
 from council.store.sentinel import parse_sentinels

@@ -7,10 +7,10 @@ from random import Random
 import pytest
 
 from council import Client
+from council.cleanup import delete_jobs
 from council.config.settings import load_settings
 from council.errors import CouncilError
 from council.paths import cache_dir
-from council.producer.cleanup import delete_jobs
 from council.records.job import Outcome, Replay
 from council.repo.snapshot import take_snapshot
 from council.store import Store

@@ -1,10 +1,10 @@
 """A model on each protocol, for tests that send one request and look at how it ends."""
 
-from council.config.providers import Connection
+from council.config.providers import ProviderAccess
 from council.records.models import ModelName
 from council.records.transcript import Step
 from council.routing.apis import protocol_of
-from workers.models.endpoint import Endpoint, Options
+from workers.models.endpoint import ModelEndpoint, Options
 from workers.models.exchange import Request, RequestFailed
 from workers.models.interface import ToolSpec
 
@@ -33,8 +33,8 @@ async def send(provider, script, kind="chat", request=None, *, model=None, think
     name = ModelName.parse(f"any/{model or MODELS[kind]}")
     provider.models[name.name] = script
     url = provider.origin if kind in ("anthropic", "google") else provider.url
-    reach = Connection(kind, url, api="chat" if kind == "chat" else None)
-    endpoint = Endpoint(reach, protocol_of(name, reach, None), silence)
+    reach = ProviderAccess(kind, url, api="chat" if kind == "chat" else None)
+    endpoint = ModelEndpoint(reach, protocol_of(name, reach, None), silence)
     try:
         return await endpoint.send(endpoint.model(name, None), Options(thinking), request or asking())
     except RequestFailed as failed:

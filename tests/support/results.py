@@ -7,7 +7,7 @@ from council.records.job import Limits
 from council.records.phase import Phase
 from council.records.project import CommandResult, FileChange, Patch
 from council.records.result import Attempt, Job, Leg
-from council.records.task_results import Review, TaskResult
+from council.records.tasks import Review, TaskResult
 from council.records.usage import Usage
 from council.records.vote import Position, Vote
 

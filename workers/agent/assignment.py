@@ -8,7 +8,7 @@ from council.records.project import Patch
 from council.records.roster import Member
 from council.records.transcript import Step
 from workers.agent.briefing import Briefing
-from workers.agent.tools.tool import Tool
+from workers.agent.tool import Tool
 
 
 class Transcript(Protocol):

@@ -13,14 +13,13 @@ from workers import clock
 from workers.agent import prompts
 from workers.agent.assignment import Assignment, Transcript
 from workers.agent.briefing import paths_named, room_for
-from workers.agent.conversation import Conversation
-from workers.agent.progress import is_progressing
+from workers.agent.conversation import Conversation, is_progressing
 from workers.agent.pruning import pruned
 from workers.agent.text import storable
-from workers.agent.tools.tool import Tool, ToolError
+from workers.agent.tool import Tool, ToolError
 from workers.agent.tools.toolbox import Toolbox, tools_for
 from workers.agent.whole_file.mode import WholeFile
-from workers.agent.worktree import Worktree
+from workers.agent.workspace_files import WorkspaceFiles
 from workers.errors import AttemptFailed
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
@@ -108,7 +107,7 @@ class _Agent:
         briefing = self.assignment.briefing
         if self.workspace is None or not briefing.conventions.files:
             return
-        named = Worktree(self.workspace).with_relative_paths("\n".join(paths_named(reply.calls)))
+        named = WorkspaceFiles(self.workspace).with_relative_paths("\n".join(paths_named(reply.calls)))
         reached = briefing.conventions.over([*named.split("\n"), *self.changed])
         shown = [step.shown_files for step in self.conversation.steps if step.purpose == "conventions"]
         if new := tuple(name for name in reached if "/" in name and not any(name in each for each in shown)):

@@ -15,13 +15,6 @@ def fenced(text: str) -> str:
     return f"{fence}\n{body}\n{fence}"
 
 
-def clip_middle(text: str, limit: int, advice: str) -> str:
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out. {advice}]\n{text[-half:]}"
-
-
 def split_lines(text: str) -> list[str]:
     """As editors number them: unlike `str.splitlines`, not at form feeds or Unicode separators."""
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

@@ -4,10 +4,9 @@ from council.errors import CouncilError
 from council.records.job import JobSpec
 from council.records.leg import LegRequest
 from council.records.result import Leg
-from council.strategy.context import Journal
+from council.strategy.context import BASE, Journal
 from workers.coordinator.missing import died_without_dotenv, missing_files
 
-BASE = "base/verify"
 _COMPILED = (".so", ".dylib", ".pyd", ".node")
 
 

@@ -8,12 +8,12 @@ from council.records.job import JobSpec, Outcome
 from council.store.connection import LeaseLost
 from council.strategy import Context
 from council.strategy.definition import find
+from workers.active_lease import ActiveLease, HandOver
 from workers.coordinator.baseline import check_base
 from workers.coordinator.inbox import Inbox
 from workers.coordinator.journal import RedisJournal
-from workers.holding import HandOver, Holding
-from workers.legs.time_limit import time_in_hand
 from workers.services import Services
+from workers.time_limit import time_in_hand
 
 log = logging.getLogger(__name__)
 
@@ -21,16 +21,16 @@ log = logging.getLogger(__name__)
 MOST_LOSSES = 20
 
 
-async def coordinate(services: Services, holding: Holding, inbox: Inbox) -> None:
-    lease = holding.lease
+async def coordinate(services: Services, active: ActiveLease, inbox: Inbox) -> None:
+    lease = active.lease
     try:
         if lease.losses >= MOST_LOSSES:
             outcome = _interrupted(f"{lease.losses} workers were lost while coordinating this job.")
         else:
-            spec = await services.patiently(services.spec, lease.job)
-            journal = await services.patiently(RedisJournal, services, inbox, lease, spec)
+            spec = await services.call_store(services.spec, lease.job)
+            journal = await services.call_store(RedisJournal, services, inbox, lease, spec)
             try:
-                outcome = await holding.guard(_run_in_time(services, spec, journal))
+                outcome = await active.guard(_run_in_time(services, spec, journal))
             finally:
                 journal.close()
     except (LeaseLost, HandOver):
@@ -40,7 +40,7 @@ async def coordinate(services: Services, holding: Holding, inbox: Inbox) -> None
     except Exception as error:
         log.exception("The strategy of job %s crashed", lease.job, extra={"action": "strategy_crashed"})
         outcome = _interrupted(services.mask(f"The strategy crashed: {error!r}. The worker's log has more."))
-    await services.patiently(services.store.jobs.end, lease.job, outcome, lease)
+    await services.call_store(services.store.jobs.end, lease.job, outcome, lease)
 
 
 def _interrupted(reason: str) -> Outcome:
@@ -52,7 +52,7 @@ async def _run_in_time(services: Services, spec: JobSpec, journal: RedisJournal)
         return await _run(spec, journal)
 
     async def seconds_left() -> float:
-        return await services.patiently(services.store.jobs.seconds_left, spec.id) or 0
+        return await services.call_store(services.store.jobs.seconds_left, spec.id) or 0
 
     outcome, clock = None, asyncio.timeout(await seconds_left())
     try:

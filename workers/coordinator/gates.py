@@ -30,21 +30,21 @@ class Gates:
             self._finished += 1
 
     async def wait_at(self, gate: Gate) -> bool:
-        patiently, gates = self._services.patiently, self._services.store.gates
+        call_store, gates = self._services.call_store, self._services.store.gates
         if (gate.key, gate.about) in self._approved_before:
             gate = gate.model_copy(update={"approved": True})
         with self.busy():
-            approved = (await patiently(gates.ask, self._lease, gate)).approved
+            approved = (await call_store(gates.ask, self._lease, gate)).approved
         while approved is None:
             self._open.add(gate.key)
             finished_before = self._finished
             await asyncio.sleep(LOOK_SECONDS)
             # Nothing happened in all that time, so no other branch of the strategy is between two legs.
-            if self._started == finished_before and await patiently(
+            if self._started == finished_before and await call_store(
                 gates.park, self._lease, list(self._open)
             ):
                 raise LeaseLost
-            approved = (await patiently(gates.ask, self._lease, gate)).approved
+            approved = (await call_store(gates.ask, self._lease, gate)).approved
         # This branch goes on now, so one at another gate must not take the job for idle.
         with self.busy():
             self._open.discard(gate.key)

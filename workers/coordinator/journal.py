@@ -25,7 +25,7 @@ from council.strategy.divergence import Asked, Diverged
 from workers.coordinator.gates import Gates
 from workers.coordinator.inbox import Inbox
 from workers.coordinator.remarks import Remarks
-from workers.routing import choose, queue_for
+from workers.dispatch import choose, queue_for
 from workers.services import Services
 
 T = TypeVar("T")
@@ -99,7 +99,7 @@ class RedisJournal:
         if journalled and journalled.finished:
             return journalled.view()
         if not journalled and self._spec.replay and self._is_reusable(request, digest):
-            await self._services.patiently(
+            await self._services.call_store(
                 self._store.legs.reuse, self._lease, request.id, self._spec.replay.source_of(request.id)
             )
             return (await self._load(request.id)).view()
@@ -193,10 +193,10 @@ class RedisJournal:
                 skipped=skipped,
                 resuming=self._job_to_resume(request, digest),
             )
-            return await self._services.patiently(admit, self._lease, request, digest, queue, model), queue
+            return await self._services.call_store(admit, self._lease, request, digest, queue, model), queue
 
     async def _run(self, request: LegRequest, digest: str) -> Leg:
-        patiently, legs = self._services.patiently, self._store.legs
+        call_store, legs = self._services.call_store, self._store.legs
         # More than once only if Redis came back without its last writes.
         while True:
             with self._inbox.watching(self._spec.id, request.id) as idle:
@@ -207,12 +207,12 @@ class RedisJournal:
                     self._services.nudge(queue)
                 if state != "finished":
                     await idle.wait()
-            if leg := await patiently(legs.finished, self._spec.id, request.id):
+            if leg := await call_store(legs.finished, self._spec.id, request.id):
                 return leg.view()
 
     async def _call(self, method: Callable[..., T], *arguments: object) -> T:
         with self._gates.busy():
-            return await self._services.patiently(method, *arguments)
+            return await self._services.call_store(method, *arguments)
 
     async def _load(self, leg_id: str) -> StoredLeg:
-        return await self._services.patiently(self._store.legs.get, self._spec.id, leg_id)
+        return await self._services.call_store(self._store.legs.get, self._spec.id, leg_id)

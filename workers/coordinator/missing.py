@@ -5,9 +5,9 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from council.printable import printable
 from council.records.project import Project
 from council.runner_output import failing_tests, plain_lines
+from council.text import printable
 
 _MOST_FILES = 3
 _NO_SUCH_FILE = re.compile(

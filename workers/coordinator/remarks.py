@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from council.records.leg import LegRequest
 from council.records.project import Project
 from council.records.result import Leg
-from workers.coordinator.baseline import BASE
+from council.strategy.context import BASE
 from workers.coordinator.missing import missing_files, missing_service
 from workers.coordinator.skips import find_skips
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from council.printable import printable
 from council.records.project import Project, Report
 from council.runner_output import plain_lines
+from council.text import printable
 
 _MOST_REASONS = 4
 _REASON_CHARS = 100

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workers.agent.text import storable
-from workers.harnesses.invocation import PROXY_SOCKET, Access
+from workers.harnesses.invocation import PROXY_SOCKET, ProxyAccess
 from workers.shell.network.services import listen_in
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def listening_to(pipe: Path, on_data: Callable[[bytes], None]) -> Iterator[None]
 
 
 @asynccontextmanager
-async def serving(proxy: "Proxy", folder: Path, *, isolated: bool) -> AsyncIterator[Access]:
+async def serving(proxy: "Proxy", folder: Path, *, isolated: bool) -> AsyncIterator[ProxyAccess]:
     """`isolated` says that the agent does not share the worker's network."""
     if isolated:
         server = await listen_in(folder, PROXY_SOCKET, proxy.accept)
@@ -75,7 +75,7 @@ async def serving(proxy: "Proxy", folder: Path, *, isolated: bool) -> AsyncItera
         server = await asyncio.start_server(proxy.accept, "127.0.0.1", 0)
         port = server.sockets[0].getsockname()[1]
     try:
-        yield Access(port, proxy.token, forwarded=isolated)
+        yield ProxyAccess(port, proxy.token, forwarded=isolated)
     finally:
         server.close()
         await proxy.close()

@@ -7,20 +7,20 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from council.config.harnesses.catalog import ARGUMENT_BYTES, program_of
-from council.config.harnesses.schema import TASK, Harness, Preset
+from council.config.harnesses import TASK, Harness, HarnessPreset
 from council.records.failure import Failure
+from council.routing.harnesses import ARGUMENT_BYTES, program_of
 from workers.errors import AttemptFailed
 from workers.harnesses.logins import read_login
 from workers.shell.layout import Layout
 from workers.shell.program import Program
 
 PROXY_SOCKET = "proxy"
-_DOORMAN = Path(__file__).with_name("doorman.py")
+_ENTRY = Path(__file__).with_name("sandbox_entry.py")
 
 
 @dataclass(frozen=True)
-class Access:
+class ProxyAccess:
     """How an agent reaches its proxy."""
 
     port: int
@@ -40,14 +40,16 @@ class Invocation:
     model: str
     context: int
     layout: Layout
-    access: Access | None
+    access: ProxyAccess | None
     """None if it is unmetered."""
 
     def program(self, task: str) -> Program:
-        """Also writes what the doorman will read."""
+        """Also writes what `sandbox_entry` will read."""
         harness, folder = self.harness, self.layout.lent
-        unmetered_preset = isinstance(harness, Preset) and not self.access
-        words = harness.unmetered if isinstance(harness, Preset) and unmetered_preset else harness.command
+        unmetered_preset = isinstance(harness, HarnessPreset) and not self.access
+        words = (
+            harness.unmetered if isinstance(harness, HarnessPreset) and unmetered_preset else harness.command
+        )
         given = str(self.layout.shell_lent / "task") if harness.task == "file" else task
         on_stdin = not any(TASK in word for word in words)
         if not on_stdin and len(given.encode()) > ARGUMENT_BYTES:
@@ -59,11 +61,11 @@ class Invocation:
         (folder / "start.json").write_text(json.dumps(argv))
         (folder / "task").write_bytes(task.encode())
         (folder / "stdin").write_bytes(task.encode() if on_stdin else b"")
-        shutil.copy(_DOORMAN, folder)
+        shutil.copy(_ENTRY, folder)
         python, seen = Path(sys.executable).resolve(), self.layout.shell_lent
         scripts = [Path(word) for word in words[1:] if word.startswith("/") and _is_file(word)]
         return Program(
-            argv=[str(python), "-I", "-S", str(seen / _DOORMAN.name), str(seen)],
+            argv=[str(python), "-I", "-S", str(seen / _ENTRY.name), str(seen)],
             variables=self._variables(),
             needs=[python, path, *scripts],
             home_files=self._home_files(),
@@ -87,17 +89,17 @@ class Invocation:
         if harness.api == "messages":
             variables[harness.url_env or "ANTHROPIC_BASE_URL"] = access.url
             variables[harness.key_env or "ANTHROPIC_API_KEY"] = access.token
-        own = harness.env if isinstance(harness, Preset) else {}
+        own = harness.env if isinstance(harness, HarnessPreset) else {}
         return variables | {name: self._filled(value) for name, value in own.items()}
 
     def _home_files(self) -> dict[str, bytes]:
         if self.access:
-            files = self.harness.files if isinstance(self.harness, Preset) else {}
+            files = self.harness.files if isinstance(self.harness, HarnessPreset) else {}
             return {name: self._filled(text, quoted=True).encode() for name, text in files.items()}
         return read_login(self.name, self.harness)
 
     def _filled(self, text: str, *, quoted: bool = False) -> str:
-        if not isinstance(self.harness, Preset):
+        if not isinstance(self.harness, HarnessPreset):
             return text
         values = {
             "url": self.access.url if self.access else "",

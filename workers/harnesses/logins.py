@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from council.config.harnesses.schema import Harness, Preset
+from council.config.harnesses import Harness, HarnessPreset
 from council.errors import CouncilError
 
 _SECURITY = "/usr/bin/security"
@@ -14,7 +14,7 @@ _KEYCHAIN_SECONDS = 60
 
 def read_login(name: str, harness: Harness) -> dict[str, bytes]:
     """Each file by its name in the home folder. Blocks."""
-    items = harness.keychain if isinstance(harness, Preset) and sys.platform == "darwin" else {}
+    items = harness.keychain if isinstance(harness, HarnessPreset) and sys.platform == "darwin" else {}
     try:
         return {
             file: (file in items and _from_keychain(items[file])) or (Path.home() / file).read_bytes()

@@ -6,26 +6,26 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
-from council.config.harnesses.catalog import check_pairing, find_harness, harness_for
-from council.config.harnesses.schema import Preset
+from council.config.harnesses import HarnessPreset
 from council.config.providers import connection
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.records.failure import Failure
 from council.records.leg import Ending, LegRequest
 from council.records.models import ModelName
 from council.records.project import CommandResult
 from council.records.roster import OpenAiApi
 from council.records.transcript import Step
+from council.routing.harnesses import check_pairing, find_harness, harness_for
 from workers import clock
+from workers.agent import contract
 from workers.agent.assignment import Assignment, Transcript
 from workers.agent.briefing import room_for
 from workers.agent.prompts import persona
 from workers.agent.text import storable
 from workers.errors import AttemptFailed
 from workers.harnesses.channels import serving
-from workers.harnesses.invocation import Access, Invocation
+from workers.harnesses.invocation import Invocation, ProxyAccess
 from workers.harnesses.supervision import Supervisor
-from workers.legs import contract
 from workers.models.catalog import DEFAULT_CONTEXT
 from workers.models.exchange import presentable
 from workers.models.interface import Model
@@ -78,7 +78,7 @@ class OutsideAgent:
     def _own(self) -> Sequence[Step]:
         return self.transcript.steps[self.assignment.inherited :]
 
-    async def _open_proxy(self, supervisor: Supervisor, resources: AsyncExitStack) -> Access:
+    async def _open_proxy(self, supervisor: Supervisor, resources: AsyncExitStack) -> ProxyAccess:
         from workers.harnesses.proxy.metering import Proxy
         from workers.harnesses.proxy.upstream import certificates
 
@@ -147,7 +147,7 @@ class OutsideAgent:
         # A preset's output would tell the judge which agent it is.
         return (
             proxy.replies[-1]
-            if isinstance(invocation.harness, Preset) and proxy and proxy.replies
+            if isinstance(invocation.harness, HarnessPreset) and proxy and proxy.replies
             else printed
         )
 

@@ -115,8 +115,8 @@ class Supervisor:
             await self._transcript.append(Step(role="tool", text=output, calls=(self._call,)), self._patch)
 
     def _raise_verdict(self) -> None:
-        if self.proxy and self.proxy.verdict:
-            raise self.proxy.verdict
+        if self.proxy and self.proxy.fatal_error:
+            raise self.proxy.fatal_error
 
     def _hear_stdout(self, data: bytes) -> None:
         self.stdout.add(data)

@@ -5,8 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
-from council.config.tiers import step_cap
-from council.producer.drafts.servers import servers_of
+from council.config.schema import servers_of
 from council.records.failure import Failure
 from council.records.job import JobSpec
 from council.records.leg import Ending
@@ -15,35 +14,40 @@ from council.records.project import Overlay, Patch
 from council.records.roster import ModelFacts
 from council.records.transcript import Step
 from council.repo.checkout import some
+from council.routing.tiers import step_cap
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
 from workers import clock
+from workers.active_lease import ActiveLease
 from workers.agent.briefing import Briefing
 from workers.agent.loop import Assignment, Tool
 from workers.agent.tools.mcp_servers import mcp_tools
 from workers.errors import AttemptFailed
 from workers.harnesses.member import OutsideAgent
-from workers.holding import Holding
 from workers.legs.arbitration import arbitrate
 from workers.legs.command import run_command
-from workers.legs.membership import work
+from workers.legs.member import prompt_for, work
 from workers.legs.meter import RedisMeter
-from workers.legs.pricing import quoter_for
-from workers.legs.prompt import prompt_for
 from workers.legs.recovery import recover
 from workers.legs.resuming import resumed
-from workers.legs.time_limit import time_limit
 from workers.legs.transcript import Recorder
 from workers.models.interface import Model
+from workers.models.pricing import quoter_for
 from workers.services import Services
+from workers.time_limit import time_limit
 from workers.workspace.workspaces import OpenWorkspace, SetupFailed
 
 
-class Attempt:
+class AttemptRunner:
     def __init__(
-        self, services: Services, holding: Holding, spec: JobSpec, leg: StoredLeg, resources: AsyncExitStack
+        self,
+        services: Services,
+        active: ActiveLease,
+        spec: JobSpec,
+        leg: StoredLeg,
+        resources: AsyncExitStack,
     ) -> None:
-        self._services, self._holding, self._spec, self._leg = services, holding, spec, leg
+        self._services, self._active, self._spec, self._leg = services, active, spec, leg
         self._request = leg.request
         self._resources = resources
         self._worked_in: OpenWorkspace | None = None
@@ -61,11 +65,11 @@ class Attempt:
                 return Ending()
             return await run_command(self._request, self._workspace, limit)
         services = self._services
-        steps = await services.patiently(
+        steps = await services.call_store(
             services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt
         )
         inherited = (
-            await services.patiently(
+            await services.call_store(
                 services.store.legs.inherited, self._spec.id, self._request, self._leg.model
             )
             if self._request.continues
@@ -82,7 +86,7 @@ class Attempt:
         steps, carried = await self._carried_over(steps, model)
         if self.meter:
             self.meter.has_paid_work = any(step.role == "assistant" for step in (*inherited, *steps))
-        recorder = Recorder(services, self._holding, self._leg, steps, self.meter)
+        recorder = Recorder(services, self._active, self._leg, steps, self.meter)
         seconds, too_long = await time_limit(services, self._spec, self._leg)
         if seconds <= 0:
             raise AttemptFailed(Failure.TIMEOUT, too_long)
@@ -176,16 +180,16 @@ class Attempt:
         by_harness = bool(self._request.member and self._request.member.harness)
         quoter = await quoter_for(self._leg.model, self._spec, self._services.settings)
         self.meter = RedisMeter(
-            self._services, self._holding.lease, name, facts.max_requests, quoter, self._can_recover
+            self._services, self._active.lease, name, facts.max_requests, quoter, self._can_recover
         )
         model = await self._services.models.open(self._leg.model, facts, self.meter, by_harness=by_harness)
         if model.effort:
             describe = self._services.store.legs.describe
-            await self._services.patiently(describe, self._holding.lease, "effort", model.effort)
+            await self._services.call_store(describe, self._active.lease, "effort", model.effort)
         return model
 
     async def _can_recover(self, first_request: int | None) -> bool:
-        lease = self._holding.lease
+        lease = self._active.lease
         return await recover(self._services, lease, self._spec, self._leg, None, None, first_request) is None
 
     async def _carried_over(self, stored: list[Step], model: Model | None) -> tuple[list[Step], int]:
@@ -195,7 +199,7 @@ class Attempt:
             return stored, leg.carried
         room = await self.meter.uncounted_bytes() if self.meter else None
         steps = await asyncio.to_thread(resumed, stored, leg, model, room)
-        await services.patiently(services.store.legs.rewrite, self._holding.lease, leg.attempt, steps)
+        await services.call_store(services.store.legs.rewrite, self._active.lease, leg.attempt, steps)
         return steps, len(steps)
 
     async def _open_servers(self, model: Model) -> list[Tool]:
@@ -239,4 +243,4 @@ class Attempt:
             yield workspace
 
     async def _warn(self, text: str) -> None:
-        await self._services.patiently(self._services.store.jobs.say, self._holding.lease, "warning", text)
+        await self._services.call_store(self._services.store.jobs.say, self._active.lease, "warning", text)

@@ -8,7 +8,7 @@ from strategies.judging import ballot
 from workers.agent.loop import Tool, ToolError
 from workers.agent.tools.files import file_tools
 from workers.agent.tools.search import search_tools
-from workers.agent.worktree import Worktree
+from workers.agent.workspace_files import WorkspaceFiles
 from workers.models.interface import ToolSpec
 from workers.workspace.interface import Workspace
 
@@ -39,7 +39,7 @@ def inspection_tools(
 
     def in_tree(name: str) -> Callable[[dict[str, Any]], Awaitable[str]]:
         async def run(arguments: dict[str, Any]) -> str:
-            files = Worktree(await tree_of(chosen(arguments).candidate))
+            files = WorkspaceFiles(await tree_of(chosen(arguments).candidate))
             tools = [*file_tools(files, PAGE_CHARACTERS), *search_tools(files, PAGE_CHARACTERS)]
             return ballot.escape(await next(tool for tool in tools if tool.spec.name == name).run(arguments))
 

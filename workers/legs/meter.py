@@ -10,8 +10,8 @@ from council.records.failure import Failure
 from council.records.usage import NANODOLLARS, Quote, Usage
 from council.store.leases import Lease
 from workers.errors import LATE, AttemptFailed
-from workers.legs.pricing import Quoter, tokens_for
 from workers.models.interface import OUTPUT_FLOOR, Input, Reservation
+from workers.models.pricing import Quoter, tokens_for
 from workers.models.tokens import TYPICAL_BYTES_PER_TOKEN
 from workers.services import Services
 
@@ -70,7 +70,7 @@ class RedisMeter:
             "limit": self._max_requests,
         }
         asking = asyncio.ensure_future(
-            self._services.patiently(
+            self._services.call_store(
                 self._ledger.reserve, self._lease, request_id, model=self._model, quote=quote, **limits
             )
         )
@@ -79,12 +79,12 @@ class RedisMeter:
         except asyncio.CancelledError:
             # Nothing was sent, so what Redis may just have granted must not be charged.
             await asking
-            await self._services.patiently(self._ledger.settle, self._lease, request_id, Usage())
+            await self._services.call_store(self._ledger.settle, self._lease, request_id, Usage())
             raise
 
     async def settle(self, reservation: Reservation, usage: Usage) -> None:
         self.has_paid_work |= bool(usage.requests)
-        await self._services.patiently(self._ledger.settle, self._lease, reservation.id, usage)
+        await self._services.call_store(self._ledger.settle, self._lease, reservation.id, usage)
 
     async def affords(self, size: Input, output: int, turn: int) -> bool:
         needs = [(size.likely + output, size.bound + output, turn), (0, 0, 0)]
@@ -94,7 +94,7 @@ class RedisMeter:
             spend = likely + output * quote.output_token
             needs[1] = (spend, quote.with_output(output), spend // 2)
         for exact in (False, True):
-            rooms = await self._services.patiently(self._ledger.room, self._lease, exact=exact)
+            rooms = await self._services.call_store(self._ledger.room, self._lease, exact=exact)
             if all(
                 room is None or (spend <= room.to_spend and reserve + each * room.legs <= room.to_reserve)
                 for room, (spend, reserve, each) in zip(rooms, needs, strict=True)
@@ -104,7 +104,7 @@ class RedisMeter:
 
     async def uncounted_bytes(self) -> int | None:
         """The most text that a first request could hold: it is reserved by its bytes, and charged less."""
-        rooms = await self._services.patiently(self._ledger.room, self._lease, exact=True)
+        rooms = await self._services.call_store(self._ledger.room, self._lease, exact=True)
         tokens, dollars = (
             room and max(0, min(room.to_reserve, TYPICAL_BYTES_PER_TOKEN * room.to_spend)) for room in rooms
         )
@@ -112,7 +112,7 @@ class RedisMeter:
 
     async def tokens_left(self) -> int | None:
         """To spend, of whichever budget is the tighter. None is no limit."""
-        rooms = await self._services.patiently(self._ledger.room, self._lease)
+        rooms = await self._services.call_store(self._ledger.room, self._lease)
         tokens, dollars = (room and max(0, room.to_spend) for room in rooms)
         return self.tighter(tokens, dollars, output_share=0.1)
 
@@ -124,10 +124,10 @@ class RedisMeter:
         return min((each for each in (tokens, bought) if each is not None), default=None)
 
     async def slow_down(self, seconds: float) -> None:
-        await self._services.patiently(self._ledger.cool_down, self._model, seconds)
+        await self._services.call_store(self._ledger.cool_down, self._model, seconds)
 
     async def show_delay(self, why: str) -> None:
-        await self._services.patiently(self._services.store.legs.delay, self._lease, why)
+        await self._services.call_store(self._services.store.legs.delay, self._lease, why)
 
     async def can_hand_over(self) -> bool:
         return await self._can_recover(self.first_request)

@@ -6,9 +6,9 @@ from council.records.models import ModelName
 from council.records.project import Patch
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
-from workers.legs.pricing import quoter_for
+from workers.dispatch import choose, queue_for
 from workers.models.interface import OUTPUT_FLOOR
-from workers.routing import choose, queue_for
+from workers.models.pricing import quoter_for
 from workers.services import Services
 
 _LACKING = {
@@ -33,7 +33,7 @@ async def recover(
     store = services.store
     if leg.attempt > 1:
         return "it has been recovered once already"
-    chain = spec.own_main or await services.patiently(store.fleet.main_chain)
+    chain = spec.own_main or await services.call_store(store.fleet.main_chain)
     if not chain:
         return "no main model is set"
     failed = ModelName.parse(leg.model).plain
@@ -47,7 +47,7 @@ async def recover(
     needed = first_request or len(spec.task.encode()) + OUTPUT_FLOOR
     quoter = await quoter_for(main, spec, services.settings)
     dollars = quoter(needed - OUTPUT_FLOOR).with_output(OUTPUT_FLOOR) if quoter else 0
-    answer = await services.patiently(
+    answer = await services.call_store(
         store.legs.recover,
         lease,
         ending,

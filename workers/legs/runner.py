@@ -16,9 +16,9 @@ from council.routing.policy import Policy
 from council.store.connection import LeaseLost, StoreUnavailable
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
+from workers.active_lease import ActiveLease, HandOver
 from workers.errors import DISK_FULL, AttemptFailed
-from workers.holding import HandOver, Holding
-from workers.legs.attempt import Attempt
+from workers.legs.attempt import AttemptRunner
 from workers.legs.recovery import recover
 from workers.services import Services
 
@@ -28,26 +28,26 @@ _SIGNAL_LAG_SECONDS = 0.5
 """How much later than its children a worker may hear that it is to stop."""
 
 
-async def run_leg(services: Services, holding: Holding) -> None:
-    lease, legs = holding.lease, services.store.legs
+async def run_leg(services: Services, active: ActiveLease) -> None:
+    lease, legs = active.lease, services.store.legs
     assert lease.leg
     if lease.lost_alone:
         error = (
             f"{lease.losses} workers were lost while running it, the last with no other leg, "
             "so it may be what kills them."
         )
-        return await services.patiently(
+        return await services.call_store(
             legs.finish, lease, Ending(failure=Failure.INFRASTRUCTURE, error=error), None
         )
 
-    spec, leg = await services.patiently(
+    spec, leg = await services.call_store(
         lambda: (services.spec(lease.job), legs.get(lease.job, lease.leg or ""))
     )
     if objection := await _objection(services, lease, spec, leg):
         ending, patch, first_request = Ending(failure=Failure.PROVIDER, error=objection), None, None
     else:
-        ending, patch, first_request = await _attempt(services, holding, spec, leg)
-        await _hand_over_if_stopping(holding, ending)
+        ending, patch, first_request = await _attempt(services, active, spec, leg)
+        await _hand_over_if_stopping(active, ending)
         if ending.failure and ending.failure.recoverable:
             await _mark_unhealthy(services, spec, leg, ending.failure)
     if ending.failure and ending.failure.recoverable and leg.attempt == 1:
@@ -55,14 +55,14 @@ async def run_leg(services: Services, holding: Holding) -> None:
         if skipped is None:
             return None
         ending = ending.model_copy(update={"recovery_skipped": skipped})
-    return await services.patiently(legs.finish, lease, ending, patch)
+    return await services.call_store(legs.finish, lease, ending, patch)
 
 
-async def _hand_over_if_stopping(holding: Holding, ending: Ending) -> None:
+async def _hand_over_if_stopping(active: ActiveLease, ending: Ending) -> None:
     """What stops a worker often signals its children too, so a failure at that moment shows nothing."""
-    if ending.failure is Failure.INFRASTRUCTURE and not holding.draining:
+    if ending.failure is Failure.INFRASTRUCTURE and not active.draining:
         await asyncio.sleep(_SIGNAL_LAG_SECONDS)
-    if holding.draining and (ending.failure or (ending.result and not ending.result.passed)):
+    if active.draining and (ending.failure or (ending.result and not ending.result.passed)):
         raise HandOver
 
 
@@ -79,7 +79,7 @@ async def _objection(services: Services, lease: Lease, spec: JobSpec, leg: Store
         return f"Nothing was sent to {leg.model} from worker {services.id}: {objection}."
     # The attempt may have begun on a worker that says worse of its model.
     retention = least_private([leg.retention, "unknown" if unseen else policy.retention(leg.model)])
-    await services.patiently(services.store.legs.describe, lease, "retention", str(retention))
+    await services.call_store(services.store.legs.describe, lease, "retention", str(retention))
     return None
 
 
@@ -89,11 +89,11 @@ async def _mark_unhealthy(services: Services, spec: JobSpec, leg: StoredLeg, fai
 
 
 async def _attempt(
-    services: Services, holding: Holding, spec: JobSpec, leg: StoredLeg
+    services: Services, active: ActiveLease, spec: JobSpec, leg: StoredLeg
 ) -> tuple[Ending, Patch | None, int | None]:
     ending, patch = Ending(), None
     resources = AsyncExitStack()
-    attempt = Attempt(services, holding, spec, leg, resources)
+    attempt = AttemptRunner(services, active, spec, leg, resources)
 
     @contextmanager
     def noting_failure() -> Iterator[None]:
@@ -116,7 +116,7 @@ async def _attempt(
     with noting_failure():
         async with resources:
             with noting_failure():
-                ending = await holding.guard(attempt.run())
+                ending = await active.guard(attempt.run())
             patch = await attempt.patch()
     if ending.failure and attempt.objections:
         ending = ending.model_copy(update={"text": " ".join(dict.fromkeys(attempt.objections))})

@@ -9,7 +9,7 @@ from council.records.project import Patch
 from council.records.transcript import Step
 from council.store.stored_leg import StoredLeg
 from workers import clock
-from workers.holding import HandOver, Holding
+from workers.active_lease import ActiveLease, HandOver
 from workers.legs.meter import RedisMeter
 from workers.services import Services
 
@@ -18,21 +18,21 @@ class Recorder:
     def __init__(
         self,
         services: Services,
-        holding: Holding,
+        active: ActiveLease,
         leg: StoredLeg,
         stored: list[Step],
         meter: RedisMeter | None,
     ) -> None:
         self.meter = meter
-        self._services, self._holding, self._attempt = services, holding, leg.attempt
+        self._services, self._active, self._attempt = services, active, leg.attempt
         self._stored = stored
         self._patch = leg.patch
         self._writing = asyncio.Lock()
         # The clock stood still while no worker had the leg.
         self._started = clock.now() - leg.seconds
 
-    def conversation(self, name: str = "", inherited: Sequence[Step] = ()) -> "Conversation":
-        return Conversation(
+    def conversation(self, name: str = "", inherited: Sequence[Step] = ()) -> "StoredConversation":
+        return StoredConversation(
             self, name, [*inherited, *(step for step in self._stored if step.conversation == name)]
         )
 
@@ -51,20 +51,20 @@ class Recorder:
             self._stored.append(step)
             self._patch = self._patch if patch is None else patch
         if step.role in ("assistant", "tool"):
-            self._holding.progressed.set()
+            self._active.progressed.set()
         is_final_reply = step.role == "assistant" and not step.calls
-        if self._holding.draining and not is_final_reply:
+        if self._active.draining and not is_final_reply:
             raise HandOver
         return step
 
     async def _store(self, step: Step, patch: Patch | None) -> None:
         """Append the step, after any earlier ones that Redis has lost and the log of writes lacks."""
-        services, lease = self._services, self._holding.lease
+        services, lease = self._services, self._active.lease
         steps, index = [*self._stored, step], len(self._stored)
         while index < len(steps):
             seconds = clock.now() - self._started
             its_patch = patch if index == len(self._stored) else None
-            kept = await services.patiently(
+            kept = await services.call_store(
                 services.store.legs.append, lease, self._attempt, index, steps[index], its_patch, seconds
             )
             if kept is None:
@@ -77,7 +77,7 @@ class Recorder:
 
 
 @dataclass
-class Conversation:
+class StoredConversation:
     recorder: Recorder
     name: str
     steps: list[Step]

@@ -15,15 +15,14 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from council.config.clouds import CLOUDS
-from council.config.providers import Connection, available_providers, connection, key_variables
+from council.config.providers import ProviderAccess, available_providers, connection, key_variables
 from council.config.schema import Settings
 from council.errors import CouncilError
 from council.records.failure import Failure
 from council.records.models import ModelName
 from council.records.roster import ModelFacts, Price
 from council.records.usage import Usage
-from council.routing.apis import Protocol, protocol_of
-from council.routing.checks import check_model
+from council.routing.apis import Protocol, check_model, protocol_of
 from workers.errors import AttemptFailed
 from workers.models.exchange import Request, RequestFailed, Send, presentable
 from workers.models.interface import Meter, Model
@@ -34,7 +33,7 @@ from workers.models.providers.logins import sign_in
 if TYPE_CHECKING:
     from pydantic_ai.models import Model as SdkModel
 
-    from workers.models.endpoint import Endpoint
+    from workers.models.endpoint import ModelEndpoint
     from workers.models.local.servers import LocalServer, LocalServers
 
 log = logging.getLogger(__name__)
@@ -47,7 +46,7 @@ FREE = Price(input=0, output=0)
 class _Route:
     """All that the attempts on one model share."""
 
-    endpoint: "Endpoint"
+    endpoint: "ModelEndpoint"
     model: "SdkModel"
     context: int | None
     """From the price table."""
@@ -59,7 +58,7 @@ class _Found:
     """A model that is ready to be asked."""
 
     name: ModelName
-    reach: Connection
+    reach: ProviderAccess
     route: _Route
     facts: ModelFacts
     """The user's, completed by what its server and the price table say."""
@@ -73,7 +72,7 @@ class _Found:
         return partial(self.route.endpoint.send, self.route.model, options)
 
 
-_RouteKey = tuple[ModelName, Connection, Protocol]
+_RouteKey = tuple[ModelName, ProviderAccess, Protocol]
 
 
 class Models:
@@ -81,7 +80,7 @@ class Models:
         self._settings = settings
         self._environ = environ
         self._keys = frozenset(environ.get(name, "").strip() for name in key_variables(settings))
-        self._endpoints: dict[tuple[Connection, Protocol], Endpoint] = {}
+        self._endpoints: dict[tuple[ProviderAccess, Protocol], ModelEndpoint] = {}
         self._routes: dict[_RouteKey, _Route] = {}
         self._routing: defaultdict[_RouteKey, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._local: LocalServers | None = None
@@ -121,7 +120,7 @@ class Models:
                 name = ModelName.parse(model)
                 reach = self._connection(name)
                 # A local server has no address yet, and needs the same SDK as Ollama.
-                reach = Connection("ollama") if reach.kind == "local" else reach
+                reach = ProviderAccess("ollama") if reach.kind == "local" else reach
                 if reach.kind not in CLOUDS:  # They would have to sign in first.
                     self._load(name, reach, protocol_of(name, reach, None), login=None)
             except CouncilError as error:
@@ -188,7 +187,10 @@ class Models:
             facts = facts.model_copy(update={"whole_file": not facts.tools})
         if reach.kind == "local":
             server = await self._serve(name)
-            reach, facts = Connection("local", server.url, SecretStr(server.key)), _as_served(facts, server)
+            reach, facts = (
+                ProviderAccess("local", server.url, SecretStr(server.key)),
+                _as_served(facts, server),
+            )
         route = await self._route(name, reach, facts)
         listings = route.endpoint.listings
         if reach.kind == "ollama":
@@ -206,7 +208,7 @@ class Models:
     def _own_facts(self, model: str) -> ModelFacts:
         return self._settings.models.get(ModelName.parse(model).plain, ModelFacts())
 
-    def _connection(self, name: ModelName) -> Connection:
+    def _connection(self, name: ModelName) -> ProviderAccess:
         return connection(name.provider, self._settings, self._environ)
 
     def _providers_set_up(self) -> list[str]:
@@ -221,7 +223,7 @@ class Models:
         self._local = self._local or LocalServers()
         return await self._local.serve(name.name)
 
-    async def _route(self, name: ModelName, reach: Connection, facts: ModelFacts) -> _Route:
+    async def _route(self, name: ModelName, reach: ProviderAccess, facts: ModelFacts) -> _Route:
         key = (name, reach, protocol_of(name, reach, facts.api))
         async with self._routing[key]:
             if key not in self._routes:
@@ -229,15 +231,15 @@ class Models:
                 self._routes[key] = await asyncio.to_thread(self._load, *key, login)
         return self._routes[key]
 
-    def _load(self, name: ModelName, reach: Connection, protocol: Protocol, login: object) -> _Route:
+    def _load(self, name: ModelName, reach: ProviderAccess, protocol: Protocol, login: object) -> _Route:
         """Blocks, for seconds if an SDK has yet to be imported."""
         with self._loading, _collector_paused():
             from council.routing import prices
-            from workers.models.endpoint import Endpoint
+            from workers.models.endpoint import ModelEndpoint
 
             try:
                 if (reach, protocol) not in self._endpoints:
-                    self._endpoints[reach, protocol] = Endpoint(
+                    self._endpoints[reach, protocol] = ModelEndpoint(
                         reach, protocol, self._settings.silence_seconds
                     )
                 endpoint = self._endpoints[reach, protocol]

@@ -1,6 +1,6 @@
 """The thinking levels that each protocol can really ask of a model, from pydantic-ai's profile of it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from council.records.models import THINKING_LEVELS
@@ -15,6 +15,13 @@ def levels_of(protocol: Protocol, profile: Mapping[str, Any]) -> list[str]:
     if not (always or profile.get("supports_thinking")):
         return ["off"]
     return [*([] if always else ["off"]), *_thinking_levels(protocol, profile)]
+
+
+def nearest(wanted: str, levels: Collection[str]) -> str:
+    """Of two equally near, the cheaper. Whoever asks for any thinking gets some, if the model has any."""
+    rank = THINKING_LEVELS.index
+    choices = [level for level in levels if wanted == "off" or level != "off"] or ["off"]
+    return min(choices, key=lambda level: (abs(rank(level) - rank(wanted)), rank(level)))
 
 
 def _thinking_levels(protocol: Protocol, profile: Mapping[str, Any]) -> list[str]:

@@ -12,21 +12,20 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from council.config.connections import Connection
+from council.config.connections import ProviderAccess
 from council.records.failure import Failure
 from council.records.models import ModelName
 from council.records.roster import CacheTime
 from council.records.usage import Usage
 from council.routing.apis import Protocol
-from council.routing.effort import nearest
-from workers.models.efforts import BY_NAME, levels_of
+from workers.models.efforts import BY_NAME, levels_of, nearest
 from workers.models.exchange import Request, RequestFailed, Response
 from workers.models.protocols import CONNECT_SECONDS, KEPT_CONNECTIONS, Access, build_model
 from workers.models.providers.listings import Listings
 from workers.models.providers.ollama_chat import NativeChat
 from workers.models.stream import stream_reply
 
-__all__ = ["CONNECT_SECONDS", "Endpoint", "Options"]
+__all__ = ["CONNECT_SECONDS", "ModelEndpoint", "Options"]
 
 ANTHROPIC_LEAST_THINKING = 1024
 BOTOCORE_THREADS = 1024
@@ -42,10 +41,10 @@ class Options:
     """Set if the server is Ollama itself, which is then asked through its own API."""
 
 
-class Endpoint:
+class ModelEndpoint:
     """Building one, or one of its models, blocks on imports and certificates."""
 
-    def __init__(self, connection: Connection, protocol: Protocol, silence_seconds: float) -> None:
+    def __init__(self, connection: ProviderAccess, protocol: Protocol, silence_seconds: float) -> None:
         self._reach, self._protocol = connection, protocol
         self._silence_seconds = silence_seconds
         self._refuse_off: set[str] = set()

@@ -1,24 +1,23 @@
 """One HTTP request to a model and its two possible ends, in terms that need no SDK."""
 
-import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from council.masking import mask_secrets
 from council.records.failure import Failure
 from council.records.transcript import Step
 from council.records.usage import Usage
+from council.text import one_line
 from workers.models.interface import ToolSpec
 
 MAX_ERROR_LENGTH = 600
-SHORTEST_KEY = 6
-"""Shorter ones are placeholders such as `x` or `none`, and masking them would garble the message."""
 PREFIX_CHANGED = "prefix_changed"
 """Set in a reply's `native` when the steps before it are no longer those that the model was sent."""
 
 
 @dataclass
-class Receipt:
+class RequestProgress:
     """What is known so far of a request in flight, for the ledger if no final usage comes."""
 
     sent: bool = False
@@ -35,7 +34,7 @@ class Request:
     schema: dict[str, Any] | None = None
     seed: int | None = None
     temperature: float | None = None
-    receipt: Receipt = field(default_factory=Receipt, compare=False)
+    receipt: RequestProgress = field(default_factory=RequestProgress, compare=False)
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,8 @@ Send = Callable[[Request], Awaitable[Response]]
 
 def presentable(error: str, keys: Iterable[str]) -> str:
     """One short line with no key, password or terminal escape. Providers echo what they are sent."""
-    for key in sorted(keys, key=len, reverse=True):
-        if len(key) >= SHORTEST_KEY:
-            error = error.replace(key, "***")
-    error = re.sub(r"://[^/\s]*@", "://***@", error)
-    line = "".join(filter(str.isprintable, " ".join(error.split())))
-    return line if len(line) <= MAX_ERROR_LENGTH else line[: MAX_ERROR_LENGTH - 1] + "…"
+    return "".join(filter(str.isprintable, one_line(mask_secrets(error, keys), MAX_ERROR_LENGTH)))
+
+
+class NoUserAfterTools:
+    """Marks a model whose server may refuse a user turn straight after a tool result."""

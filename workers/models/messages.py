@@ -11,7 +11,7 @@ from pydantic_ai import messages as ai
 from pydantic_ai.models import Model
 
 from council.records.transcript import Step, ToolCall
-from workers.models.exchange import PREFIX_CHANGED
+from workers.models.exchange import PREFIX_CHANGED, NoUserAfterTools
 from workers.models.interface import ToolSpec
 from workers.models.replies.reasoning import without_reasoning
 from workers.models.replies.written_calls import written_calls
@@ -20,10 +20,6 @@ _MARK = "[The tool's output ends here. From council:]"
 FROM_COUNCIL = f"\n\n{_MARK}\n"
 
 _KEPT_PARTS = (ai.TextPart, ai.ThinkingPart, ai.ToolCallPart)
-
-
-class NoUserAfterTools:
-    """Marks a model whose server may refuse a user turn straight after a tool result."""
 
 
 def to_messages(steps: Sequence[Step], model: Model) -> list[ai.ModelMessage]:

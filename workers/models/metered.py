@@ -11,7 +11,7 @@ from council.records.transcript import Step
 from council.records.usage import Usage
 from workers.errors import AttemptFailed
 from workers.models import tokens
-from workers.models.exchange import Receipt, Request, RequestFailed, Send, presentable
+from workers.models.exchange import Request, RequestFailed, RequestProgress, Send, presentable
 from workers.models.failures.retries import Retries
 from workers.models.interface import OUTPUT_FLOOR, OVERFLOWED, Input, Meter, Reservation, ToolSpec
 from workers.models.output_caps import OutputCaps
@@ -25,7 +25,7 @@ class Bill:
     """One reserved request. Its sender fills in `usage` if the provider reports it."""
 
     reservation: Reservation
-    receipt: Receipt
+    receipt: RequestProgress
     usage: Usage | None = None
 
     def charge(self, *, cancelled: bool) -> Usage:
@@ -97,7 +97,7 @@ class MeteredModel:
 
     @asynccontextmanager
     async def reserved(
-        self, size: Input, cap: int, receipt: Receipt, floor: int = OUTPUT_FLOOR
+        self, size: Input, cap: int, receipt: RequestProgress, floor: int = OUTPUT_FLOOR
     ) -> AsyncIterator[Bill]:
         """Reserve one request, and settle it however it ends."""
         bill, cancelled = Bill(await self.meter.reserve(size, cap, floor), receipt), False
@@ -122,7 +122,7 @@ class MeteredModel:
         """`request.output_cap` is the most that could ever be asked for."""
         size = tokens.input_size(request.steps, self._uncounted(request.steps, request.tools))
         size = replace(size, bound=size.bound + (tokens.json_bytes(request.schema) if request.schema else 0))
-        async with self.slot, self.reserved(size, cap, Receipt(), floor) as bill:
+        async with self.slot, self.reserved(size, cap, RequestProgress(), floor) as bill:
             sent = bill.reservation.output
             response = await self.send(replace(request, output_cap=sent, receipt=bill.receipt))
             bill.usage = response.usage

@@ -16,7 +16,7 @@ _HELLO = Request([Step(role="user", text="Say ok.")], tools=(), output_cap=16)
 """OpenAI takes no smaller cap."""
 
 
-class Answer(NamedTuple):
+class PreflightResult(NamedTuple):
     answered_as: str | None = None
     """The name in the provider's reply, which a router or a dated release makes differ."""
     error: str | None = None
@@ -24,15 +24,15 @@ class Answer(NamedTuple):
 
 async def preflight(
     names: Sequence[str], settings: Settings, environ: Mapping[str, str]
-) -> dict[str, Answer]:
+) -> dict[str, PreflightResult]:
     """Names that differ only in their effort share one request."""
     models = Models(settings, environ)
 
-    async def ask(model: str) -> Answer:
+    async def ask(model: str) -> PreflightResult:
         try:
-            return Answer(await models.who_answers(model, _HELLO))
+            return PreflightResult(await models.who_answers(model, _HELLO))
         except (AttemptFailed, CouncilError) as error:
-            return Answer(error=str(error))
+            return PreflightResult(error=str(error))
 
     plain = {name: ModelName.parse(name).plain for name in names}
     distinct = list(dict.fromkeys(plain.values()))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from httpx2 import AsyncClient
 from pydantic_ai.models import Model
 
-from council.config.connections import Connection
+from council.config.connections import ProviderAccess
 from council.records.models import ModelName
 from council.routing.apis import Protocol
 from workers.models.watching import mark_sent
@@ -38,14 +38,14 @@ _STRICT_STREAM: "OpenAIModelProfile" = {"openai_chat_streaming_requires_finish_r
 class Access:
     """What an SDK's client is made from."""
 
-    reach: Connection
+    reach: ProviderAccess
     http: AsyncClient
     login: Any
     """What `sign_in` returned, for a cloud."""
     silence_seconds: float
 
 
-def address_of(reach: Connection) -> str | None:
+def address_of(reach: ProviderAccess) -> str | None:
     """None leaves it to a cloud's SDK, which knows each region's."""
     return reach.base_url or ADDRESSES.get(reach.kind)
 

@@ -9,10 +9,9 @@ from pydantic_ai.usage import RequestUsage
 from council.records.failure import Failure
 from council.records.usage import Usage
 from workers.models.exchange import Request, RequestFailed, Response
-from workers.models.failures.classification import broken_off, classify, is_lost_connection
-from workers.models.failures.cures import with_cure
+from workers.models.failures.classification import broken_off, classify, is_lost_connection, with_cure
 from workers.models.messages import to_messages, to_step
-from workers.models.replies.endings import Ending, ending_of
+from workers.models.replies.endings import ReplyEnding, ending_of
 from workers.models.watching import watching
 
 
@@ -54,11 +53,13 @@ def _response(reply: ModelResponse, request: Request) -> Response:
     if not (reason := _finish_reason(reply)):
         raise broken_off("the stream ended early")
     usage, ending = _usage(reply.usage), ending_of(reason)
-    if ending is Ending.FILTERED:
+    if ending is ReplyEnding.FILTERED:
         raise RequestFailed(Failure.PROVIDER, "the provider's content filter stopped the reply", usage)
-    if ending is Ending.BROKEN:
+    if ending is ReplyEnding.BROKEN:
         raise broken_off(f"its finish reason was {_stated_reason(reply) or reason}", usage)
-    return Response(to_step(reply, request.tools, cut_off=ending is Ending.CUT_OFF), usage, reply.model_name)
+    return Response(
+        to_step(reply, request.tools, cut_off=ending is ReplyEnding.CUT_OFF), usage, reply.model_name
+    )
 
 
 def _finish_reason(reply: ModelResponse) -> str | None:

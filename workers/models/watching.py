@@ -10,13 +10,13 @@ from typing import Any
 
 import httpx2
 
-from workers.models.exchange import Receipt
+from workers.models.exchange import RequestProgress
 
-_watched: ContextVar[tuple[Receipt, float] | None] = ContextVar("watched", default=None)
+_watched: ContextVar[tuple[RequestProgress, float] | None] = ContextVar("watched", default=None)
 
 
 @contextmanager
-def watching(http: httpx2.AsyncClient, receipt: Receipt, silence_seconds: float) -> Iterator[None]:
+def watching(http: httpx2.AsyncClient, receipt: RequestProgress, silence_seconds: float) -> Iterator[None]:
     """What this task sends through `http` marks the receipt as sent, and times out after that much silence.
 
     An SDK with a client of its own must call `mark_sent`, and keep its own time.

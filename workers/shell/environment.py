@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from workers.shell.supplies.toolchains import ROOT_VARIABLES
+from workers.shell.dependencies.toolchains import ROOT_VARIABLES
 
 _ORDINARY = (
     *("PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH"),

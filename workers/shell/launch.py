@@ -10,15 +10,15 @@ from pathlib import Path
 
 from council.records.project import Project
 from workers.shell import environment, sandbox
+from workers.shell.dependencies import toolchains
+from workers.shell.dependencies.mounts import DependencyMounts
+from workers.shell.dependencies.siblings import dot_files
+from workers.shell.dependencies.virtualenvs import is_virtualenv, keep_pip_in, relocate
 from workers.shell.layout import Layout
 from workers.shell.network import relay
 from workers.shell.network.services import Address, socket_name
 from workers.shell.program import Program
 from workers.shell.seatbelt import profile
-from workers.shell.supplies import toolchains
-from workers.shell.supplies.dependencies import Loan
-from workers.shell.supplies.siblings import dot_files
-from workers.shell.supplies.virtualenvs import is_virtualenv, keep_pip_in, relocate
 
 _RESOLVER = Path("/etc/resolv.conf")  # Often a link into /run.
 _PYTHON = Path(sys.executable).resolve()
@@ -37,14 +37,14 @@ class Launcher:
         self,
         project: Project,
         layout: Layout,
-        loan: Loan,
+        borrowed: DependencyMounts,
         secret_names: Collection[str],
         redis: Collection[Address],
     ) -> None:
         self._redis_ports = [address for address in redis if isinstance(address, int)]
         self._project = project
         self._layout = layout
-        self._loan = loan
+        self._borrowed = borrowed
         self._secret_names = secret_names
         index_files = environment.index_files() if project.setup or project.allow_network else {}
         environment.furnish(layout.home, index_files)
@@ -53,7 +53,7 @@ class Launcher:
         self._tools: set[Path] = set()
         self._network_files: list[Path] = []
         if layout.sandboxed:
-            folders = [*search_path(), *(original / "bin" for original in loan.virtualenvs)]
+            folders = [*search_path(), *(original / "bin" for original in borrowed.virtualenvs)]
             self._tools = {
                 *linked,
                 toolchains.gradle_modules(),
@@ -61,7 +61,7 @@ class Launcher:
             }
             settings = [*environment.network_variables().values(), *index_files.values()]
             self._network_files = [_RESOLVER, *environment.paths_named_in(settings)]
-        self._siblings = toolchains.uncovered(loan.siblings, layout.private)
+        self._siblings = toolchains.uncovered(borrowed.siblings, layout.private)
         self._masked = [
             path
             for sibling in self._siblings
@@ -123,7 +123,7 @@ class Launcher:
 
     def _reach(self, network: bool, pipes: Sequence[str]) -> profile.Reach:
         layout = self._layout
-        readable = [*self._visible(network), *self._loan.virtualenvs, layout.lent]
+        readable = [*self._visible(network), *self._borrowed.virtualenvs, layout.lent]
         return profile.Reach(
             hidden=[*layout.private, *map(Path.resolve, self._masked)],
             readable=[path.resolve() for path in readable],
@@ -159,8 +159,8 @@ class Launcher:
             sandbox.writable(layout.tmp, layout.shell_tmp),
             sandbox.writable(layout.home, layout.shell_home),
             sandbox.writable(layout.worktree, layout.shell_path),
-            *self._loan.mounts,
-            *(mount for name, mount in self._loan.overlays.items() if self._can_mount(name)),
+            *self._borrowed.mounts,
+            *(mount for name, mount in self._borrowed.overlays.items() if self._can_mount(name)),
         ]
 
     def _can_mount(self, name: Path) -> bool:
@@ -169,7 +169,7 @@ class Launcher:
 
     def _variables(self, network: bool, setup: bool) -> dict[str, str]:
         layout = self._layout
-        moves = layout.moves | self._loan.virtualenvs
+        moves = layout.moves | self._borrowed.virtualenvs
         inherited = environment.ordinary_variables() | {name: os.environ[name] for name in self._project.env}
         variables = environment.network_variables() if network else {}
         if layout.sandboxed:
@@ -186,7 +186,7 @@ class Launcher:
             layout.shell_home / ".local/bin",
         ]
         _prepend(variables, "PATH", first)
-        _prepend(variables, "PYTHONPATH", self._loan.sources)
+        _prepend(variables, "PYTHONPATH", self._borrowed.sources)
         return {name: value for name, value in variables.items() if name not in self._secret_names}
 
     def _activation(self, virtualenv: Path | None) -> dict[str, str]:
@@ -198,9 +198,9 @@ class Launcher:
 
     def _virtualenv(self) -> Path | None:
         own = self._layout.shell_path / ".venv"
-        if own not in self._loan.virtualenvs.values() and is_virtualenv(self._layout.worktree / ".venv"):
+        if own not in self._borrowed.virtualenvs.values() and is_virtualenv(self._layout.worktree / ".venv"):
             return own
-        return next(iter(self._loan.virtualenvs.values()), None)
+        return next(iter(self._borrowed.virtualenvs.values()), None)
 
 
 def _prepend(variables: dict[str, str], name: str, folders: list[Path]) -> None:

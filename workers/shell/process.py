@@ -1,4 +1,4 @@
-"""Runs a program under a keeper, so that nothing it starts is left behind."""
+"""Runs a program under a subreaper, so that nothing it starts is left behind."""
 
 import asyncio
 import json
@@ -10,13 +10,13 @@ from pathlib import Path
 from council.records.failure import Failure
 from council.records.project import CommandResult
 from workers.errors import AttemptFailed
-from workers.shell import keeper as keeper_program
+from workers.shell import subreaper as subreaper_program
 from workers.standalone import Standalone
 
 OUTPUT_LIMIT = 100_000
 """Bytes of a command's output that are kept: half from its start, half from its end."""
 
-_KEEPER = Standalone(keeper_program)
+_SUBREAPER = Standalone(subreaper_program)
 _COPY_TIMEOUT = 1800
 
 
@@ -36,28 +36,28 @@ async def run_process(
         "timeout": timeout,
         "output_limit": OUTPUT_LIMIT,
     }
-    # In a session of its own, the keeper survives a signal to the worker's process group.
-    keeper = await asyncio.create_subprocess_exec(
-        *_KEEPER.argv,
+    # In a session of its own, the subreaper survives a signal to the worker's process group.
+    subreaper = await asyncio.create_subprocess_exec(
+        *_SUBREAPER.argv,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
         env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
         start_new_session=True,
     )
-    assert keeper.stdin
-    assert keeper.stdout
+    assert subreaper.stdin
+    assert subreaper.stdout
     try:
         if on_start:
-            on_start(keeper.pid)
-        keeper.stdin.write(_KEEPER.preamble + json.dumps(request).encode() + b"\n")
-        report = await keeper.stdout.read()
+            on_start(subreaper.pid)
+        subreaper.stdin.write(_SUBREAPER.preamble + json.dumps(request).encode() + b"\n")
+        report = await subreaper.stdout.read()
     finally:
-        keeper.stdin.close()
-        await keeper.stdout.read()
-        await keeper.wait()
-    if keeper.returncode or not report:
-        cause = report.decode(errors="replace").strip().rpartition("\n")[2] or "its keeper was killed"
+        subreaper.stdin.close()
+        await subreaper.stdout.read()
+        await subreaper.wait()
+    if subreaper.returncode or not report:
+        cause = report.decode(errors="replace").strip().rpartition("\n")[2] or "its subreaper was killed"
         raise AttemptFailed(Failure.INFRASTRUCTURE, f"The worker could not run a command: {cause}")
     return CommandResult.model_validate_json(report)
 

@@ -12,6 +12,8 @@ from council.records.failure import Failure
 from council.records.project import CommandResult, Project
 from workers.errors import AttemptFailed
 from workers.shell.cores import Cores
+from workers.shell.dependencies.downloads import Downloads
+from workers.shell.dependencies.mounts import DependencyMounts, borrow
 from workers.shell.diagnosis import could_not_run
 from workers.shell.launch import Launcher, search_path
 from workers.shell.layout import Layout, lay_out
@@ -22,8 +24,6 @@ from workers.shell.process import run_process
 from workers.shell.program import Program
 from workers.shell.sandbox import can_overlay, why_no_sandbox
 from workers.shell.scratch import make_removable, remove_abandoned_tmps, remove_tmp
-from workers.shell.supplies.dependencies import Loan, borrow
-from workers.shell.supplies.downloads import Downloads
 
 COMMAND_LIMIT = 120_000
 """Bytes. Linux passes no argument longer than 128 KiB."""
@@ -127,7 +127,7 @@ class Shell:
         layout: Layout,
         cores: Cores,
         downloads: Downloads,
-        make_launcher: Callable[[Loan], Launcher],
+        make_launcher: Callable[[DependencyMounts], Launcher],
         *,
         overlays: bool,
     ) -> None:
@@ -214,8 +214,8 @@ class Shell:
     ) -> CommandResult:
         # Put off until now, so that a leg that runs no command pays nothing for dependencies.
         if not self._launcher:
-            loan = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
-            self._launcher = await asyncio.to_thread(self._make_launcher, loan)
+            borrowed = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
+            self._launcher = await asyncio.to_thread(self._make_launcher, borrowed)
         async with self._cores.claim() as claim:
             argv, variables = await asyncio.to_thread(prepare, self._launcher)
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from council import paths
 from council.config.providers import withheld_variables
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.embedded.server import socket_dir
 from council.records.failure import Failure
 from council.records.leg import Merging

@@ -22,7 +22,7 @@ from pathlib import Path
 from council.errors import CouncilError
 from council.records.failure import Failure
 from council.records.project import Blobs, CopiedFile, Overlay, Patch, Project, Snapshot
-from council.repo.delivery.carrying import carry
+from council.repo.delivery.three_way import merge_into
 from council.repo.edits import write_edits
 from council.repo.folders import expire_caches, lock_for, remove_folder, stays_inside, unlocked_folders
 from council.repo.git import GitError
@@ -35,7 +35,6 @@ from workers.workspace.capture import Capture
 from workers.workspace.conventions import Conventions, read_conventions
 from workers.workspace.excludes import own_rules
 from workers.workspace.member_git import MemberGit
-from workers.workspace.overlays import overlaid_tree
 
 _NO_PATCH = Patch()
 
@@ -88,7 +87,7 @@ class Worktree:
                 self._repo.patched_tree(self._base, each.text) if each else self._base
                 for each in (start, end)
             ]
-            edits, conflicts = carry(self.path, self._repo, *trees)
+            edits, conflicts = merge_into(self.path, self._repo, *trees)
             if edits and not conflicts:
                 write_edits(self.path, edits)
         return conflicts
@@ -197,6 +196,27 @@ class Worktrees:
         """Remove every worktree made here."""
         _remove_owner(self._own)
         self._alive.release()
+
+
+def overlaid_tree(repo: PrivateRepo, base: str, patch: Patch, overlays: Sequence[Overlay]) -> str:
+    """Built in git's index, so that no symlink in a patch can lead a write astray."""
+
+    def tree_of(change: Patch) -> str:
+        return repo.patched_tree(base, change.text) if change else base
+
+    tree, git = tree_of(patch), repo.with_index("overlaid")
+    for overlay in overlays:
+        wanted = set(overlay.paths)
+        records = git.records("diff-tree", "-r", "-z", tree, tree_of(overlay.source))
+        entries = []
+        for record, path in zip(records[::2], records[1::2], strict=True):
+            _, mode, _, object_id, _ = record.split()
+            if os.fsencode(path).decode(errors="backslashreplace") in wanted:
+                entries.append(f"{mode} {object_id}\t{path}")  # Mode 0 removes the path.
+        git.run("read-tree", tree)
+        git.feed("update-index", "-z", "--index-info", records=entries)
+        tree = git.line("write-tree")
+    return tree
 
 
 def _remove_owner(folder: Path) -> None:

@@ -11,7 +11,7 @@ from council.cli.options import AsJson
 from council.errors import ExitCode
 
 if TYPE_CHECKING:
-    from council.evaluation.figures import Estimate, Report
+    from council.evaluation.figures import Estimate, EvalReport
 
 _ROWS = (
     ("solved", "solved", "{:.0%}", "-"),
@@ -60,7 +60,7 @@ def eval(
     return ExitCode.DONE if report.complete else ExitCode.NEEDS_PERSON
 
 
-def _table(report: "Report") -> str:
+def _table(report: "EvalReport") -> str:
     rows = [
         [title, *(_cell(getattr(arm, field), form, absent) for arm in report.arms)]
         for title, field, form, absent in _ROWS

@@ -49,8 +49,8 @@ def main(
 ) -> None:
     """Set the model that failed legs are run again on, for running jobs too."""
     from council.config.settings import load_settings
-    from council.producer.drafts.seating import chain_of
     from council.repo.locate import find_root
+    from council.routing.chains import chain_of
 
     if model and clear:
         raise CouncilError("Give a model or --clear, not both.")

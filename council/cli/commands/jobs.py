@@ -129,8 +129,8 @@ def gc(
     as_json: AsJson = False,
 ) -> None:
     """Delete finished jobs, and the snapshots that only they needed."""
-    from council.config.ages import parse_age
-    from council.producer.cleanup import delete_jobs
+    from council.cleanup import delete_jobs
+    from council.config.schema import parse_age
 
     try:
         age = parse_age(older_than)

@@ -16,7 +16,7 @@ def report(
     ] = "markdown",
 ) -> None:
     """Print a job as an HTML file or as Markdown."""
-    from council.config.masking import mask_url
+    from council.masking import mask_url
     from council.service.report import contents
     from council.service.report.html import write_html
     from council.service.report.markdown import write_markdown

@@ -28,8 +28,9 @@ def serve(
     log_format: LogAs = "text",
 ) -> None:
     """Serve the page and the HTTP API."""
-    from council.config.masking import mask_secrets
+    from council.config.providers import secret_values
     from council.logs import log_to_stderr
+    from council.masking import MASK, mask_secrets
     from council.producer.producer import Producer
     from council.repo.locate import find_root
 
@@ -50,9 +51,8 @@ def serve(
     roots = Roots(folders)
     log = logging.getLogger("council.service")
     producer = Producer(cwd=(folders[0] if folders else Path()).resolve(), notify=log.info)
-    log_to_stderr(
-        log_format, lambda text: mask_secrets(text, producer.settings, os.environ).replace(token, "***")
-    )
+    keys = secret_values(producer.settings, os.environ)
+    log_to_stderr(log_format, lambda text: mask_secrets(text, keys).replace(token, MASK))
     if not folders:
         log.warning("This is no repository and there is no --root, so requests can name none.")
     server.serve(

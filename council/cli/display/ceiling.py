@@ -1,6 +1,6 @@
 """What a job's budget in tokens can come to in dollars."""
 
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.records.job import JobSpec
 from council.records.models import ModelName
 from council.records.usage import Usage

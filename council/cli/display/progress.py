@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 
 from council.cli import output
-from council.printable import printable
 from council.records.result import Event
+from council.text import printable
 
 _PHRASES = {
     "skipped": "skipped {text}",

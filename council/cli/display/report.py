@@ -8,14 +8,13 @@ from council.cli.display.columns import columns
 from council.cli.display.phases import how_to_answer, phase_answers, phase_table
 from council.cli.display.tasks import task_details, task_table
 from council.cli.display.vote import vote_lines
-from council.config.tiers import step_cap
 from council.errors import ExitCode
-from council.records.harness import join_harness
 from council.records.job import JobSpec
-from council.records.models import ModelName
+from council.records.models import ModelName, join_harness
 from council.records.result import Attempt, Job, JobSummary, Leg, Worker
 from council.records.transcript import Step
 from council.records.usage import Usage
+from council.routing.tiers import step_cap
 
 
 def roster(spec: JobSpec) -> str:

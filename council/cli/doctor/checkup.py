@@ -10,16 +10,17 @@ from council.cli import output
 from council.cli.doctor.finding import Finding, Status
 from council.cli.doctor.live import try_models
 from council.cli.doctor.models import check_models
-from council.config.masking import mask_url
+from council.config.aliases import expand
 from council.config.rosters import Rosters
-from council.config.settings import Settings, load_settings
+from council.config.schema import Settings
+from council.config.settings import load_settings
 from council.embedded.worker import ensure_worker, log_of
 from council.errors import CouncilError
+from council.masking import mask_url
 from council.producer.producer import Producer
-from council.records.harness import split_harness
+from council.records.models import split_harness
 from council.records.roster import Member
 from council.repo.locate import find_root
-from council.routing.aliases import expand
 
 WORKER_START_SECONDS = 120
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from council.cli.doctor.finding import Finding
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.errors import CouncilError
 from council.producer.identity import new_job_id
 from council.producer.producer import Draft, Producer

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from council.cli.doctor.finding import Finding, Status
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.records.models import ModelName
 from council.records.roster import ModelFacts
 

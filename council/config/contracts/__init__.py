@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from council.config.contracts.fields import schema_of_fields
-from council.config.reading.files import Place, list_folder, read_text, unknown
+from council.config.reading.files import Place, list_folder, read_text
 from council.config.reading.nodes import Node, read_yaml
-from council.errors import CouncilError
+from council.errors import CouncilError, unknown
 
 BUILT_IN = Place(Path(__file__).parent)
 _SUFFIXES = (".json", ".yaml", ".yml")

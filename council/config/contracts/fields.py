@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from council.config.reading.files import unknown
 from council.config.reading.nodes import Node
+from council.errors import unknown
 
 # Each type's bounds, with their JSON Schema keywords, the lower first.
 _BOUNDS = {

@@ -1,9 +1,8 @@
 """Reading a configuration file that anyone may have written."""
 
-import difflib
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -94,25 +93,6 @@ def list_folder(folder: Path, root: Path | None) -> list[Path]:
         return []
     except OSError as error:
         raise CouncilError(f"{folder}: cannot be read: {error.strerror}.") from None
-
-
-def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
-    """Say that `name` is not one of `valid`, and which is nearest."""
-    names = sorted(set(valid))
-    message = f"unknown {kind} {name[:80]!r}."
-    if nearest := difflib.get_close_matches(name[:80].lower(), names, n=1):
-        return f"{message} Did you mean {nearest[0]!r}?"
-    if not names:
-        return f"{message} None is defined."
-    return f"{message} Choose from {', '.join(map(repr, names[:30]))}."
-
-
-def near_miss(name: str, valid: Iterable[str]) -> str | None:
-    """The one of `valid` that `name` is, but for case, dashes or a slip of the hand."""
-    plain = {re.sub("[-_]", "", each.lower()): each for each in valid}
-    typed = re.sub("[-_]", "", name[:80].lower())
-    swapped = [each for each in plain if sorted(each) == sorted(typed)]
-    return next(map(plain.get, [*difflib.get_close_matches(typed, plain, 1, 0.8), *swapped]), None)
 
 
 def split_commas(text: str) -> list[str]:

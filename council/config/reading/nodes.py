@@ -13,16 +13,9 @@ from ruamel import yaml
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
 
-from council.config.masking import KEY_SHAPE
-from council.config.reading.files import (
-    MAX_DEPTH,
-    Place,
-    read_text,
-    refuse_no_break_spaces,
-    split_commas,
-    unknown,
-)
-from council.errors import CouncilError
+from council.config.reading.files import MAX_DEPTH, Place, read_text, refuse_no_break_spaces, split_commas
+from council.errors import CouncilError, unknown
+from council.masking import KEY_SHAPE
 
 MAX_EXPANDED_CHARACTERS = 1_000_000
 MAX_EXPANDED_VALUES = 50_000

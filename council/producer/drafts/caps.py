@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.errors import CouncilError
 from council.records.job import JobSpec
 from council.records.models import ModelName

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from council.config.aliases import is_alias
 from council.config.rosters import Rosters
-from council.config.settings import Settings
-from council.config.tiers import model_for
+from council.config.schema import Settings
 from council.errors import CouncilError
 from council.producer.drafts.seating import (
     in_place_of,
@@ -16,10 +16,10 @@ from council.producer.drafts.seating import (
     with_chain,
     with_model,
 )
-from council.records.harness import split_harness
 from council.records.job import Plan
+from council.records.models import split_harness
 from council.records.roster import Member
-from council.routing.aliases import is_alias
+from council.routing.tiers import model_for
 from council.strategy.definition import Params, Seats, Strategy, snake_cased
 
 

@@ -6,26 +6,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from council.config.reading.files import unknown
 from council.config.rosters import Rosters
-from council.config.settings import Settings, load_settings
-from council.errors import CouncilError
+from council.config.schema import Settings
+from council.config.settings import load_settings
+from council.errors import CouncilError, unknown
 from council.producer.drafts.caps import check_bash_rules, priced
 from council.producer.drafts.casting import Cast
 from council.producer.drafts.choosing import choose
 from council.producer.drafts.follow_up import Earlier
 from council.producer.drafts.harnesses import check_harnesses
-from council.producer.drafts.seating import chain_of
 from council.producer.drafts.servers import check_servers
 from council.producer.drafts.tasks import find_list, for_a_list, foreseen_stops, read_list
 from council.producer.identity import new_job_id, origin_of
 from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
-from council.records.harness import split_harness
 from council.records.job import JobSpec, Limits
+from council.records.models import split_harness
 from council.records.project import Project
 from council.records.retention import strictest
 from council.repo.locate import find_root
+from council.routing.chains import chain_of
 from council.strategy.definition import Strategy
 
 MAX_TASK_BYTES = 512 * 1024

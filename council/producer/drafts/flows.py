@@ -7,10 +7,9 @@ from typing import Any
 
 from council.config.flows import PhaseEntry, read_flow
 from council.config.presets import locate, saved
-from council.config.reading.files import unknown
 from council.config.rosters import Rosters
-from council.config.settings import Settings
-from council.errors import CouncilError
+from council.config.schema import Settings
+from council.errors import CouncilError, unknown
 from council.producer.drafts.casting import Cast
 from council.producer.drafts.presets import cast_preset, strategy_of
 from council.producer.drafts.seating import in_place_of, without_stale_weights

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.errors import CouncilError
 from council.producer.candidates import chosen_patch, resolve_candidate
 from council.producer.options import JobOptions

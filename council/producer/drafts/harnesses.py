@@ -4,15 +4,15 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
-from council.config.harnesses.catalog import ARGUMENT_BYTES, check_pairing, find_harness, program_of
-from council.config.harnesses.schema import TASK
-from council.config.settings import Settings
+from council.config.harnesses import TASK
+from council.config.schema import Settings
 from council.errors import CouncilError
 from council.producer.producer import Producer
-from council.records.harness import UNMETERED
 from council.records.job import FLEET, JobSpec
+from council.records.models import UNMETERED
 from council.records.result import Worker
 from council.records.roster import Member
+from council.routing.harnesses import ARGUMENT_BYTES, check_pairing, find_harness, program_of
 
 
 def check_harnesses(producer: Producer, spec: JobSpec, settings: Settings, *, has_repository: bool) -> None:

@@ -7,15 +7,15 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
+from council.config.aliases import is_alias
 from council.config.presets import Preset, locate, read_preset, saved
-from council.config.reading.files import unknown
 from council.config.reading.nodes import Node
 from council.config.rosters import Rosters
-from council.config.settings import Settings, load_settings
-from council.errors import CouncilError
+from council.config.schema import Settings
+from council.config.settings import load_settings
+from council.errors import CouncilError, unknown
 from council.producer.drafts.casting import Cast, cast, contract_params
 from council.producer.options import JobOptions
-from council.routing.aliases import is_alias
 from council.strategy.definition import Strategy, find, installed
 
 

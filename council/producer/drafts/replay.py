@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
-from council.config.settings import Settings, load_settings
+from council.config.schema import Settings
+from council.config.settings import load_settings
 from council.errors import CouncilError, ExitCode
 from council.producer.drafts.caps import priced
 from council.producer.drafts.flows import rejudged
 from council.producer.drafts.harnesses import check_runnable
-from council.producer.drafts.seating import chain_of, in_place_of, seat_judges, without_stale_weights
+from council.producer.drafts.seating import in_place_of, seat_judges, without_stale_weights
 from council.producer.identity import new_job_id, origin_of
 from council.producer.producer import Draft, Producer
 from council.records.base import FORMAT
@@ -16,6 +17,7 @@ from council.records.job import JobSpec, Replay
 from council.records.result import Job, Leg
 from council.records.retention import strictest
 from council.repo.locate import find_root
+from council.routing.chains import chain_of
 from council.strategy.definition import Seats, find
 
 

@@ -1,20 +1,17 @@
 """Who sits on a job: its members and judges, each with a model."""
 
-import os
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 from council.config.rosters import Rosters
-from council.config.settings import Settings
-from council.config.tiers import tiered, unset_tier
+from council.config.schema import Settings
 from council.errors import CouncilError
-from council.records.harness import split_harness
-from council.records.models import ModelName
+from council.records.models import split_harness
 from council.records.roster import Member
-from council.routing.aliases import expand
+from council.routing.chains import chain_of
 from council.routing.policy import Policy
+from council.routing.tiers import tiered, unset_tier
 
 _ELSEWHERE = "in council.toml, which `council init` writes from the keys it finds"
 _ARBITER = "You are an impartial arbiter. You compare anonymous candidates on their merits alone."
@@ -86,15 +83,3 @@ def with_chain(member: Member, chain: tuple[str, ...], settings: Settings) -> Me
         )
     first, *_ = Policy(settings.max_retention, settings.models).require(chain)
     return member.model_copy(update={"model": first, "chain": chain if len(chain) > 1 else ()})
-
-
-def chain_of(name: str, settings: Settings) -> tuple[str, ...]:
-    return tuple(map(anchored, expand(name, settings.aliases)))
-
-
-def anchored(model: str) -> str:
-    """A local model's folder as a worker that starts elsewhere will find it."""
-    name = ModelName.parse(model)
-    if name.provider == "local" and os.path.exists(path := os.path.expanduser(name.name)):  # noqa: PTH110, PTH111
-        return str(ModelName("local", str(Path(path).resolve()), name.thinking))
-    return str(name)

@@ -1,18 +1,13 @@
 """Refusing a job whose members name an MCP server that their workers could not reach."""
 
 import os
-from collections.abc import Collection
 from importlib.util import find_spec
 
-from council.config.reading.files import unknown
-from council.config.settings import FILE_NAME, Settings
+from council.config.schema import NO_SDK, Settings, servers_of
 from council.errors import CouncilError
 from council.producer.producer import Producer
 from council.records.job import FLEET, JobSpec
 from council.records.models import ModelName
-from council.records.roster import Member
-
-NO_SDK = "MCP servers need an extra. Install council again, as council[mcp]."
 
 
 def check_servers(producer: Producer, spec: JobSpec, settings: Settings) -> None:
@@ -35,14 +30,3 @@ def check_servers(producer: Producer, spec: JobSpec, settings: Settings) -> None
         producer.notify(
             f"Members may call these MCP servers, outside the sandbox: {', '.join(sorted(used))}."
         )
-
-
-def servers_of(member: Member, configured: Collection[str], whose: str) -> list[str]:
-    names = list(member.mcp if isinstance(member.mcp, tuple) else configured)
-    for name in names:
-        if name not in configured:
-            raise CouncilError(
-                f"{member.name}: {unknown('MCP server', name, configured)} "
-                f"Servers go under [mcp.NAME] in {whose} {FILE_NAME}."
-            )
-    return names

@@ -10,8 +10,7 @@ from typing import get_args
 
 from council.config.reading.files import read_text
 from council.config.rosters import Rosters
-from council.config.settings import Settings
-from council.config.tiers import model_for, unset_tier
+from council.config.schema import Settings
 from council.errors import CouncilError, ExitCode
 from council.producer.drafts.casting import Cast, cast
 from council.producer.drafts.seating import seated
@@ -19,6 +18,7 @@ from council.producer.options import JobOptions
 from council.records.job import JobSpec
 from council.records.roster import Difficulty, Member
 from council.repo.locate import find_root
+from council.routing.tiers import model_for, unset_tier
 from council.strategy.definition import find, snake_cased
 from council.tasklist import problems
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from council.errors import CouncilError, ExitCode
 from council.records.project import Blobs, Patch, Snapshot
 from council.repo.checkout import some
-from council.repo.delivery.carrying import carry_from, tree_reached
 from council.repo.delivery.receipts import Receipt, new_receipt, receipts
-from council.repo.delivery.transaction import Change, Notify, paths_of, transact
+from council.repo.delivery.three_way import read_and_merge_into, tree_reached
+from council.repo.delivery.transaction import FolderChange, Notify, paths_of, transact
 from council.repo.edits import Files
 from council.repo.git import GitError
 from council.repo.packs import unpacked
@@ -20,7 +20,7 @@ from council.repo.private import PrivateRepo
 class Rewrite(NamedTuple):
     """One more file that changes together with a patch, wherever it lies."""
 
-    change: Change
+    change: FolderChange
     note: str
     """Kept in the receipt, for whoever takes it back."""
 
@@ -53,8 +53,8 @@ def apply_patch(
         with unpacked(snapshot, blobs) as repo:
             start = tree_reached(root, repo, snapshot.commit, builds_on, was_applied)
             end = repo.patched_tree(snapshot.commit, patch.text)
-            found, carried = carry_from(root, repo, start, end)
-        edits, conflicts = carried.sparing(spared)
+            found, merged = read_and_merge_into(root, repo, start, end)
+        edits, conflicts = merged.sparing(spared)
         if conflicts:
             raise CouncilError(
                 f"The patch conflicts with your checkout in {some(conflicts, limit=50)}. Nothing was "
@@ -84,7 +84,7 @@ def take_back(
             repo = PrivateRepo(Path(scratch))
             repo.create()
             after, before = (_tree_of(repo, receipt.folder / side) for side in ("after", "before"))
-            found, (edits, conflicts) = carry_from(root, repo, after, before)
+            found, (edits, conflicts) = read_and_merge_into(root, repo, after, before)
         if conflicts:
             raise CouncilError(
                 f"Taking the patch back conflicts with later changes in {some(conflicts, limit=50)}. "
@@ -98,8 +98,8 @@ def take_back(
     return paths_of(root, changes)
 
 
-def _changes(root: Path, found: Files, edits: Files, rewrite: Rewrite | None) -> list[Change]:
-    own = Change(root, {path: found[path] for path in edits}, edits)
+def _changes(root: Path, found: Files, edits: Files, rewrite: Rewrite | None) -> list[FolderChange]:
+    own = FolderChange(root, {path: found[path] for path in edits}, edits)
     return [own, rewrite.change] if rewrite else [own]
 
 

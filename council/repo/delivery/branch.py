@@ -9,7 +9,7 @@ from pathlib import Path
 from council.errors import CouncilError, ExitCode
 from council.records.project import Blobs, Patch, Snapshot
 from council.repo.checkout import Stored, list_commit, reading, some
-from council.repo.delivery.carrying import carry, tree_reached
+from council.repo.delivery.three_way import merge_into, tree_reached
 from council.repo.edits import Files, read_file, write_edits
 from council.repo.git import Git, GitError
 from council.repo.packs import unpacked
@@ -31,7 +31,7 @@ class Branch:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class TaskFileUpdate:
     """A file that the patches may not change, and that records each step if HEAD holds it."""
 
     path: str
@@ -47,7 +47,7 @@ def commit_to_branch(
     blobs: Blobs,
     *,
     builds_on: Sequence[Patch] = (),
-    ledger: Ledger | None = None,
+    task_update: TaskFileUpdate | None = None,
 ) -> Branch:
     """Make a branch from HEAD with one commit for each (message, patch). Each patch includes those before.
 
@@ -62,7 +62,7 @@ def commit_to_branch(
             stage.export({path for tree in trees for path in repo.changed_entries(snapshot.commit, tree)})
             differing = stage.differences_from(repo, snapshot.commit)
             start = tree_reached(stage.files, repo, snapshot.commit, builds_on)
-            staged = _stage_each(stage, repo, start, trees[len(builds_on) :], ledger)
+            staged = _stage_each(stage, repo, start, trees[len(builds_on) :], task_update)
         identity, notices = _identity(root)
         git = Git(root, identity, user_config=True)
         commits: list[str] = []
@@ -112,12 +112,14 @@ class _Stage:
         held = (path for path in paths if path in self._stored)
         self._git.feed(*self._plain, "checkout-index", "--force", "-z", "--stdin", records=held)
 
-    def recording(self, ledger: Ledger, step: int) -> Files:
-        if ledger.path not in self._stored:
+    def recording(self, task_update: TaskFileUpdate, step: int) -> Files:
+        if task_update.path not in self._stored:
             return {}
-        self.export([ledger.path])
-        file = read_file(self.files, ledger.path)
-        return {ledger.path: file._replace(content=ledger.after(step, file.content))} if file else {}
+        self.export([task_update.path])
+        file = read_file(self.files, task_update.path)
+        return (
+            {task_update.path: file._replace(content=task_update.after(step, file.content))} if file else {}
+        )
 
     def differences_from(self, repo: PrivateRepo, commit: str) -> set[str]:
         listed = (record.split("\t", 1) for record in repo.git.records("ls-tree", "-r", "-z", commit))
@@ -140,12 +142,14 @@ class _Stage:
 
 
 def _stage_each(
-    stage: _Stage, repo: PrivateRepo, start: str, ends: Sequence[str], ledger: Ledger | None
+    stage: _Stage, repo: PrivateRepo, start: str, ends: Sequence[str], task_update: TaskFileUpdate | None
 ) -> list[str]:
     """The trees to commit, in the user's repository."""
     staged, changed = [], False
     for step, (before, after) in enumerate(zip([start, *ends], ends, strict=False)):
-        edits, conflicts = carry(stage.files, repo, before, after).sparing(ledger.path if ledger else None)
+        edits, conflicts = merge_into(stage.files, repo, before, after).sparing(
+            task_update.path if task_update else None
+        )
         if conflicts:
             raise CouncilError(
                 f"The patch conflicts with HEAD in {some(conflicts, limit=50)}: it builds on uncommitted "
@@ -153,7 +157,9 @@ def _stage_each(
                 "first, or use `council apply` without --branch.",
                 ExitCode.NEEDS_PERSON,
             )
-        staged.append(stage.tree_with({**edits, **(stage.recording(ledger, step) if ledger else {})}))
+        staged.append(
+            stage.tree_with({**edits, **(stage.recording(task_update, step) if task_update else {})})
+        )
         changed |= bool(edits)
     if not changed:
         raise CouncilError("The patch changes nothing in HEAD, so no branch was made.")

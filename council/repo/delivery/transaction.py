@@ -44,7 +44,7 @@ Notify = Callable[[str], None]
 _PENDING, _INTENT = "pending", "intent.json"
 
 
-class Change(NamedTuple):
+class FolderChange(NamedTuple):
     """Files in one folder, as they are and as they are to be."""
 
     folder: Path
@@ -90,7 +90,13 @@ def settle_all(notify: Notify) -> None:
 
 
 def transact(
-    root: Path, changes: Sequence[Change], receipt: Receipt, notify: Notify, *, undo: bool, note: str = ""
+    root: Path,
+    changes: Sequence[FolderChange],
+    receipt: Receipt,
+    notify: Notify,
+    *,
+    undo: bool,
+    note: str = "",
 ) -> None:
     """Make the changes, and keep `receipt` with its `note`, or for an undo discard it. Hold `locked`.
 
@@ -111,7 +117,7 @@ def transact(
 @dataclass(frozen=True)
 class _Transaction:
     root: Path
-    changes: Sequence[Change]
+    changes: Sequence[FolderChange]
     receipt: Receipt
     undo: bool
 
@@ -123,7 +129,7 @@ class _Transaction:
         intent, changes = json.loads((pending / _INTENT).read_bytes()), []
         for number, (folder, paths) in enumerate(intent["changes"]):
             sides = (read_files(side, paths) for side in _copies(pending, number))
-            changes.append(Change(Path(folder), *sides))
+            changes.append(FolderChange(Path(folder), *sides))
         return cls(root, changes, Receipt(shelf(root) / intent["receipt"]), intent["undo"])
 
     @property
@@ -161,7 +167,7 @@ class _Transaction:
     def write_files(self) -> None:
         for change in self.changes:
 
-            def check(path: str, change: Change = change) -> None:
+            def check(path: str, change: FolderChange = change) -> None:
                 if read_file(change.folder, path) != change.before[path]:
                     raise CouncilError(
                         f"{path!r} was edited during the {self.name}, so nothing was changed. Try again.",
@@ -226,7 +232,7 @@ def _copies(pending: Path, number: int) -> tuple[Path, Path]:
     return pending / f"before{number or ''}", pending / f"after{number or ''}"
 
 
-def _reversal(change: Change) -> tuple[Files, list[str]]:
+def _reversal(change: FolderChange) -> tuple[Files, list[str]]:
     """The edits that take out whatever has been made of a change, and the paths where none can."""
     edits, conflicts = {}, []
     with tempfile.TemporaryDirectory(prefix="council-") as scratch:
@@ -254,7 +260,7 @@ def _settle(root: Path, notify: Notify) -> Settled | None:
     return Settled(transaction.receipt.job, paths_of(root, transaction.changes), complete != transaction.undo)
 
 
-def paths_of(root: Path, changes: Sequence[Change]) -> list[str]:
+def paths_of(root: Path, changes: Sequence[FolderChange]) -> list[str]:
     """From the top of the checkout, for those that lie in it."""
     files = (change.folder / path for change in changes for path in change.after)
     return sorted(str(file.relative_to(root) if file.is_relative_to(root) else file) for file in files)

@@ -9,8 +9,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from council.config.reading.files import unknown
-from council.errors import CouncilError
+from council.errors import CouncilError, unknown
 from council.service.mcp.tools import Tools
 from council.service.roots import Roots
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from council.records.ballot import CrossTest, Evidence
-from council.records.harness import join_harness
+from council.records.models import join_harness
 from council.records.result import Job, Leg
 from council.records.usage import Usage
 from council.service.report.blocks import Block, Line, Section, Table, Tone, Verbatim

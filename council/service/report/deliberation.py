@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from council.records.result import Job
-from council.records.task_results import Review
+from council.records.tasks import Review
 from council.records.vote import Vote
 from council.service.report.blocks import Block, Line, Table, Verbatim
 

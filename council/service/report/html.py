@@ -8,8 +8,8 @@ from importlib.resources import files
 
 import jinja2
 
-from council.printable import printable
 from council.service.report.blocks import Line, Section, Table
+from council.text import printable
 
 
 def write_html(title: str, sections: Sequence[Section]) -> str:

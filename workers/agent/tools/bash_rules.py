@@ -10,7 +10,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from council.records.roster import BashRules
-from workers.agent.tools.tool import ToolError
+from workers.agent.tool import ToolError
 
 Words = Sequence[str | None]
 """None for a word that is known only once the shell has expanded it."""

@@ -9,9 +9,8 @@ from pathlib import Path
 from pydantic import Field
 
 from workers.agent.text import split_lines
-from workers.agent.tools.output import page
-from workers.agent.tools.tool import A, Arguments, Tool, ToolError, declare
-from workers.agent.worktree import UNDECODABLE, Worktree, displayed, line_ending
+from workers.agent.tool import A, Arguments, Tool, ToolError, declare, page
+from workers.agent.workspace_files import UNDECODABLE, WorkspaceFiles, displayed, line_ending
 
 
 class Read(Arguments):
@@ -45,7 +44,7 @@ class Write(Arguments):
     content: str
 
 
-def file_tools(worktree: Worktree, limit: int) -> list[Tool]:
+def file_tools(worktree: WorkspaceFiles, limit: int) -> list[Tool]:
     files = _Files(worktree, limit)
     return [
         declare(Read, off_loop(files.read)),
@@ -67,7 +66,7 @@ def off_loop(work: Callable[[A], str]) -> Callable[[A], Awaitable[str]]:
 
 @dataclass(frozen=True)
 class _Files:
-    worktree: Worktree
+    worktree: WorkspaceFiles
     limit: int
 
     def read(self, call: Read) -> str:

@@ -10,11 +10,10 @@ from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any, TextIO
 
-from council.config.schema import McpServer
+from council.config.schema import NO_SDK, McpServer
 from council.errors import CouncilError
 from council.paths import config_dir
-from council.producer.drafts.servers import NO_SDK
-from workers.agent.tools.tool import Tool, ToolError
+from workers.agent.tool import Tool, ToolError
 from workers.models.interface import ToolSpec
 
 if TYPE_CHECKING:

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from pydantic import Field
 
+from workers.agent.tool import Arguments, Tool, ToolError, declare, page
 from workers.agent.tools import grep_process
 from workers.agent.tools.files import off_loop
-from workers.agent.tools.output import page
-from workers.agent.tools.tool import Arguments, Tool, ToolError, declare
-from workers.agent.worktree import MAX_FILE_BYTES, Worktree
+from workers.agent.workspace_files import MAX_FILE_BYTES, WorkspaceFiles
 from workers.standalone import Standalone
 
 _SEARCHER = Standalone(grep_process)
@@ -39,14 +38,14 @@ class Grep(Arguments):
     offset: int = 1
 
 
-def search_tools(worktree: Worktree, limit: int) -> list[Tool]:
+def search_tools(worktree: WorkspaceFiles, limit: int) -> list[Tool]:
     search = _Search(worktree, limit)
     return [declare(Find, off_loop(search.find)), declare(Grep, search.grep)]
 
 
 @dataclass(frozen=True)
 class _Search:
-    worktree: Worktree
+    worktree: WorkspaceFiles
     limit: int
 
     def find(self, call: Find) -> str:

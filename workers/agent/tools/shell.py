@@ -5,10 +5,10 @@ import asyncio
 from pydantic import Field
 
 from council.records.roster import BashRules
+from council.text import clip_middle
 from workers import clock
-from workers.agent.text import clip_middle
-from workers.agent.tools.tool import Arguments, Tool, ToolError, declare
-from workers.agent.worktree import Worktree
+from workers.agent.tool import Arguments, Tool, ToolError, declare
+from workers.agent.workspace_files import WorkspaceFiles
 from workers.workspace.interface import Workspace
 
 # Linux refuses a single argument of 128 KiB.
@@ -24,7 +24,7 @@ class Bash(Arguments):
 
 
 def bash_tool(
-    workspace: Workspace, worktree: Worktree, deadline: float, limit: int, rules: BashRules | None
+    workspace: Workspace, worktree: WorkspaceFiles, deadline: float, limit: int, rules: BashRules | None
 ) -> Tool:
     async def bash(call: Bash) -> str:
         if "\0" in call.command:

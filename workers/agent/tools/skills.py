@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from council.records import roster
 from workers.agent.text import split_lines
-from workers.agent.tools.output import page
-from workers.agent.tools.tool import Arguments, Tool, ToolError, declare
+from workers.agent.tool import Arguments, Tool, ToolError, declare, page
 
 
 class Skill(Arguments):

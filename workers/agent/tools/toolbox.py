@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from council.records.transcript import ToolCall
+from council.text import clip_middle
 from workers.agent.assignment import Assignment
-from workers.agent.text import clip_middle
+from workers.agent.tool import Tool, ToolError
 from workers.agent.tools.files import file_tools
 from workers.agent.tools.search import search_tools
 from workers.agent.tools.shell import bash_tool
 from workers.agent.tools.skills import skill_tool
-from workers.agent.tools.tool import Tool, ToolError
-from workers.agent.worktree import Worktree
+from workers.agent.workspace_files import WorkspaceFiles
 from workers.workspace.interface import Workspace
 
 MAX_OUTPUT_CHARACTERS = 16_000
@@ -25,7 +25,7 @@ def tools_for(assignment: Assignment, workspace: Workspace | None, context: int)
     limit = min(MAX_OUTPUT_CHARACTERS, context // 2)  # about a sixth of a small context
     tools = []
     if workspace is not None:
-        worktree = Worktree(workspace)
+        worktree = WorkspaceFiles(workspace)
         bash = bash_tool(workspace, worktree, assignment.deadline, limit, member.bash)
         built_in = [*file_tools(worktree, limit), *search_tools(worktree, limit), bash]
         tools += [tool for tool in built_in if tool.spec.name in member.tools]

@@ -7,11 +7,11 @@ from council.records.transcript import Step
 from workers.agent.assignment import Assignment
 from workers.agent.conversation import Conversation
 from workers.agent.text import split_lines, storable
-from workers.agent.tools.tool import ToolError
+from workers.agent.tool import ToolError
 from workers.agent.whole_file import blocks
 from workers.agent.whole_file.excerpts import excerpt_problem
 from workers.agent.whole_file.relevance import is_test, named_files, relevant_files
-from workers.agent.worktree import Worktree, displayed
+from workers.agent.workspace_files import WorkspaceFiles, displayed
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
 
@@ -39,7 +39,7 @@ class WholeFile:
         used = sum(len(step.text.encode()) for step in conversation.steps) + len(task.encode())
         # A third each for the files, a reply that repeats them, and the reply to a corrective turn.
         room = min(_MAX_SHOWN_BYTES, (self.context * _BYTES_A_TOKEN - used) // 3)
-        worktree = Worktree(self.workspace)
+        worktree = WorkspaceFiles(self.workspace)
         files = await asyncio.to_thread(relevant_files, worktree, self.subject, room)
         if self.small and self.may_write:
             # It tends to copy out the first file it sees, whichever it was asked to change.
@@ -56,7 +56,7 @@ class WholeFile:
         if self.workspace is None or prompt is None or not self.may_write or already_written:
             return None
         earlier = [name for step in conversation.own if step.role == "tool" for name in step.shown_files]
-        worktree = Worktree(self.workspace)
+        worktree = WorkspaceFiles(self.workspace)
         written, problems = await asyncio.to_thread(_write, worktree, prompt, reply.text, earlier)
         if written:
             text = storable("\n".join([f"Wrote {', '.join(written)}.", *problems]))
@@ -73,7 +73,9 @@ class WholeFile:
         return FORMAT
 
 
-def _write(worktree: Worktree, prompt: Step, reply: str, earlier: list[str]) -> tuple[list[str], list[str]]:
+def _write(
+    worktree: WorkspaceFiles, prompt: Step, reply: str, earlier: list[str]
+) -> tuple[list[str], list[str]]:
     """The files written, and why the other blocks were not. An `earlier` reply's may be replaced."""
     found = blocks.parse(reply, prompt.shown_files)
     # A file quoted as it was shown is no change, whatever the reply calls it.
@@ -121,7 +123,7 @@ def _quotes_a_test(block: blocks.Block, prompt: Step) -> bool:
     return 2 * shared[nearest] > len(lines)
 
 
-def _excerpt(worktree: Worktree, block: blocks.Block, seen: tuple[str, ...], reply: str) -> str | None:
+def _excerpt(worktree: WorkspaceFiles, block: blocks.Block, seen: tuple[str, ...], reply: str) -> str | None:
     # A block that has no file to replace, or may not replace it, is left to `_write_block`.
     with suppress(ToolError, OSError):
         path = worktree.locate(block.name or "")
@@ -130,7 +132,7 @@ def _excerpt(worktree: Worktree, block: blocks.Block, seen: tuple[str, ...], rep
     return None
 
 
-def _write_block(worktree: Worktree, block: blocks.Block, shown: tuple[str, ...]) -> str:
+def _write_block(worktree: WorkspaceFiles, block: blocks.Block, shown: tuple[str, ...]) -> str:
     if block.name is None:
         raise ToolError("A code block has no path before it.")
     path = worktree.locate(block.name)

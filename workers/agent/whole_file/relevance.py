@@ -5,15 +5,15 @@ import re
 from collections import Counter
 from pathlib import PurePosixPath
 
-from workers.agent.tools.tool import ToolError
-from workers.agent.worktree import UNDECODABLE, Worktree, displayed
+from workers.agent.tool import ToolError
+from workers.agent.workspace_files import UNDECODABLE, WorkspaceFiles, displayed
 
 _MAX_FILES_READ = 2_000
 _MAX_FILES_SHOWN = 12
 _NAMED = 1_000.0
 
 
-def relevant_files(worktree: Worktree, task: str, room: int) -> dict[str, str]:
+def relevant_files(worktree: WorkspaceFiles, task: str, room: int) -> dict[str, str]:
     """Whole files by name, the most relevant first, in at most `room` bytes."""
     words, paths = _words(task), _paths(task, worktree)
     names = [worktree.name_of(path) for path in worktree.files(worktree.root)]
@@ -46,7 +46,7 @@ def relevant_files(worktree: Worktree, task: str, room: int) -> dict[str, str]:
     return chosen
 
 
-def named_files(worktree: Worktree, task: str, files: dict[str, str]) -> dict[str, str]:
+def named_files(worktree: WorkspaceFiles, task: str, files: dict[str, str]) -> dict[str, str]:
     """Those of `files` that the task names, other than tests."""
     paths = _paths(task, worktree)
     return {name: text for name, text in files.items() if _is_named(name, paths) and not is_test(name)}
@@ -56,7 +56,7 @@ def is_test(name: str) -> bool:
     return bool({"test", "tests", "spec", "conftest"} & _words(name))
 
 
-def _text(worktree: Worktree, name: str, room: int) -> str | None:
+def _text(worktree: WorkspaceFiles, name: str, room: int) -> str | None:
     """None for a file that could not be shown and written back exactly."""
     path = worktree.root / name
     try:
@@ -72,7 +72,7 @@ def _words(text: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]{3,}(?![a-z])|[^\W\d_][^\W\d_A-Z]{2,}", text)}
 
 
-def _paths(task: str, worktree: Worktree) -> set[str]:
+def _paths(task: str, worktree: WorkspaceFiles) -> set[str]:
     tokens = re.findall(r"[\w./-]+", worktree.with_relative_paths(task))
     return {token.removeprefix("./").rstrip(".") for token in tokens}
 

@@ -8,16 +8,16 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from council.config.harnesses.catalog import API_NAMES, SPOKEN
-from council.config.harnesses.schema import Api
-from council.config.providers import Connection
+from council.config.harnesses import Api
+from council.config.providers import ProviderAccess
 from council.records.failure import Failure
 from council.records.models import ModelName
+from council.routing.harnesses import API_NAMES, SPOKEN
 from workers.errors import AttemptFailed
 from workers.harnesses.proxy import requests
-from workers.harnesses.proxy.replies import Reading
+from workers.harnesses.proxy.replies import ReplyReader
 from workers.harnesses.proxy.requests import Body, InputBounds, Refused
-from workers.harnesses.proxy.server import Call
+from workers.harnesses.proxy.server import HttpCall
 from workers.harnesses.proxy.upstream import ROUTES, Rejected, Upstream
 from workers.models.exchange import RequestFailed, presentable
 from workers.models.interface import Input
@@ -35,7 +35,7 @@ class Proxy:
         self,
         name: ModelName,
         model: MeteredModel,
-        reach: Connection,
+        reach: ProviderAccess,
         *,
         steps_taken: int,
         max_steps: int,
@@ -45,7 +45,7 @@ class Proxy:
         self.token = f"leg-{secrets.token_hex(16)}"
         self.replies: list[str] = []
         """The text of each, in order."""
-        self.verdict: Exception | None = None
+        self.fatal_error: Exception | None = None
         """Why the agent must be ended."""
         self.setback: AttemptFailed | None = None
         """What went wrong with its latest request, if it was left to try again."""
@@ -63,7 +63,7 @@ class Proxy:
         return bool(self._in_flight)
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        task = asyncio.create_task(self._serve(Call(reader, writer)))
+        task = asyncio.create_task(self._serve(HttpCall(reader, writer)))
         self._connections.add(task)
         task.add_done_callback(self._connections.discard)
         task.add_done_callback(lambda _: writer.close())
@@ -74,13 +74,13 @@ class Proxy:
             await asyncio.wait(self._in_flight, timeout=seconds)
 
     async def close(self) -> None:
-        self.verdict = self.verdict or AttemptFailed(Failure.ABORT, "The leg is over.")
+        self.fatal_error = self.fatal_error or AttemptFailed(Failure.ABORT, "The leg is over.")
         for task in self._connections:
             task.cancel()
         await asyncio.gather(*self._connections, return_exceptions=True)
         await self._upstream.close()
 
-    async def _serve(self, call: Call) -> None:
+    async def _serve(self, call: HttpCall) -> None:
         if not await call.read_head():
             return None
         shown = call.headers.get("x-api-key") or call.headers.get("authorization", "").rpartition(" ")[2]
@@ -96,16 +96,16 @@ class Proxy:
         try:
             await self._answer(api, content, call)
         except Exception as error:  # The leg's own task raises it, whether it is a cap or a lost lease.
-            self.verdict = self.verdict or error
+            self.fatal_error = self.fatal_error or error
             call.refuse(402, "This leg may make no more requests.")
         finally:
             self._in_flight.remove(task)
             self._on_change()
         return None
 
-    async def _answer(self, api: Api, content: bytes | None, call: Call) -> None:
-        if self.verdict:
-            raise self.verdict
+    async def _answer(self, api: Api, content: bytes | None, call: HttpCall) -> None:
+        if self.fatal_error:
+            raise self.fatal_error
         if self._steps >= self._max_steps:
             raise AttemptFailed(Failure.BUDGET, f"reached its cap of {self._max_steps} steps (--max-steps)")
         self._steps += 1
@@ -143,8 +143,8 @@ class Proxy:
             raise AttemptFailed(Failure.AGENT, too_long(self._name.name, context, by_harness=True))
         return body
 
-    async def _metered(self, api: Api, call: Call, body: Body, cap: int) -> None:
-        model, name, reading = self._model, self._name, Reading(api)
+    async def _metered(self, api: Api, call: HttpCall, body: Body, cap: int) -> None:
+        model, name, reading = self._model, self._name, ReplyReader(api)
         bound, digest = await asyncio.to_thread(self._bounds.measure, body)
         newer_cap = self._kind == "openai" or bool(re.match(r"o\d|gpt-[5-9]", name.name))
         async with model.reserved(
@@ -172,4 +172,4 @@ class Proxy:
         self.setback = failed
         self._setbacks += 1
         if self._setbacks >= MOST_SETBACKS:
-            self.verdict = self.verdict or failed
+            self.fatal_error = self.fatal_error or failed

@@ -4,21 +4,21 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from council.config.harnesses.schema import Api
+from council.config.harnesses import Api
 from council.records.usage import Usage
-from workers.models.exchange import Receipt
+from workers.models.exchange import RequestProgress
 from workers.models.replies.counts import Counts
-from workers.models.replies.endings import Ending, ending_of, latest_reason
+from workers.models.replies.endings import ReplyEnding, ending_of, latest_reason
 
 _Json = dict[str, Any]
 
 
-class Reading:
+class ReplyReader:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._counts = Counts(input_includes_cache=api != "messages")
         self._pieces: list[str] = []
-        self.receipt = Receipt()
+        self.receipt = RequestProgress()
         self.began = False
         """Some event other than an error or a ping has come."""
         self.finish_reason: str | None = None
@@ -49,7 +49,7 @@ class Reading:
     @property
     def is_broken_off(self) -> bool:
         """Its finish reason says that the server gave up."""
-        return self.finish_reason is not None and ending_of(self.finish_reason) is Ending.BROKEN
+        return self.finish_reason is not None and ending_of(self.finish_reason) is ReplyEnding.BROKEN
 
     def _chat(self, event: _Json) -> None:
         self._counts.take(event.get("usage"))

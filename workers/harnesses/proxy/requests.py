@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_ai.profiles.anthropic import anthropic_model_profile
 
-from council.config.harnesses.schema import Api
+from council.config.harnesses import Api
 from workers.models import tokens
 
 Body = dict[str, Any]

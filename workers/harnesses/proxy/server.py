@@ -10,7 +10,7 @@ MAX_BODY = 32 * 1024 * 1024
 """The most that Anthropic takes."""
 
 
-class Call:
+class HttpCall:
     """An agent that hangs up is not an error: the reply is paid for, and still has to be counted."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -10,14 +10,15 @@ from functools import cache
 import httpx2
 from pydantic_ai import exceptions as ai
 
-from council.config.harnesses.schema import Api
-from council.config.providers import Connection
+from council.config.harnesses import Api
+from council.config.providers import ProviderAccess
+from council.masking import mask_values
 from council.records.failure import Failure
-from workers.harnesses.proxy.replies import Reading
+from workers.harnesses.proxy.replies import ReplyReader
 from workers.harnesses.proxy.requests import Body
-from workers.harnesses.proxy.server import Call
+from workers.harnesses.proxy.server import HttpCall
 from workers.models.endpoint import CONNECT_SECONDS
-from workers.models.exchange import SHORTEST_KEY, RequestFailed
+from workers.models.exchange import RequestFailed
 from workers.models.failures.classification import broken_off, classify
 from workers.models.protocols import ADDRESSES
 from workers.models.watching import watching
@@ -46,11 +47,11 @@ def certificates() -> ssl.SSLContext:
 
 
 class Upstream:
-    def __init__(self, reach: Connection, keys: frozenset[str], silence_seconds: float) -> None:
+    def __init__(self, reach: ProviderAccess, keys: frozenset[str], silence_seconds: float) -> None:
         base = (reach.base_url or ADDRESSES[reach.kind]).rstrip("/")
         self._base = f"{base}/v1" if reach.kind == "anthropic" else base
         self._login = reach.login_header
-        self._keys = [each.encode() for each in keys if len(each) >= SHORTEST_KEY]
+        self._keys = keys
         self._silence_seconds = silence_seconds
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
         self._http = httpx2.AsyncClient(timeout=timeout, verify=certificates())
@@ -58,7 +59,7 @@ class Upstream:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def relay(self, api: Api, body: Body, call: Call, reading: Reading) -> None:
+    async def relay(self, api: Api, body: Body, call: HttpCall, reading: ReplyReader) -> None:
         """Raises `RequestFailed`. The caller ends the reply, once it has been charged."""
         headers = {"anthropic-version": "2023-06-01"} if api == "messages" else {}
         headers |= {
@@ -80,7 +81,9 @@ class Upstream:
         if not reading.finish_reason:
             raise broken_off("the stream ended early")
 
-    async def _pass_on(self, api: Api, response: httpx2.Response, call: Call, reading: Reading) -> None:
+    async def _pass_on(
+        self, api: Api, response: httpx2.Response, call: HttpCall, reading: ReplyReader
+    ) -> None:
         if not response.is_success:
             raise self._refusal(response, self._masked(await response.aread()), reading)
         if "text/event-stream" in response.headers.get("content-type", ""):
@@ -92,7 +95,7 @@ class Upstream:
         return None
 
     async def _pass_on_stream(
-        self, api: Api, response: httpx2.Response, call: Call, reading: Reading
+        self, api: Api, response: httpx2.Response, call: HttpCall, reading: ReplyReader
     ) -> None:
         call.start(200, "text/event-stream")
         missing = _LAST_EVENTS.get(api, b"")
@@ -111,7 +114,7 @@ class Upstream:
             if not (reading.error or reading.is_broken_off):
                 call.write(b"\n" + missing)
 
-    def _refusal(self, response: httpx2.Response, body: bytes, reading: Reading) -> RequestFailed:
+    def _refusal(self, response: httpx2.Response, body: bytes, reading: ReplyReader) -> RequestFailed:
         failed = self._classify(_error_of_status(response, body), reading)
         if response.status_code not in _AGENTS_OWN_FAULT or failed.failure is Failure.UNKNOWN_MODEL:
             return failed
@@ -119,13 +122,11 @@ class Upstream:
         rejected.status, rejected.body = response.status_code, body
         return rejected
 
-    def _classify(self, error: Exception, reading: Reading) -> RequestFailed:
+    def _classify(self, error: Exception, reading: ReplyReader) -> RequestFailed:
         return classify(error, reading.receipt, self._silence_seconds, began=reading.began)
 
     def _masked(self, data: bytes) -> bytes:
-        for key in self._keys:
-            data = data.replace(key, b"***")
-        return data
+        return mask_values(data.decode("latin-1"), self._keys).encode("latin-1")  # Keys are ASCII.
 
 
 async def _lines(response: httpx2.Response) -> AsyncIterator[bytes]:

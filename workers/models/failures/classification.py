@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import httpx2
 from pydantic_ai import exceptions as ai
+from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
 
 from council.records.failure import Failure
 from council.records.usage import Usage
-from workers.models.exchange import Receipt, RequestFailed
-from workers.models.failures.retry_after import retry_after
+from workers.models.exchange import RequestFailed, RequestProgress
 from workers.models.interface import OVERFLOWED
 
 # pydantic-ai knows the hosted providers' wording, but not that of local servers, nor in the proxy's requests.
@@ -32,12 +32,31 @@ _MEANINGS = {
     529: "the provider is overloaded",
 }
 
+_UNITS = {"ms": 0.001, "millisecond": 0.001, "s": 1, "sec": 1, "second": 1}
+_UNITS |= {"m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
+_AMOUNT = rf"(\d+(?:\.\d+)?) ?({'|'.join(_UNITS)})s?(?![a-z])"
+# A sentence, or Gemini's RetryInfo where it comes through a gateway or its Chat Completions address.
+_IN_WORDS = re.compile(rf"(?:(?:try again|retry) (?:in|after) |retrydelay\W+)((?:{_AMOUNT} ?)+)")
+
+# The first that matches. A server that wants Responses also says that it does not support tools.
+_CURES = {
+    re.escape(OVERFLOWED): "`context` to what the model takes",
+    r"v1/responses|responses (api|endpoint)|OpenAIResponsesModel|tools with reasoning": '`api = "responses"`',
+    (
+        r"not support (tool|function)|(tools?|(tool|function)[ _](use|call\w*)) (is |are )?(not |un)supported"
+        r"|no endpoints found that support tool|enable-auto-tool-choice|tools param requires"
+    ): "`tools = false`",
+    r"max_(completion_|output_|new_)?tokens.*\d{4}": "a lower `max_output`",
+}
+
 
 def meaning(status: int) -> str:
     return _MEANINGS.get(status, "the provider failed" if status >= 500 else "the request was refused")
 
 
-def classify(error: Exception, receipt: Receipt, silence_seconds: float, *, began: bool) -> RequestFailed:
+def classify(
+    error: Exception, receipt: RequestProgress, silence_seconds: float, *, began: bool
+) -> RequestFailed:
     """`began` says that some event of the reply came before the error."""
     if is_lost_connection(error):
         return _lost_connection(error, receipt, silence_seconds)
@@ -76,7 +95,27 @@ def provider_words(body: object) -> str:
     return words
 
 
-def _lost_connection(error: Exception, receipt: Receipt, silence_seconds: float) -> RequestFailed:
+def retry_after(error: ModelAPIError) -> float | None:
+    if error.retry_after is not None:  # The library reads the standard forms.
+        return error.retry_after
+    headers = error.headers if isinstance(error, ModelHTTPError) else None
+    if re.fullmatch(r"\d+\.\d+", seconds := (headers or {}).get("retry-after", "")):
+        return float(seconds)
+    if said := _IN_WORDS.search(f"{error.body} {error.message}".lower()):
+        return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, said[1]))
+    return None
+
+
+def with_cure(failed: RequestFailed) -> RequestFailed:
+    """The cure goes before the provider's own words, which may be long enough to be clipped."""
+    cure = next((cure for words, cure in _CURES.items() if re.search(words, failed.message, re.I)), None)
+    if cure is None or failed.transient or "`[models." in failed.message:  # It may name its own.
+        return failed
+    ours, colon, theirs = failed.message.partition(": ")
+    return replace(failed, message=f'{ours}; set {cure} under `[models."NAME"]`{colon}{theirs}')
+
+
+def _lost_connection(error: Exception, receipt: RequestProgress, silence_seconds: float) -> RequestFailed:
     causes = list(_causes(error))
     how = _say(next((each for each in causes if isinstance(each, httpx2.TransportError)), causes[-1]))
     if not receipt.sent or (
@@ -91,7 +130,7 @@ def _lost_connection(error: Exception, receipt: Receipt, silence_seconds: float)
     return broken_off(how)
 
 
-def _cost(error: ai.ModelAPIError, receipt: Receipt, began: bool) -> Usage | None:
+def _cost(error: ai.ModelAPIError, receipt: RequestProgress, began: bool) -> Usage | None:
     if not receipt.sent:
         return Usage()
     if isinstance(error, ai.ModelHTTPError):

@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workers.models.local.errors import UnusableModel
+from workers.errors import UnusableModel
 from workers.models.local.vocabulary import add_vocabulary, split_rule
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from council.errors import CouncilError
+from workers.errors import UnusableModel
 from workers.models.local.convert import check_convertible
-from workers.models.local.errors import UnusableModel
 from workers.models.local.gguf_files import choose_gguf
 
 DESCRIPTIONS = {"config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from workers.models.local.errors import UnusableModel
+from workers.errors import UnusableModel
 
 PREFERRED = ("q4_k_m", "q8_0")
 _PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")

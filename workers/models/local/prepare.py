@@ -12,9 +12,9 @@ from filelock import FileLock
 from council.embedded.programs import find_program
 from council.errors import CouncilError
 from council.paths import cache_dir
+from workers.errors import UnusableModel
 from workers.models.local.convert import check_convertible, convert
 from workers.models.local.download import download
-from workers.models.local.errors import UnusableModel
 from workers.models.local.gguf_files import choose_gguf
 
 Progress = Callable[[str], None]

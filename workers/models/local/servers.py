@@ -17,8 +17,7 @@ from council.embedded.processes import Tethered, log_tail
 from council.errors import CouncilError
 from council.paths import cache_dir
 from council.records.failure import Failure
-from workers.errors import AttemptFailed
-from workers.models.local.errors import UnusableModel
+from workers.errors import AttemptFailed, UnusableModel
 from workers.models.local.prepare import llama_server, prepare
 
 SLOTS = 4

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import httpx2
 
-from council.config.connections import Connection
+from council.config.connections import ProviderAccess
 from workers.models.failures.classification import meaning
 from workers.models.protocols import address_of
 
@@ -16,7 +16,7 @@ _CONTEXT_FIELDS = ("max_input_tokens", "inputTokenLimit", "max_model_len", "cont
 _OUTPUT_FIELDS = ("outputTokenLimit", "max_completion_tokens", "max_output_tokens")
 
 
-class Limits(NamedTuple):
+class ListedLimits(NamedTuple):
     """A model's, in tokens. None where its provider does not say."""
 
     context: int | None = None
@@ -26,13 +26,13 @@ class Limits(NamedTuple):
 class Listings:
     """Asks one provider about its models."""
 
-    def __init__(self, reach: Connection, http: httpx2.AsyncClient) -> None:
+    def __init__(self, reach: ProviderAccess, http: httpx2.AsyncClient) -> None:
         self.url, self.http = address_of(reach) or "", http
         self.headers = reach.login_header
         if reach.kind == "anthropic":
             self.headers["anthropic-version"] = "2023-06-01"
         self._reach = reach
-        self._limits: dict[str, Limits] = {}
+        self._limits: dict[str, ListedLimits] = {}
         self._asking = asyncio.Lock()
 
     async def check(self, name: str) -> str | None:
@@ -60,19 +60,19 @@ class Listings:
             return None
         return f"{self.url} does not list this model; it has {', '.join(map(str, listed)) or 'none'}"
 
-    async def limits(self, name: str) -> Limits:
+    async def limits(self, name: str) -> ListedLimits:
         """Asked once. A server that is out of reach or overloaded is asked again next time."""
         if self._reach.kind not in ("anthropic", "google", "openrouter", "chat"):
-            return Limits()
+            return ListedLimits()
         async with self._asking:
             if name not in self._limits and (said := await self._ask_for_limits(name)) is not None:
                 self._limits[name] = said
         return self.known_limits(name)
 
-    def known_limits(self, name: str) -> Limits:
-        return self._limits.get(name, Limits())
+    def known_limits(self, name: str) -> ListedLimits:
+        return self._limits.get(name, ListedLimits())
 
-    async def _ask_for_limits(self, name: str) -> Limits | None:
+    async def _ask_for_limits(self, name: str) -> ListedLimits | None:
         try:
             response = await self._get(self._path(name))
             if response.status_code in (429, 502, 503, 529):
@@ -81,7 +81,7 @@ class Listings:
         except httpx2.ConnectError:
             return None
         except (httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError):
-            return Limits()
+            return ListedLimits()
 
     def _path(self, name: str) -> str:
         one = {"anthropic": "/v1/models/", "google": "/v1beta/models/", "openai": "/models/"}
@@ -91,7 +91,7 @@ class Listings:
         return await self.http.get(self.url + path, headers=self.headers, timeout=ASK_SECONDS)
 
 
-def _limits_in(answer: Any, name: str) -> Limits:
+def _limits_in(answer: Any, name: str) -> ListedLimits:
     entry = {each["id"]: each for each in answer["data"]}[name] if "data" in answer else answer
     entry = entry | (entry.get("top_provider") or {})
 
@@ -100,4 +100,4 @@ def _limits_in(answer: Any, name: str) -> Limits:
 
     # Only Anthropic's `max_tokens` is known to mean the output.
     is_anthropic = entry.get("type") == "model"
-    return Limits(first(_CONTEXT_FIELDS), first(("max_tokens",) if is_anthropic else _OUTPUT_FIELDS))
+    return ListedLimits(first(_CONTEXT_FIELDS), first(("max_tokens",) if is_anthropic else _OUTPUT_FIELDS))

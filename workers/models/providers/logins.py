@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from council.config.connections import Connection
+from council.config.connections import ProviderAccess
 from council.errors import CouncilError
 
 _GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
@@ -13,7 +13,7 @@ _AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
 _SAID_LENGTH = 300
 
 
-def sign_in(reach: Connection) -> object:
+def sign_in(reach: ProviderAccess) -> object:
     """What the cloud's SDK takes as credentials, or None for any other provider. Blocks.
 
     It is tried here, so that a missing login fails with its remedy and before anything is reserved.
@@ -27,7 +27,7 @@ def sign_in(reach: Connection) -> object:
         raise CouncilError(f"could not sign in. {remedy} ({_said(error)})") from None
 
 
-def _aws_session(reach: Connection) -> object:
+def _aws_session(reach: ProviderAccess) -> object:
     import boto3
 
     if reach.key:  # botocore reads the token itself, but would search for other credentials as well.
@@ -39,7 +39,7 @@ def _aws_session(reach: Connection) -> object:
     return session
 
 
-def _google_credentials(_: Connection) -> object:
+def _google_credentials(_: ProviderAccess) -> object:
     import google.auth
     from google.auth.transport.requests import Request
 
@@ -48,7 +48,7 @@ def _google_credentials(_: Connection) -> object:
     return credentials
 
 
-def _entra_tokens(reach: Connection) -> Callable[[], Awaitable[str]] | None:
+def _entra_tokens(reach: ProviderAccess) -> Callable[[], Awaitable[str]] | None:
     if reach.key:
         return None
     from azure.identity import DefaultAzureCredential, get_bearer_token_provider
@@ -65,7 +65,7 @@ def _said(error: Exception) -> str:
     return type(error).__name__ if quotes_output else str(error).strip().partition("\n")[0][:_SAID_LENGTH]
 
 
-_LOGINS: dict[str, tuple[Callable[[Connection], object], str]] = {
+_LOGINS: dict[str, tuple[Callable[[ProviderAccess], object], str]] = {
     "azure": (_entra_tokens, "Set AZURE_OPENAI_API_KEY, or run `az login`."),
     "bedrock": (
         _aws_session,

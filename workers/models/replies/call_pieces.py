@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass
-class Call:
+class PartialCall:
     index: int | None
     id: str | None
     name: str
@@ -23,7 +23,7 @@ class Call:
         return True
 
 
-def add_piece(calls: list[Call], piece: Call) -> None:
+def add_piece(calls: list[PartialCall], piece: PartialCall) -> None:
     """Adds it to the call that it continues, or else as a new one."""
     at_index = [call for call in reversed(calls) if call.index == piece.index]
     call = next(
@@ -43,7 +43,7 @@ def add_piece(calls: list[Call], piece: Call) -> None:
         call.arguments += piece.arguments
 
 
-def _starts_another(call: Call, piece: Call) -> bool:
+def _starts_another(call: PartialCall, piece: PartialCall) -> bool:
     has_new_id = bool(piece.id and call.id and piece.id != call.id)
     if piece.name and piece.name != call.name:
         return has_new_id or call.is_whole  # Otherwise it is the rest of the name.
@@ -54,5 +54,5 @@ def _starts_another(call: Call, piece: Call) -> bool:
     return _opens(piece) and call.is_whole and piece.arguments != call.arguments and not is_placeholder
 
 
-def _opens(piece: Call) -> bool:
+def _opens(piece: PartialCall) -> bool:
     return piece.arguments.lstrip().startswith("{")

@@ -12,8 +12,8 @@ from openai.types.chat.chat_completion_chunk import ChoiceDelta, ChoiceDeltaTool
 from pydantic_ai.models import openai, openrouter
 from pydantic_ai.usage import RequestUsage
 
-from workers.models.messages import NoUserAfterTools
-from workers.models.replies.call_pieces import Call, add_piece
+from workers.models.exchange import NoUserAfterTools
+from workers.models.replies.call_pieces import PartialCall, add_piece
 from workers.models.replies.counts import Counts
 from workers.models.replies.endings import latest_reason
 
@@ -35,7 +35,7 @@ class _ChatStream(openai.OpenAIStreamedResponse):
 
     async def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
         """Passes text on as it comes, and holds the calls and the finish reason for a last chunk."""
-        calls: list[Call] = []
+        calls: list[PartialCall] = []
         reason, last = None, None
         try:
             async for chunk in super().validate_chunks():
@@ -85,12 +85,12 @@ class OpenRouterModel(openrouter.OpenRouterModel, NoUserAfterTools):
         return _OpenRouterStream
 
 
-def _piece(delta: ChoiceDeltaToolCall) -> Call:
+def _piece(delta: ChoiceDeltaToolCall) -> PartialCall:
     name, arguments = (delta.function.name, delta.function.arguments) if delta.function else (None, None)
     text = arguments if isinstance(arguments, str | None) else json.dumps(arguments)
-    return Call(delta.index, delta.id, name or "", text or "", delta.model_extra or {})
+    return PartialCall(delta.index, delta.id, name or "", text or "", delta.model_extra or {})
 
 
-def _whole(index: int, call: Call) -> ChoiceDeltaToolCall:
+def _whole(index: int, call: PartialCall) -> ChoiceDeltaToolCall:
     fields: dict[str, Any] = {"id": call.id, "function": {"name": call.name, "arguments": call.arguments}}
     return ChoiceDeltaToolCall.model_construct(index=index, **fields, **call.extra)

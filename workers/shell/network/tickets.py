@@ -14,7 +14,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from council.embedded.processes import deciding
+from council.embedded.processes import start_lock
 from workers.shell.scratch import machine_folder
 
 _POLL_SECONDS = 0.05
@@ -39,7 +39,7 @@ class Ticket:
         self.pid: int | None = None
         folder = machine_folder("commands")
         self._path = folder / f"{secrets.token_hex(8)}.ticket"
-        with deciding(folder):
+        with start_lock(folder):
             earlier = self.neighbours()
             for abandoned in set(folder.glob("*.ticket")) - {each.path for each in earlier}:
                 abandoned.unlink(missing_ok=True)

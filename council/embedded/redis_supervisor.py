@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from subprocess import TimeoutExpired
 
-from council.embedded.processes import Tethered, deciding, private_folder, vacancy
+from council.embedded.processes import Tethered, private_folder, start_lock, try_lock
 from council.embedded.server import server_info
 
 POLL_SECONDS = 0.25
@@ -24,7 +24,7 @@ OPTIONS = {
 }
 
 
-class Keeper:
+class Supervisor:
     """Runs in the data folder. Redis shares its lock, so the data never has two servers."""
 
     def __init__(self, program: Path, folder: Path, socket: Path, idle_seconds: float, lock: int) -> None:
@@ -82,15 +82,15 @@ class Keeper:
     def _has_workers(self) -> bool:
         """One started for a detached job has yet to connect when its command has already gone."""
         workers = self.folder.with_name("workers")
-        with suppress(FileNotFoundError), deciding(workers):
+        with suppress(FileNotFoundError), start_lock(workers):
             for path in workers.glob("*.alive"):
-                with vacancy(path) as lock:
+                with try_lock(path) as lock:
                     if lock is None:
                         return True
         return False
 
     def _leave(self, server: Tethered) -> bool:
-        with deciding(self.folder):
+        with start_lock(self.folder):
             if not self._idle():
                 return False
             server.process.terminate()  # Redis syncs its file first
@@ -105,4 +105,4 @@ class Keeper:
 if __name__ == "__main__":
     program, folder, socket, idle_seconds, lock = sys.argv[1:]
     os.chdir(folder)
-    Keeper(Path(program), Path(folder), Path(socket), float(idle_seconds), int(lock)).run()
+    Supervisor(Path(program), Path(folder), Path(socket), float(idle_seconds), int(lock)).run()

@@ -8,14 +8,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from council.config.connections import Connection, Kind
-from council.config.harnesses.schema import Api, Harness, Preset
+from council.config.connections import Kind, ProviderAccess
+from council.config.harnesses import Api, Harness, HarnessPreset
 from council.config.providers import available_providers, connection
-from council.config.reading.files import unknown
 from council.config.schema import Settings
-from council.errors import CouncilError
-from council.records.harness import UNMETERED
-from council.records.models import ModelName
+from council.errors import CouncilError, unknown
+from council.records.models import UNMETERED, ModelName
 from council.records.roster import OpenAiApi
 from council.routing.apis import protocol_of
 
@@ -34,9 +32,9 @@ ARGUMENT_BYTES = 120_000
 
 
 @cache
-def presets() -> dict[str, Preset]:
-    tables = tomllib.loads(Path(__file__).with_name("presets.toml").read_text())
-    return {name: Preset.model_validate(table) for name, table in tables.items()}
+def presets() -> dict[str, HarnessPreset]:
+    tables = tomllib.loads(Path(__file__).with_name("harnesses.toml").read_text())
+    return {name: HarnessPreset.model_validate(table) for name, table in tables.items()}
 
 
 def find_harness(name: str, settings: Settings) -> Harness:
@@ -55,11 +53,11 @@ def find_harness(name: str, settings: Settings) -> Harness:
 
 
 def harness_for(
-    name: str, model: ModelName, api: OpenAiApi | None, reach: Connection, settings: Settings
+    name: str, model: ModelName, api: OpenAiApi | None, reach: ProviderAccess, settings: Settings
 ) -> Harness:
     """The harness as it runs on this model: in Responses, if the model needs that or a setting says so."""
     harness = find_harness(name, settings)
-    if not isinstance(harness, Preset) or not harness.for_responses:
+    if not isinstance(harness, HarnessPreset) or not harness.for_responses:
         return harness
     # OpenAI and Azure serve both APIs, so they are like any other server here.
     server = replace(reach, kind="chat") if reach.kind in ("openai", "azure") else reach
@@ -72,7 +70,7 @@ def program_of(name: str, harness: Harness) -> Path:
     folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
     if found := shutil.which(os.path.expanduser(program), path=folders):  # noqa: PTH111
         return Path(found)
-    remedy = f"Install it: {harness.install}" if isinstance(harness, Preset) else "Check its command."
+    remedy = f"Install it: {harness.install}" if isinstance(harness, HarnessPreset) else "Check its command."
     raise CouncilError(f"The harness {name} runs {program}, which was not found or cannot be run. {remedy}")
 
 
@@ -113,7 +111,7 @@ def available_harnesses(settings: Settings, environ: Mapping[str, str]) -> dict[
 
 
 def _check_login(name: str, harness: Harness) -> None:
-    if not isinstance(harness, Preset):
+    if not isinstance(harness, HarnessPreset):
         return
     if not harness.unmetered:
         raise CouncilError(f"The preset {name} is always metered. Drop `metered: false`.")

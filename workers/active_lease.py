@@ -13,7 +13,7 @@ class HandOver(Exception):
     """The worker is shutting down, and another will go on from the last stored step."""
 
 
-class Holding:
+class ActiveLease:
     def __init__(self, lease: Lease, loop: asyncio.AbstractEventLoop) -> None:
         self.lease = lease
         self.draining = False

@@ -1,12 +1,16 @@
-"""Taking the roster's names out of candidates' prose."""
+"""Hiding who wrote a candidate: masked names, neutral labels and a shuffled order."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from random import Random
+from typing import TypeVar
 
 from council.records.models import ModelName
 
 # A shorter name is more likely a word of the answer than a signature.
 SHORTEST_NAME = 3
+
+T = TypeVar("T")
 
 
 def name_masker(models: Iterable[str], members: Iterable[str]) -> Callable[[str], str]:
@@ -24,3 +28,17 @@ def name_masker(models: Iterable[str], members: Iterable[str]) -> Callable[[str]
     ]
     pattern = re.compile(rf"(?<!\w)(?:{'|'.join(spellings)})(?!\w)", re.IGNORECASE)
     return lambda text: pattern.sub("[masked]", text)
+
+
+def labels(count: int) -> list[str]:
+    """A to Z, then AA, AB and so on."""
+
+    def label(index: int) -> str:
+        rest, letter = divmod(index, 26)
+        return (label(rest - 1) if rest else "") + chr(ord("A") + letter)
+
+    return [label(index) for index in range(count)]
+
+
+def shuffled(items: Sequence[T], random: Random) -> list[T]:
+    return random.sample(items, len(items))

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from council.config.settings import Settings
+from council.config.schema import Settings
 from council.records.job import JobSpec
 from council.records.models import ModelName
 from council.records.usage import Quote

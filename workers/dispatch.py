@@ -1,4 +1,4 @@
-"""Choosing among a chain's models by what the fleet knows at this moment."""
+"""Where a leg goes: its queue, and the model of its chain that the fleet can serve at this moment."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from council.records.roster import Member
 from council.routing.chains import Pick, pick
 from council.routing.policy import Policy
 from council.store import keys
-from workers.legs.pricing import quoter_for
+from workers.models.pricing import quoter_for
 from workers.services import Services
 
 
@@ -29,7 +29,7 @@ async def choose(
 ) -> Pick:
     had_a_turn = {ModelName.parse(model).plain for model in tried}
     fleet = services.store.fleet
-    workers, unhealthy = await services.patiently(
+    workers, unhealthy = await services.call_store(
         lambda: (fleet.workers(spec.pool), fleet.unhealthy(spec.pool, chain))
     )
     served = set(services.providers).union(*(worker.providers for worker in workers))

@@ -7,15 +7,13 @@ from pathlib import Path
 
 from council.records.project import Project
 from workers.shell import sandbox
-from workers.shell.layout import Layout
-from workers.shell.process import copy
-from workers.shell.supplies.siblings import (
+from workers.shell.dependencies.siblings import (
     can_lend,
     linked_packages,
     python_siblings,
     with_their_dependencies,
 )
-from workers.shell.supplies.virtualenvs import (
+from workers.shell.dependencies.virtualenvs import (
     is_virtualenv,
     make_stand_in,
     poetrys_virtualenv,
@@ -23,10 +21,12 @@ from workers.shell.supplies.virtualenvs import (
     shadowed_sources,
     sites_of,
 )
+from workers.shell.layout import Layout
+from workers.shell.process import copy
 
 
 @dataclass
-class Loan:
+class DependencyMounts:
     mounts: list[sandbox.Mount] = field(default_factory=list)
     overlays: dict[Path, sandbox.Mount] = field(default_factory=dict)
     """By their names in the worktree."""
@@ -42,48 +42,54 @@ class Loan:
     """Links to them, to be made anew: a relative one would not lead there from the worktree."""
 
 
-async def borrow(project: Project, layout: Layout, search_path: list[Path], *, overlays: bool) -> Loan:
-    loan = await asyncio.to_thread(_arrange, project, layout, search_path, overlays)
-    for name, original in loan.copies.items():
+async def borrow(
+    project: Project, layout: Layout, search_path: list[Path], *, overlays: bool
+) -> DependencyMounts:
+    borrowed = await asyncio.to_thread(_arrange, project, layout, search_path, overlays)
+    for name, original in borrowed.copies.items():
         await copy(original, layout.worktree / name)
         if layout.shell_path != layout.checkout:
             await asyncio.to_thread(_repoint_links, layout.worktree / name, layout)
-    await asyncio.to_thread(_make_links, loan.links)
-    return loan
+    await asyncio.to_thread(_make_links, borrowed.links)
+    return borrowed
 
 
-def _arrange(project: Project, layout: Layout, search_path: list[Path], overlays: bool) -> Loan:
-    loan = Loan()
+def _arrange(project: Project, layout: Layout, search_path: list[Path], overlays: bool) -> DependencyMounts:
+    borrowed = DependencyMounts()
     for number, (name, original) in enumerate(_available(project, layout).items()):
         seen_at = layout.shell_path / name
         if is_virtualenv(original):
             packages_at = sandbox.BORROWED / str(number) if layout.mounted else original
             moves = layout.moves | {original: seen_at}
             make_stand_in(original, layout.worktree / name, packages_at=packages_at, moves=moves)
-            loan.mounts.append(sandbox.read_only(original, packages_at))
-            loan.virtualenvs[original] = seen_at
+            borrowed.mounts.append(sandbox.read_only(original, packages_at))
+            borrowed.virtualenvs[original] = seen_at
         # A setup command may remove and remake the folder, which a mount point does not allow.
         elif overlays and original.is_dir() and not project.setup:
             layer = layout.scratch / f"layer-{number}"
-            loan.overlays[name] = sandbox.overlay(original, layer, seen_at)
-            _add_linked(loan, original, name, layer / sandbox.CHANGES, layout)
+            borrowed.overlays[name] = sandbox.overlay(original, layer, seen_at)
+            _add_linked(borrowed, original, name, layer / sandbox.CHANGES, layout)
         else:
-            loan.copies[name] = original
-            _add_linked(loan, original, name, layout.worktree / name, layout)
-    _add_activated(loan, project, layout, search_path)
+            borrowed.copies[name] = original
+            _add_linked(borrowed, original, name, layout.worktree / name, layout)
+    _add_activated(borrowed, project, layout, search_path)
     if layout.checkout:
-        sources = shadowed_sources(next(iter(loan.virtualenvs), None), layout.checkout)
-        loan.sources = [layout.shell_path / source.relative_to(layout.checkout) for source in sources]
-        virtualenvs: list[Path | None] = [*loan.virtualenvs] or [None]
-        loan.siblings |= python_siblings([site for each in virtualenvs for site in sites_of(each)], layout)
-    return loan
+        sources = shadowed_sources(next(iter(borrowed.virtualenvs), None), layout.checkout)
+        borrowed.sources = [layout.shell_path / source.relative_to(layout.checkout) for source in sources]
+        virtualenvs: list[Path | None] = [*borrowed.virtualenvs] or [None]
+        borrowed.siblings |= python_siblings(
+            [site for each in virtualenvs for site in sites_of(each)], layout
+        )
+    return borrowed
 
 
-def _add_linked(loan: Loan, original: Path, name: Path, written_at: Path, layout: Layout) -> None:
+def _add_linked(
+    borrowed: DependencyMounts, original: Path, name: Path, written_at: Path, layout: Layout
+) -> None:
     if name.name == "node_modules" and original.is_dir():
         packages = linked_packages(original, name, layout)
-        loan.links |= {written_at / link: package for link, package in packages.items()}
-        loan.siblings |= with_their_dependencies(packages.values(), layout)
+        borrowed.links |= {written_at / link: package for link, package in packages.items()}
+        borrowed.siblings |= with_their_dependencies(packages.values(), layout)
 
 
 def _make_links(links: dict[Path, Path]) -> None:
@@ -118,24 +124,26 @@ def _has_room(name: Path, layout: Layout) -> bool:
     )
 
 
-def _add_activated(loan: Loan, project: Project, layout: Layout, search_path: list[Path]) -> None:
+def _add_activated(
+    borrowed: DependencyMounts, project: Project, layout: Layout, search_path: list[Path]
+) -> None:
     """The virtualenv on PATH, or Poetry's. One inside the checkout is more surely the project's."""
     activated = next((folder.parent for folder in search_path if is_virtualenv(folder.parent)), None)
     if layout.checkout and not (activated and os.environ.get("VIRTUAL_ENV")):
         activated = poetrys_virtualenv(layout.checkout) or activated
     if not activated:
         return
-    if (original := activated.resolve()) in loan.virtualenvs:
-        loan.virtualenvs = {original: loan.virtualenvs[original]} | loan.virtualenvs
+    if (original := activated.resolve()) in borrowed.virtualenvs:
+        borrowed.virtualenvs = {original: borrowed.virtualenvs[original]} | borrowed.virtualenvs
     elif layout.checkout and original.is_relative_to(layout.checkout):
         return
     elif layout.shell_path == layout.checkout and not project.setup:
-        loan.virtualenvs[original] = activated  # Read-only, and already pointing at the worktree.
+        borrowed.virtualenvs[original] = activated  # Read-only, and already pointing at the worktree.
     else:
         seen_at = layout.shell_home / "virtualenv"
         moves = layout.moves | {activated: seen_at, original: seen_at}
         make_stand_in(original, layout.home / "virtualenv", packages_at=original, moves=moves)
-        loan.virtualenvs[original] = seen_at
+        borrowed.virtualenvs[original] = seen_at
 
 
 def _repoint_links(folder: Path, layout: Layout) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from council.records.job import JobSpec
 from council.store.stored_leg import StoredLeg
-from workers.coordinator.baseline import BASE
+from council.strategy.context import BASE
 from workers.errors import LATE
 from workers.services import Services
 
@@ -30,7 +30,7 @@ async def time_limit(services: Services, spec: JobSpec, leg: StoredLeg) -> TimeL
         kept = await time_in_hand(services, spec)
     else:  # If a judge is too slow, a patch that needs none can still win.
         kept = min(_ENDING_SECONDS, spec.limits.deadline / 20)
-    left = await services.patiently(services.store.jobs.seconds_left, spec.id) or 0
+    left = await services.call_store(services.store.jobs.seconds_left, spec.id) or 0
     return min(own, TimeLimit(left - kept, LATE))
 
 
@@ -39,7 +39,7 @@ async def time_in_hand(services: Services, spec: JobSpec) -> float:
     deadline = spec.limits.deadline or 0
     if not (spec.verify or spec.judges or spec.task_file):
         return 0
-    base = await services.patiently(services.store.legs.finished, spec.id, BASE) if spec.verify else None
+    base = await services.call_store(services.store.legs.finished, spec.id, BASE) if spec.verify else None
     judging, verifying = min(deadline / 4, _JUDGING_SECONDS), 0.0
     if base and (result := base.view().result):
         # A run that fails may stop at its first error, long before one that passes would end.

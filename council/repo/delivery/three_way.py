@@ -1,4 +1,4 @@
-"""Carries the change between two trees into a folder whose files may have moved on."""
+"""A three-way merge of the change between two trees into a folder whose files may have moved on."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,22 +10,22 @@ from council.repo.merge import Conflict, merge
 from council.repo.private import PrivateRepo
 
 
-class Carried(NamedTuple):
+class Merge(NamedTuple):
     edits: Files
     conflicts: list[str]
 
-    def sparing(self, path: str | None) -> "Carried":
+    def sparing(self, path: str | None) -> "Merge":
         edits = {each: file for each, file in self.edits.items() if each != path}
-        return Carried(edits, [each for each in self.conflicts if each != path])
+        return Merge(edits, [each for each in self.conflicts if each != path])
 
 
-def carry(root: Path, repo: PrivateRepo, start: str, end: str) -> Carried:
+def merge_into(root: Path, repo: PrivateRepo, start: str, end: str) -> Merge:
     """What it takes to make the change between two trees of `repo` in `root`. Nothing is written there."""
-    return carry_from(root, repo, start, end)[1]
+    return read_and_merge_into(root, repo, start, end)[1]
 
 
-def carry_from(root: Path, repo: PrivateRepo, start: str, end: str) -> tuple[Files, Carried]:
-    """The same, after the files as they were read: the edits are right for those alone."""
+def read_and_merge_into(root: Path, repo: PrivateRepo, start: str, end: str) -> tuple[Files, Merge]:
+    """As `merge_into`, but it also returns the files as they were read. The edits suit only those."""
     base, theirs, renames = _read_change(repo, start, end)
     on_disk = read_files(root, base)
     ours = dict(on_disk)
@@ -43,7 +43,7 @@ def carry_from(root: Path, repo: PrivateRepo, start: str, end: str) -> tuple[Fil
         else:
             if merged != on_disk[path]:
                 edits[path] = merged
-    return on_disk, Carried(edits, conflicts + obstructed(root, edits))
+    return on_disk, Merge(edits, conflicts + obstructed(root, edits))
 
 
 def tree_reached(
@@ -55,13 +55,13 @@ def tree_reached(
 ) -> str:
     """The commit `base`, with each file moved on to the last of `builds_on` whose change `root` has.
 
-    A follow-up is carried from there, so that what it changes or drops of an earlier patch is no conflict.
+    A follow-up is merged from there, so that what it changes or drops of an earlier patch is no conflict.
     """
     reached = repo.with_index("reached")
     reached.run("read-tree", base)
     for patch in builds_on:
         tree = repo.patched_tree(base, patch.text)
-        lacking, conflicts = carry(root, repo, base, tree)
+        lacking, conflicts = merge_into(root, repo, base, tree)
         # The files alone cannot tell whether the user's lines came after the patch's or instead of them.
         edited_since = not lacking and was_applied(patch)
         absent = set() if edited_since else {*lacking, *conflicts}

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from council.records.base import Value
-from council.records.harness import HARNESS_NAME
+from council.records.models import HARNESS_NAME
 
 Api = Literal["chat", "responses", "messages"]
 TASK = "{task}"
@@ -68,7 +68,7 @@ class Harness(Value):
         return self
 
 
-class Preset(Harness):
+class HarnessPreset(Harness):
     """`{url}`, `{token}`, `{model}`, `{context}` and `{home}` are filled in throughout."""
 
     install: str

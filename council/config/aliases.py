@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from council.config.reading.files import MAX_DEPTH, unknown
-from council.errors import CouncilError
+from council.config.reading.files import MAX_DEPTH
+from council.errors import CouncilError, unknown
 from council.records.models import THINKING_LEVELS, ModelName
 
 MAX_CHAIN = 32

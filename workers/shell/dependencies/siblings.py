@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from workers.shell.dependencies.virtualenvs import IMPORT_HOOKS
 from workers.shell.layout import Layout
 from workers.shell.sandbox import HOMES, is_within
-from workers.shell.supplies.virtualenvs import IMPORT_HOOKS
 
 _QUOTED_PATH = re.compile(r"""(['"])(/.+?)\1""")
 

@@ -12,8 +12,8 @@ from pydantic import JsonValue
 from council.records.failure import Failure
 from council.records.leg import LegRequest
 from strategies.common.replies import json_values
+from workers.agent import validation
 from workers.errors import AttemptFailed
-from workers.legs import validation
 
 Schema = dict[str, Any]
 

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from workers.agent.tools.tool import ToolError
+from workers.agent.tool import ToolError
 from workers.workspace.interface import Workspace
 
 MAX_FILE_BYTES = 10_000_000
@@ -16,7 +16,7 @@ _BOM = b"\xef\xbb\xbf"
 _NOT_SOURCE = {"node_modules", "__pycache__", ".venv", ".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 
 
-class Worktree:
+class WorkspaceFiles:
     def __init__(self, workspace: Workspace) -> None:
         self.root = workspace.path.resolve()
         self._names = {self.root, workspace.path, workspace.shell_path}

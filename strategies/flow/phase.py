@@ -12,8 +12,8 @@ from council.records.phase import Phase
 from council.records.project import Patch
 from council.records.roster import Member
 from council.strategy import Context, Outcome, Strategy
+from strategies.common.anonymity import name_masker
 from strategies.common.sharing import clipped
-from strategies.judging.masking import name_masker
 
 
 class PhaseSpec(Value):

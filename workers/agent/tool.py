@@ -1,11 +1,12 @@
-"""What a tool is, and how a built-in one is declared."""
+"""What a tool is, how a built-in one is declared, and how it shows a long result."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from council.text import clip_middle
 from workers.models.interface import ToolSpec
 
 
@@ -39,6 +40,26 @@ def declare(kind: type[A], run: Callable[[A], Awaitable[str]], changes_files: bo
         return await run(valid)
 
     return Tool(_spec(kind), validate_and_run, changes_files)
+
+
+def page(
+    lines: Sequence[str], offset: int, limit: int, count: int | None = None, numbered: bool = False
+) -> str:
+    """Up to `count` lines from the 1-based `offset`, in about `limit` characters."""
+    start = max(offset, 1) - 1
+    if lines and start >= len(lines):
+        raise ToolError(f"offset {offset} is past the end: there are {len(lines)} lines.")
+    shown: list[str] = []
+    room = limit
+    for number, line in enumerate(lines[start : start + count if count else None], start + 1):
+        text = f"{number}\t{line}" if numbered else line
+        room -= len(text) + 1
+        if room < 0 and shown:
+            break
+        shown.append(clip_middle(text, limit, "Use grep to see within this line."))
+    if (end := start + len(shown)) < len(lines):
+        shown.append(f"[Lines {start + 1}-{end} of {len(lines)}. For the rest, use offset={end + 1}.]")
+    return "\n".join(shown)
 
 
 def _spec(kind: type[Arguments]) -> ToolSpec:

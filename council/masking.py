@@ -1,14 +1,11 @@
 """Taking secrets out of text that will be shown or stored."""
 
 import re
-from collections.abc import Mapping
-
-from council.config.providers import key_variables
-from council.config.schema import Settings
+from collections.abc import Iterable
 
 MASK = "***"
 # Local servers are given keys such as "x" or "ollama"; masking those would shred ordinary text.
-MIN_SECRET_LENGTH = 8
+MIN_SECRET_LENGTH = 7
 
 KEY_SHAPE = re.compile(r"(?<![\w/.-])(?:sk-[\w-]{20,}|AIza[\w-]{30,}|(?:gsk_|hf_|xai-)[A-Za-z0-9]{30,})")
 # A Redis URL on its own has no other use for an @, so even a password typed unescaped is found.
@@ -28,16 +25,19 @@ def mask_url(url: str) -> str:
     return _QUERY_SECRET.sub(rf"\1{MASK}", url)
 
 
-def mask_secrets(text: str, settings: Settings, environ: Mapping[str, str]) -> str:
-    """Hide the values of the key variables, and credentials in URLs."""
-    keys = {environ.get(name, "").strip() for name in key_variables(settings) - {"COUNCIL_REDIS_URL"}}
-    redis_urls = [environ.get("COUNCIL_REDIS_URL", "")]
-    if settings.redis_url:
-        redis_urls.append(settings.redis_url.get_secret_value())
-    passwords = {found[2] for url in redis_urls if (found := _REDIS_PASSWORD.match(url))}
-    passwords |= {found[2] for url in redis_urls if (found := _SENTINEL_PASSWORD.search(url))}
-    # Longest first, since one secret may begin with another.
-    for secret in sorted(keys | passwords, key=len, reverse=True):
+def mask_secrets(text: str, secrets: Iterable[str]) -> str:
+    """Hide these values, and the credentials of every URL in the text."""
+    return mask_url(mask_values(text, secrets))
+
+
+def mask_values(text: str, secrets: Iterable[str]) -> str:
+    """Hide these values, and change nothing else."""
+    for secret in sorted(secrets, key=len, reverse=True):  # One secret may begin with another.
         if len(secret) >= MIN_SECRET_LENGTH:
             text = text.replace(secret, MASK)
-    return mask_url(text)
+    return text
+
+
+def redis_passwords(url: str) -> set[str]:
+    """The passwords in a Redis URL: the server's and the sentinels'."""
+    return {found[2] for found in (_REDIS_PASSWORD.match(url), _SENTINEL_PASSWORD.search(url)) if found}

@@ -1,1 +1,0 @@
-"""Outside agents: how each is started, and which models it can work with."""

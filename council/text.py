@@ -1,0 +1,35 @@
+"""Shortening text, and making it safe to print."""
+
+import re
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """The text without colours, and with any other character that a terminal would obey spelt out."""
+    text = _COLOURS.sub("", text).replace("\r\n", "\n")
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, width: int) -> str:
+    """The start of the text on one line of at most `width` characters, for a table or a log."""
+    words = " ".join(text[: width * 4].split())
+    return words if len(words) <= width and len(text) <= width * 4 else f"{words[: width - 3]}..."
+
+
+def clip_end(text: str, limit: int) -> str:
+    """The first `limit` characters, and a mark that says how many more there were.
+
+    Clipped work is shown to later legs and hashed with their inputs, so the mark must not change.
+    """
+    hidden = len(text) - limit
+    return text if hidden <= 0 else f"{text[:limit]}\n[clipped: {hidden:,} more characters]"
+
+
+def clip_middle(text: str, limit: int, advice: str) -> str:
+    """The start and the end of the text, around a mark that says how to see the rest."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half} characters left out. {advice}]\n{text[-half:]}"
