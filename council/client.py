@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self, Unpack
 
-from council.producer.drafts.drafting import draft_job, draft_list
-from council.producer.drafts.replay import draft_replay
-from council.producer.options import JobOptions
+from council.options import JobOptions
 from council.producer.producer import Producer
 from council.producer.stats import model_stats
 from council.records.result import Event, Job
 from council.records.stats import Stats
+from council.submit.job import draft_job, draft_list
+from council.submit.replay import draft_replay
 
 log = logging.getLogger("council")
 
@@ -70,22 +70,17 @@ class Client:
         *,
         legs: Sequence[str] = (),
         model: str | None = None,
-        judge: str | Sequence[str] = (),
-        max_retention: str | None = None,
         fresh: bool = False,
+        **options: Unpack[JobOptions],
     ) -> str:
-        """Return the id of a new job that goes on with this one's stopped legs, or starts them `fresh`."""
-        judges = [judge] if isinstance(judge, str) else judge
-        draft = draft_replay(
-            self._producer,
-            self._producer.resolve(job),
-            legs=legs,
-            model=model,
-            judge=judges,
-            max_retention=max_retention,
-            fresh=fresh,
+        """Return the id of a new job that goes on with this one's stopped legs, or starts them `fresh`.
+
+        Of a job's options it takes `judge`, `budget_tokens`, `budget_usd` and `max_retention`.
+        """
+        job_id = self._producer.resolve(job)
+        return self._producer.start(
+            draft_replay(self._producer, job_id, options, legs=legs, model=model, fresh=fresh)
         )
-        return self._producer.start(draft)
 
     def apply(self, job: str, *, leg: str | None = None, repo: str | Path | None = None) -> list[str]:
         """Apply the winning patch, or a leg's: all of it or none. Returns the changed paths."""

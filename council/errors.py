@@ -25,6 +25,15 @@ class CouncilError(Exception):
         self.exit_code = exit_code
 
 
+class ParamError(CouncilError):
+    """A strategy's parameter is wrong. Whoever knows that it came from a file or a flag can say so."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        """`name` may go on into the value, as in `weights.0`."""
+        super().__init__(f"--param {name}: {problem}")
+        self.name, self.problem = name, problem
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     """Say that `name` is not one of `valid`, and which is nearest."""
     names = sorted(set(valid))

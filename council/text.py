@@ -18,13 +18,13 @@ def one_line(text: str, width: int) -> str:
     return words if len(words) <= width and len(text) <= width * 4 else f"{words[: width - 3]}..."
 
 
-def clip_end(text: str, limit: int) -> str:
+def clip_end(text: str, limit: int, mark: str = "[clipped: {:,} more characters]") -> str:
     """The first `limit` characters, and a mark that says how many more there were.
 
     Clipped work is shown to later legs and hashed with their inputs, so the mark must not change.
     """
     hidden = len(text) - limit
-    return text if hidden <= 0 else f"{text[:limit]}\n[clipped: {hidden:,} more characters]"
+    return text if hidden <= 0 else f"{text[:limit]}\n{mark.format(hidden)}"
 
 
 def clip_middle(text: str, limit: int, advice: str) -> str:

@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from council.errors import CouncilError
+from council.errors import ParamError
 from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
 from strategies.common import vote
 from strategies.common.roster import need
@@ -16,9 +16,7 @@ class CouncilRoundsParams(Params):
 def plan(seats: Seats, params: CouncilRoundsParams) -> Plan:
     need(seats, 2, "at least two voters")
     if (params.best_of or 0) > len(seats.members):
-        raise CouncilError(
-            f"--param best_of: {params.best_of} cannot agree among {len(seats.members)} members."
-        )
+        raise ParamError("best_of", f"{params.best_of} cannot agree among {len(seats.members)} members.")
     return Plan(members=len(seats.members))
 
 

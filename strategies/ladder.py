@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from council.errors import ExitCode
+from council.records.leg import Commentary
 from council.records.models import ModelName
 from council.strategy import (
     Context,
@@ -19,6 +20,7 @@ from council.strategy import (
     Seats,
     strategy,
 )
+from council.text import clip_end
 from strategies.judging.choice import ALONE, nothing_offered
 from strategies.judging.plan import UnjudgedParams, review_plan
 from strategies.selection import policy
@@ -98,15 +100,15 @@ async def _pack(job: Context, params: LadderParams) -> dict[str, str]:
 
 def _account(job: Context, leg: Leg, title: str, chars: int, objections: str) -> dict[str, str]:
     if not _changed(job, leg):
-        return {title: "It changed nothing."}
+        return {title: Commentary("It changed nothing.")}
     account = {f"{title}: its patch": _clipped(leg.patch.readable, chars)}
     if (evidence := leg.evidence) and evidence.result:
         # Runners say what went wrong at the end.
         account[f"{title}: verify {evidence.result.summary}"] = evidence.result.output[-chars:]
     if evidence and evidence.notes:
-        account[f"{title}: findings"] = _clipped("\n".join(evidence.notes), chars)
+        account[f"{title}: findings"] = Commentary(_clipped("\n".join(evidence.notes), chars))
     if objections:
-        account[f"{title}: why the judge refused it"] = _clipped(objections, chars)
+        account[f"{title}: why the judge refused it"] = Commentary(_clipped(objections, chars))
     return account
 
 
@@ -145,7 +147,8 @@ def _changed(job: Context, leg: Leg) -> bool:
 
 
 def _clipped(text: str, chars: int) -> str:
-    return text if len(text) <= chars else f"{text[:chars]}\n[The rest is cut.]"
+    """As `clip_end`, but with the mark that stored ladders were shown, and that their digests cover."""
+    return clip_end(text, chars, mark="[The rest is cut.]")
 
 
 def _plain(model: str | None) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from textwrap import dedent
 
 from council.errors import CouncilError
+from council.records.leg import Commentary
 from council.records.tasks import Task
 from council.strategy import Context, Leg, Member, Outcome, Params, Patch, Plan, Seats, strategy
 from council.tasklist import parse, problems
@@ -63,7 +64,7 @@ async def draft_tasks(
         f"{key}/corrected",
         planner,
         instruction="That task file cannot run. Reply with the whole of it again, corrected.",
-        shown={"What is wrong with it": "\n".join(first.faults)},
+        shown={"What is wrong with it": Commentary("\n".join(first.faults))},
         continuing=first.leg,
     )
     return _checked(corrected)

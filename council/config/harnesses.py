@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from council.bash import SHELLS
 from council.records.base import Value
 from council.records.models import HARNESS_NAME
 
@@ -58,7 +59,7 @@ class Harness(Value):
             raise ValueError("should start its command with a program, not with {task}")
         if "/" in program and not program.startswith(("/", "~/")):
             raise ValueError("should name a program on PATH, or give its full path")
-        is_shell = re.fullmatch(r"(ba|da|z|k|fi)?sh", PurePosixPath(program).name)
+        is_shell = PurePosixPath(program).name in (*SHELLS, "fish")
         for option, script in zip(arguments, arguments[1:], strict=False):  # noqa: RUF007
             if is_shell and re.fullmatch(r"-[a-z]*c", option) and TASK in script and self.task == "argument":
                 raise ValueError(

@@ -15,6 +15,7 @@ from council.config.reading.files import MAX_DEPTH, read_text, refuse_no_break_s
 from council.config.schema import Endpoint, McpServer, Settings, key_of
 from council.errors import CouncilError, unknown
 from council.masking import KEY_SHAPE, mask_url
+from council.options import OPTIONS, SETTINGS
 from council.records.roster import ModelFacts, Price
 
 Keys = Sequence[str | int]
@@ -38,7 +39,8 @@ class Layer:
 
 def from_flags(flags: Mapping[str, object]) -> Layer:
     def locate(keys: Keys) -> str:
-        return "--model" if keys[0] == "members" else "--" + key_of(str(keys[0])).replace("_", "-")
+        key = key_of(str(keys[0]))
+        return next((OPTIONS[name].flags[-1] for name in SETTINGS if SETTINGS[name] == key), key)
 
     return validate(flags, locate)
 
@@ -82,12 +84,15 @@ def read_toml(path: Path, root: Path | None = None) -> tuple[dict[str, Any], Loc
     return data, locate
 
 
-def validate(values: Mapping[str, object], locate: Locate) -> Layer:
+def validate(values: Mapping[str, object], locate: Locate, called: str | None = None) -> Layer:
+    """Check one source. `called` is its own name for a single setting, if that is not the usual one."""
     try:
         return Layer(Settings.model_validate(_without_blanks(values), extra="forbid"), locate)
     except ValidationError as error:
         # A misspelt key also leaves the right one missing; the misspelling is the news.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        if called:
+            first["loc"] = (called, *first["loc"][1:])
         raise CouncilError(f"{locate(first['loc'])}: {mask_url(_describe(first))}") from None
 
 

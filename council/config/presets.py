@@ -42,7 +42,7 @@ class Preset:
         for name, node in self.params.fields("params as a map, such as {rounds: 2}").items():
             if to_snake(name) in values:
                 raise node.error(f"{to_snake(name)!r} is given in two spellings. Keep one.")
-            values[to_snake(name)] = _plain(node)
+            values[to_snake(name)] = node.plain()
         return values
 
 
@@ -71,9 +71,3 @@ def locate(kind: str, given: str, cwd: Path, project: Path | None) -> Place | No
     if is_name and (place := saved(kind, project).get(given)):
         return place
     return Place(path) if os.path.lexists(path) and not path.is_dir() else None
-
-
-def _plain(node: Node) -> JsonValue:
-    if isinstance(node.value, dict):
-        return {key: _plain(each) for key, each in node.value.items()}
-    return [_plain(each) for each in node.value] if isinstance(node.value, list) else node.value

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from datetime import timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -20,6 +20,7 @@ from council.config.aliases import ALIAS, model_or_alias
 from council.config.harnesses import Harness, HarnessName
 from council.config.reading.files import split_commas
 from council.errors import CouncilError, unknown
+from council.options import OPTIONS, SETTINGS
 from council.paths import FILE_NAME
 from council.records.base import Value
 from council.records.models import THINKING_LEVELS, ModelName, join_harness, split_harness
@@ -240,6 +241,8 @@ class McpServer(Value):
 
 
 class Settings(Value):
+    """Everything that `council.toml` and the COUNCIL_ variables may set. Job options override some of it."""
+
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     members: Annotated[tuple[MembersModel, ...], BeforeValidator(_listed)] = ()
@@ -250,17 +253,19 @@ class Settings(Value):
     difficulty: Literal[Difficulty, "auto"] | None = None
     tiers: dict[Tier, Model] = Field(default_factory=dict)
     verify: Command | None = None
-    verify_retries: Annotated[int, Field(ge=0, le=10), BeforeValidator(_not_bool)] = 0
+    verify_retries: Annotated[int, Field(ge=0, le=10), BeforeValidator(_not_bool)] = OPTIONS[
+        "verify_retries"
+    ].default
     protect: Annotated[tuple[Annotated[str, AfterValidator(_glob)], ...], BeforeValidator(_listed)] = ()
     setup: Command | None = None
 
-    budget_tokens: Tokens = 1_000_000
+    budget_tokens: Tokens = OPTIONS["budget_tokens"].default
     """0 is no limit."""
     budget_usd: Dollars | None = None
     deadline: Seconds | None = None
-    max_children: Count = 64
-    max_concurrency: Count = 8
-    max_steps: Count = 100
+    max_children: Count = OPTIONS["max_children"].default
+    max_concurrency: Count = OPTIONS["max_concurrency"].default
+    max_steps: Count = OPTIONS["max_steps"].default
     leg_minutes: Duration = 60
     silence_seconds: Duration = 180
     patience_seconds: Duration = 600
@@ -283,6 +288,12 @@ class Settings(Value):
     models: dict[PlainModel, SoundFacts] = Field(default_factory=dict)
     mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(default_factory=dict)
     harnesses: dict[HarnessName, Harness] = Field(default_factory=dict)
+
+    def options_for(self, record: type[Value]) -> dict[str, Any]:
+        """The job options that a record stores, which are those that it has a field of the same name for."""
+        return {
+            name: value for name, value in self if SETTINGS.get(name) == name and name in record.model_fields
+        }
 
 
 def key_of(field: str) -> str:

@@ -17,6 +17,7 @@ from council.repo.git import Git
 from council.repo.locate import find_root
 from council.repo.private import PrivateRepo
 from council.repo.snapshot import MAX_SNAPSHOT_BYTES, take_snapshot
+from council.submit.project import with_settings
 
 
 class Base:
@@ -61,16 +62,8 @@ class Base:
                 "its snapshot is gone from Redis, and its files have changed since. "
                 "Put them back, or start afresh with --run NAME."
             )
-        return project.model_copy(
-            update={
-                "setup": self.settings.setup,
-                "allow_network": self.settings.allow_network,
-                "allow_local": self.settings.allow_local,
-                "env": self.settings.env,
-                "sandbox_required": self.settings.sandbox == "required",
-                "covered": self._covered(),
-            }
-        )
+        unsettled = project.model_copy(update={"sandbox_required": False})  # It may be from an earlier run.
+        return with_settings(unsettled, self.settings, covered=self._covered())
 
     def freeze(self, project: Project) -> None:
         self._notebook.write(self._key, Frozen(project=project))

@@ -13,10 +13,10 @@ from council.evaluation.notebook import Notebook, Trial, digest, open_notebook
 from council.evaluation.scoring import UNCHANGED, Scorer
 from council.evaluation.suite import Arm, Suite, SuiteTask
 from council.evaluation.trials import OUT_OF_TOKENS, Show, Trials
-from council.producer.drafts.drafting import draft_job
-from council.producer.options import JobOptions
+from council.options import JobOptions
 from council.producer.producer import Draft, Producer
 from council.strategy.definition import find
+from council.submit.job import draft_job
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from typing import Any, cast
 
 from council.config import layers
 from council.config.reading.nodes import Node, read_yaml
-from council.errors import CouncilError
-from council.producer.options import JobOptions
+from council.options import SETTINGS, JobOptions
 from council.repo.locate import find_root
 
 MAX_TRIALS = 10_000
@@ -98,7 +97,7 @@ def _arm(name: str, node: Node) -> Arm:
         raise node.error(f"arm {name!r} has no members. Give it `models` or a `team`.")
     if "params" in fields:
         given = fields["params"].fields("parameters, such as {repair: 1}")
-        options["params"] = {key: _plain(value) for key, value in given.items()}
+        options["params"] = {key: value.plain() for key, value in given.items()}
     usual = "solo" if len(options.get("models", ())) == 1 and "team" not in options else "compete"
     strategy = fields["strategy"].text("strategy") if "strategy" in fields else usual
     return Arm(name, node.where, strategy, cast(JobOptions, options))
@@ -172,16 +171,7 @@ def _settings(fields: Mapping[str, Node], keys: tuple[str, ...]) -> dict[str, An
     """Checked as council.toml's are, where `models` goes by the name `members`."""
     options = {}
     for key in filter(fields.__contains__, keys):
-        name, node = "members" if key == "models" else key, fields[key]
-        try:
-            layer = layers.validate({name: _plain(node)}, lambda _: key)  # noqa: B023
-        except CouncilError as error:
-            raise node.error(str(error).replace(f"{key}: {name}:", f"{key}:")) from None
+        name, node = SETTINGS[key], fields[key]
+        layer = layers.validate({name: node.plain()}, lambda _: node.where, called=key)  # noqa: B023
         options[key] = getattr(layer.settings, name)
     return options
-
-
-def _plain(node: Node) -> object:
-    if isinstance(node.value, dict):
-        return {key: _plain(value) for key, value in node.value.items()}
-    return [_plain(item) for item in node.items()] if isinstance(node.value, list) else node.value

@@ -93,11 +93,12 @@ class Trials:
         if not any(leg.usage.spent for leg in job.legs):
             return None
         hindered = [
-            leg.id
+            leg
             for leg in (*job.legs, *job.commands)
             if leg.failure in (Failure.ABORT, *_OUTSIDE_CAUSES) or _ran_out(leg)
         ]
-        return Replay(job=job.id, legs=dict.fromkeys(hindered))
+        resumed = tuple(leg.id for leg in hindered if leg.can_go_on)
+        return Replay(job=job.id, legs={leg.id: None for leg in hindered}, resumed=resumed)
 
     @property
     def _redis(self) -> str:
@@ -128,8 +129,9 @@ def _hindrance(job: Job, noted: TrialJob) -> str | None:
 
 
 def _ran_out(leg: Leg) -> bool:
-    """Of tokens. The caps on steps and children fail a leg with `budget` too, but are the arm's own."""
-    return leg.failure is Failure.BUDGET and "token" in (leg.error or "")
+    """Whether the budget stopped or hurried it. The caps on steps and children are the arm's own."""
+    stopped = leg.failure is Failure.BUDGET and leg.limit not in ("steps", "children")
+    return stopped or leg.cut_short == "tokens"
 
 
 def _offer(job: Job, spec: JobSpec) -> Offer:

@@ -40,6 +40,8 @@ class Draft:
 
 
 class Producer:
+    """Starts, follows and stops jobs. The commands, the client and the service all work through one."""
+
     def __init__(self, redis_url: str | None = None, *, cwd: Path, notify: Callable[[str], None]) -> None:
         self.cwd, self.notify = cwd, notify
         self.settings = load_own_settings(find_root(cwd))
@@ -159,6 +161,12 @@ class Producer:
         if cancelled:
             self._make_durable("the cancellation")
         return cancelled
+
+    def wait_until_stopped(self, job_id: str, seconds: float) -> None:
+        """Give a cancelled job's legs this long to store their work, so that what is read next is final."""
+        with suppress(TimeoutError):
+            for _ in self.follow(job_id, timeout=seconds):
+                pass
 
     def answer(self, job_id: str, *, approved: bool, gate: str | None = None) -> Gate:
         """Approve or reject the job's open gate, which must be named if there are several."""

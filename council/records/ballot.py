@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
 from council.records.base import Record, Value
 from council.records.project import CommandResult, Patch
 
@@ -71,6 +73,8 @@ class Candidate(Value):
     patch: Patch | None = None
     facts: tuple[str, ...] = ()
     """What council itself established, shown above the candidate."""
+    findings: dict[str, JsonValue] = {}
+    """The data that `facts` puts into words. If given, it stands for them in the leg's digest."""
     outputs: dict[str, str] = {}
     """What commands printed on its tree, by title. The judge is told not to trust it."""
     cross_outputs: dict[str, str] = {}

@@ -1,7 +1,15 @@
+"""Why an attempt failed."""
+
 from enum import StrEnum
+from typing import Literal
+
+Limit = Literal["spending", "steps", "children"]
+"""The cap behind a failure of the `budget` kind. `spending` is the budget in tokens or in dollars."""
 
 
 class Failure(StrEnum):
+    """The kind of a failure, which decides whether and how a leg runs again."""
+
     PROVIDER = "provider"
     UNKNOWN_MODEL = "unknown-model"
     TIMEOUT = "timeout"

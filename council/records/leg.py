@@ -1,21 +1,30 @@
 """A leg as a strategy asks for it, and as a worker leaves it."""
 
 import hashlib
+import json
+from collections.abc import Collection
+from functools import partial
 from typing import Literal
 
 from pydantic import JsonValue
 
 from council.records.ballot import Candidate, Verdict
 from council.records.base import Record, Value
-from council.records.failure import Failure
+from council.records.failure import Failure, Limit
 from council.records.project import CommandResult, Merged, Overlay, Patch, Report
 from council.records.roster import Member
 
 LegKind = Literal["member", "arbiter", "command"]
 Resource = Literal["steps", "time", "tokens"]
 
-_ACCOUNTS_OF_EVIDENCE = (": findings", "why the pass does not count")
-"""How the titles end under which `ladder` and `tasks` show a member what was found of an earlier patch."""
+_FORMAT_1_COMMENTARY = (": findings", "why the pass does not count", "what went wrong")
+"""How the titles of commentary end in format 1, which did not mark it."""
+
+
+class Commentary(str):
+    """Shown text that is council's own wording of what it found. A leg's digest leaves it out."""
+
+    __slots__ = ()
 
 
 class Merging(Value):
@@ -26,6 +35,8 @@ class Merging(Value):
 
 
 class LegRequest(Record):
+    """What a strategy asks of one leg. Its `digest` says whether stored work answers it."""
+
     id: str
     kind: LegKind
     member: Member | None = None
@@ -34,6 +45,8 @@ class LegRequest(Record):
     instruction: str = ""
     shown: dict[str, str] = {}
     """Untrusted text for the prompt, by title."""
+    commentary: tuple[str, ...] = ()
+    """The titles in `shown` whose text is `Commentary`."""
     base_failure: str = ""
     """How the verify command fails before any work is done, for the prompt."""
     tree: Patch = Patch()
@@ -58,26 +71,31 @@ class LegRequest(Record):
 
     @property
     def digest(self) -> str:
-        """Of the inputs, less wording and defaults, so that it holds from one release to the next."""
-        data = self.model_dump_json(exclude={"instruction", "base_failure"}, exclude_defaults=True)
-        return hashlib.sha256(data.encode()).hexdigest()
+        """A hash of the data that the leg works on. Work with the same digest is not paid for again."""
+        return hashlib.sha256(json.dumps(self._inputs(self.commentary)).encode()).hexdigest()
 
     def repeats(self, stored: "LegRequest") -> bool:
-        """Whether a request of format 1 asked for this work, though its digest differs.
+        """Whether a request of format 1, whose digest followed another rule, asked for this work."""
+        titles = [title for title in (*self.shown, *stored.shown) if title.endswith(_FORMAT_1_COMMENTARY)]
+        inputs = partial(LegRequest._inputs, left_out=(*self.commentary, *titles), findings=False)
+        return stored.format == 1 and inputs(stored) == inputs(self)
 
-        That format's digests cover council's own account of the evidence, which now says more.
+    def _inputs(self, left_out: Collection[str], *, findings: bool = True) -> list[object]:
+        """What the digest covers. Stored jobs rest on this list, so only a new format may change it.
+
+        It holds no prompt, instruction, title or tool's name, so those can be reworded or added to.
         """
-        return stored.format == 1 and stored._without_evidence() == self._without_evidence()
-
-    def _without_evidence(self) -> dict[str, object]:
-        accounts = [title for title in self.shown if title.endswith(_ACCOUNTS_OF_EVIDENCE)]
-        return self.model_dump(
-            exclude={
-                **dict.fromkeys(("format", "instruction", "base_failure", "candidate_chars"), True),
-                "shown": set(accounts),
-                "candidates": {"__all__": {"facts", "outputs", "cross_outputs", "inherited"}},
-            }
-        )
+        member, merging = self.member, self.merging
+        return [
+            [self.id, self.kind, self.task, self.tree.text, self.continues, self.offers, self.pause_after],
+            [self.command, self.report, [(each.source.text, each.paths) for each in self.overlays]],
+            member and [member.name, member.role, member.models, member.harness, member.writes],
+            [self.tried, _undescribed(self.contract), member and _undescribed(member.contract)],
+            [text for title, text in self.shown.items() if title not in left_out],
+            merging and [merging.base.text, [(name, tree.text) for name, tree in merging.trees.items()]],
+            [(each.leg, each.text, each.patch.text if each.patch else "") for each in self.candidates],
+            findings and [each.findings or each.facts for each in self.candidates],
+        ]
 
 
 class Ending(Record):
@@ -89,6 +107,8 @@ class Ending(Record):
     data: JsonValue = None
     blameless: bool = False
     """It failed as `agent`, but for a context or an output cap that was too small."""
+    limit: Limit | None = None
+    """The cap that it failed at. Format 1 does not say."""
     cut_short: Resource | None = None
     """What its member was told that it had almost run out of."""
     paused: bool = False
@@ -97,3 +117,13 @@ class Ending(Record):
     result: CommandResult | None = None
     report: Report | None = None
     recovery_skipped: str | None = None
+
+
+def _undescribed(schema: JsonValue) -> JsonValue:
+    """A JSON Schema without its descriptions, which are wording."""
+    if not isinstance(schema, dict):
+        return list(map(_undescribed, schema)) if isinstance(schema, list) else schema
+    is_prose = isinstance(schema.get("description"), str)
+    return {
+        key: _undescribed(each) for key, each in schema.items() if not (is_prose and key == "description")
+    }

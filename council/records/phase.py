@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 from council.records.base import Record
 from council.records.vote import Vote
@@ -6,11 +6,11 @@ from council.records.vote import Vote
 UNFINISHED = ("pending", "running", "waiting")
 """In the order in which a phase goes through them."""
 
-JOURNAL_PREFIX = "phase:"
-
 
 class Phase(Record):
     """How far one phase of a flow has come."""
+
+    JOURNAL_PREFIX: ClassVar = "phase:"
 
     id: str
     place: int
@@ -36,3 +36,6 @@ class Phase(Record):
     def passed(self) -> bool:
         """Whether other phases may build on it."""
         return self.status == "done" or bool(self.approved)
+
+    def once_job_ended(self) -> Self:
+        return self.model_copy(update={"status": "cancelled"}) if self.status in UNFINISHED else self

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 from council.errors import CouncilError, ExitCode
 from council.records.ballot import Evidence, Judging, Verdict
 from council.records.base import Record, Value
-from council.records.failure import Failure
+from council.records.failure import Failure, Limit
 from council.records.job import Gate, JobStatus, Limits
 from council.records.leg import LegKind, Resource
 from council.records.phase import Phase
@@ -57,6 +57,7 @@ class Leg(Value):
     data: JsonValue = None
     """The JSON in that reply, if it was under a contract."""
     blameless: bool = Field(False, exclude=True)
+    limit: Limit | None = Field(None, exclude=True)
     built_on: bool = False
     """It stopped early, but a later member's leg has taken up what it left."""
     cut_short: Resource | None = None

@@ -1,15 +1,13 @@
 """The tasks of a task file, and what became of each."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
 from council.errors import ExitCode
 from council.records.base import Record, Value
 from council.records.project import Patch
-
-JOURNAL_PREFIX = "task:"
 
 UNFINISHED = ("pending", "running", "unapproved")
 """In the order in which a task goes through them."""
@@ -63,6 +61,10 @@ class Review(Value):
 
 
 class TaskResult(Record):
+    """How far one task of a list has come."""
+
+    JOURNAL_PREFIX: ClassVar = "task:"
+
     id: str
     title: str
     place: int
@@ -92,6 +94,10 @@ class TaskResult(Record):
         if self.status in UNFINISHED:
             return UNFINISHED.index(self.status)
         return len(UNFINISHED) + (self.status == "broken")
+
+    def once_job_ended(self) -> Self:
+        stopped = {"status": "stopped", "reason": "The job ended first.", "tree": None, "files": ()}
+        return self.model_copy(update=stopped) if self.status in UNFINISHED else self
 
 
 def landed(tasks: Iterable[TaskResult]) -> list[TaskResult]:

@@ -10,14 +10,14 @@ from pydantic.alias_generators import to_snake
 from council.config.reading.files import reading_only_from
 from council.config.settings import load_own_settings
 from council.errors import CouncilError
+from council.options import JobOptions
 from council.producer.candidates import resolve_candidate
-from council.producer.drafts.choosing import choose
-from council.producer.drafts.drafting import draft_job
-from council.producer.options import JobOptions
 from council.producer.producer import Draft, Producer
 from council.records.models import ModelName
 from council.repo.ignored import find_copies
 from council.repo.locate import find_root
+from council.submit.job import draft_job
+from council.submit.recipes import find_recipe
 
 
 class Forbidden(CouncilError):
@@ -65,7 +65,7 @@ class Roots:
         where = _path(producer.cwd, repo or ".")
         if repo:
             self._require("repo", where)
-        elif choose(strategy, producer.cwd, options).strategy.code != "always":
+        elif find_recipe(strategy, producer.cwd, options).strategy.code != "always":
             return None
         self._require("repo", root := find_root(where) or where)
         return root

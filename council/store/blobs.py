@@ -27,7 +27,7 @@ class BlobStore:
     def put(self, data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()
         if not self.keep([digest]):
-            self._redis.script("keep", [_key(digest)], UNCLAIMED_SECONDS, self._submission.id, data)
+            self._keep([digest], data)
         return digest
 
     def get(self, digest: str) -> bytes:
@@ -41,8 +41,13 @@ class BlobStore:
 
     def keep(self, digests: list[str]) -> bool:
         self._submission.digests.update(digests)
-        chunks = [_key(digest) for digest in digests]
-        return bool(self._redis.script("keep", chunks, UNCLAIMED_SECONDS, self._submission.id))
+        return self._keep(digests)
+
+    def _keep(self, digests: list[str], *data: bytes) -> bool:
+        chunks, own = list(map(_key, digests)), self._submission.id
+        return bool(
+            self._redis.script("keep", chunks=chunks, seconds=UNCLAIMED_SECONDS, submission=own, data=data)
+        )
 
     def has(self, digests: list[str]) -> bool:
         return not digests or bool(self._redis.call("EXISTS", *map(_key, digests)) == len(digests))
@@ -51,7 +56,7 @@ class BlobStore:
         """Delete what this thread has stored, unless a job or another submission needs it."""
         digests, self._submission.digests = self._submission.digests, set()
         if digests:
-            self._redis.script("abandon", [_key(digest) for digest in digests], self._submission.id)
+            self._redis.script("abandon", chunks=list(map(_key, digests)), submission=self._submission.id)
 
 
 def _key(digest: str) -> str:

@@ -33,5 +33,5 @@ def jobs_before(connection: Connection, cursor: str, most: int) -> tuple[list[st
 
 
 def budget_of(connection: Connection, job_id: str) -> Budget:
-    budget, spent, reserved, held = connection.script("budget", [keys.job(job_id)])
+    budget, spent, reserved, held = connection.script("budget", job=keys.job(job_id))
     return Budget(budget=budget, spent=spent, reserved=reserved, held=held)

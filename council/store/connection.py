@@ -1,11 +1,10 @@
-"""The Redis client, the Lua scripts, and Redis's failures in words a user can act on."""
+"""The Redis client, and Redis's failures in words a user can act on."""
 
 import re
 import threading
 import time
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,6 +16,7 @@ from redis.sentinel import MasterNotFoundError
 
 from council.errors import CouncilError
 from council.masking import mask_url
+from council.store.scripts import Argument, Scalar, in_order, program
 from council.store.sentinel import parse_sentinels
 
 LONGEST_BLOCK_SECONDS = 1
@@ -64,7 +64,7 @@ class Connection:
                 f"COUNCIL_REDIS_URL is {mask_url(url)}, which is not a Redis URL. Write "
                 "redis://[:PASSWORD@]HOST:PORT/DB (rediss:// for TLS), percent-encoding the password."
             ) from None
-        self._register = cache(lambda name, logged: self._redis.register_script(_program(name, logged)))
+        self._register = cache(lambda name, logged: self._redis.register_script(program(name, logged=logged)))
 
     def call(self, *command: str | bytes | float) -> Any:
         try:
@@ -82,12 +82,11 @@ class Connection:
         except redis.RedisError as error:
             raise self._explain(error) from None
 
-    def script(
-        self, name: str, keys: Sequence[str], *arguments: str | bytes | float, logged: bool = False
-    ) -> Any:
-        """A `logged` one runs within `logged.lua`, whose arguments come first."""
+    def script(self, name: str, logged_as: Sequence[Scalar] = (), /, **arguments: Argument) -> Any:
+        """Run a Lua script. With `logged_as`, the arguments of `logged.lua`, it runs within that one."""
+        keys, argv = in_order(name, arguments)
         try:
-            return self._register(name, logged)(keys, arguments)
+            return self._register(name, bool(logged_as))(list(map(str, keys)), [*logged_as, *argv])
         except redis.RedisError as error:
             raise self._explain(error) from None
 
@@ -169,19 +168,3 @@ def _check_escaping(url: str) -> None:
         and "@" in url.split("=")[0]
     ):
         raise ValueError
-
-
-def _program(name: str, logged: bool) -> str:
-    own = f"local function body(ARGV)\n{_source(name)}end\n{_source('logged')}" if logged else _source(name)
-    return _source("prelude") + _source("rollback") + own
-
-
-def _source(name: str) -> str:
-    return _sources()[f"{name}.lua"]
-
-
-@cache
-def _sources() -> dict[str, str]:
-    """All at once, so that reinstalling council cannot leave a worker with none, or with a mixture."""
-    scripts = (files("council.store") / "lua").iterdir()
-    return {file.name: file.read_text(encoding="utf-8") for file in scripts}

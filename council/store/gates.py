@@ -19,12 +19,12 @@ class GateStore:
 
     def ask(self, job: Lease, gate: Gate) -> Gate:
         return Gate.model_validate_json(
-            self._writes.script("ask", [job.key], job.token, gate.key, gate.model_dump_json())
+            self._writes.script("ask", **job.fence, key=gate.key, gate=gate.model_dump_json())
         )
 
     def park(self, job: Lease, gate_keys: Iterable[str]) -> bool:
-        return bool(self._writes.script("park", [job.key], job.token, *gate_keys))
+        return bool(self._writes.script("park", **job.fence, gates=list(gate_keys)))
 
     def answer(self, job_id: str, gate: Gate, *, approved: bool) -> bool:
         answered = gate.model_copy(update={"approved": approved}).model_dump_json()
-        return bool(self._redis.script("answer", [keys.job(job_id)], gate.key, answered))
+        return bool(self._redis.script("answer", job=keys.job(job_id), key=gate.key, answered=answered))

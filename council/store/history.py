@@ -37,7 +37,9 @@ def contests(connection: Connection) -> Iterator[Contest]:
     """Oldest first."""
     jobs = [keys.job(each.decode()) for each in connection.call("ZRANGE", keys.JOBS, 0, -1)]
     for start in range(0, len(jobs), JOBS_A_CALL):
-        rows = json.loads(connection.script("history", jobs[start : start + JOBS_A_CALL], FORMAT))
+        rows = json.loads(
+            connection.script("history", job_keys=jobs[start : start + JOBS_A_CALL], own_format=FORMAT)
+        )
         for verifies, winners, legs in rows:
             yield Contest(verifies, json.loads(winners), [_past_leg(*leg) for leg in legs])
 

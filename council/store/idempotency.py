@@ -22,7 +22,9 @@ class IdempotencyKey:
     def claim(self, job_id: str) -> str:
         """The id that got there first."""
         return self._job_in(
-            self._redis.script("set_once", [self._key], f"{self._request} {job_id}", KEEP_SECONDS)
+            self._redis.script(
+                "set_once", key=self._key, value=f"{self._request} {job_id}", seconds=KEEP_SECONDS
+            )
         )
 
     def _job_in(self, stored: bytes) -> str:

@@ -4,16 +4,16 @@ import json
 import math
 import re
 from datetime import timedelta
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeVar
 
 from council.errors import CouncilError, ExitCode
-from council.records import tasks as task_records
 from council.records.base import FORMAT
 from council.records.job import JobSpec, Limits, Outcome
-from council.records.phase import JOURNAL_PREFIX, UNFINISHED, Phase
+from council.records.phase import Phase
 from council.records.result import Event, Job, JobSummary, Leg
 from council.records.retention import least_private
-from council.records.tasks import TaskResult
+from council.records.tasks import TaskResult, landed
 from council.records.usage import Usage, nanodollars
 from council.store import keys
 from council.store.connection import LONGEST_BLOCK_SECONDS, Connection
@@ -22,6 +22,8 @@ from council.store.leases import Lease
 from council.store.legs import LegStore
 from council.store.stored_leg import views
 from council.store.write_log import WriteLog
+
+Stage = TypeVar("Stage", Phase, TaskResult)
 
 
 class JobStore:
@@ -54,7 +56,13 @@ class JobStore:
         given = {name: str(value) for name, value in fields.items() if value is not None}
         blobs = sorted(set(spec.project.blobs)) if spec.project else []
         sources = sorted({spec.replay.job, *spec.replay.sources.values()}) if spec.replay else []
-        reply = self._redis.script("submit", [keys.job(spec.id)], *map(json.dumps, (given, blobs, sources)))
+        reply = self._redis.script(
+            "submit",
+            job=keys.job(spec.id),
+            fields=json.dumps(given),
+            digests=json.dumps(blobs),
+            sources=json.dumps(sources),
+        )
         if not reply:
             raise CouncilError("What the job builds on was deleted from Redis meanwhile. Submit it again.")
         if isinstance(reply, bytes):
@@ -73,23 +81,24 @@ class JobStore:
         """False if the job already had an outcome, which then stands."""
         token = lease.token if lease else ""
         winners = json.dumps([outcome.winner, *outcome.twins] if outcome.winner else [])
-        arguments = (token, outcome.model_dump_json(), outcome.status, winners)
-        return bool(self._writes.script("end_job", [keys.job(job_id)], *arguments))
+        result = {"outcome": outcome.model_dump_json(), "status": outcome.status, "winners": winners}
+        return bool(self._writes.script("end_job", job=keys.job(job_id), token=token, **result))
 
     def seconds_left(self, job_id: str) -> float | None:
         """Until its deadline, by Redis's clock; None if it has none."""
-        left = self._redis.script("time_left", [keys.job(job_id)])
+        left = self._redis.script("time_left", job=keys.job(job_id))
         return None if left is None else left / 1000
 
     def say(self, lease: Lease, kind: Literal["note", "warning"], text: str) -> None:
-        self._writes.script("say", [lease.key], lease.token, kind, text)
+        self._writes.script("say", work=lease.key, token=lease.token, kind=kind, text=text)
 
     def collect(self, older_than: timedelta, *, skip_young: bool = False) -> list[str]:
         """`skip_young` spares a look at each job that, by Redis's clock, was submitted too lately."""
         age = int(older_than.total_seconds() * 1000)
         newest = ((self._redis.call("TIME")[0] + 1) * 1000 - age) * 1000 if skip_young else "+inf"
         ids = [each.decode() for each in self._redis.call("ZRANGEBYSCORE", keys.JOBS, "-inf", newest)]
-        return [each for each in ids if self._redis.script("collect", [keys.job(each)], age, FORMAT)]
+        collect = partial(self._redis.script, "collect", age_ms=age, own_format=FORMAT)
+        return [each for each in ids if collect(job=keys.job(each))]
 
     def starting_with(self, prefix: str, most: int) -> list[str]:
         start = b"[" + prefix.encode(errors="replace")
@@ -139,8 +148,8 @@ class JobStore:
             questions = " ".join(gate.question for gate in gates if gate.approved is None)
             outcome = dict(Outcome.undecided(questions))
         journal = self._redis.call("HGETALL", f"{key}:journal")
-        tasks = _tasks(journal, ended=bool(ended))
-        if outcome and (done := task_records.landed(tasks)) and (tree := done[-1].tree):
+        tasks = _latest(TaskResult, journal, ended=bool(ended))
+        if outcome and (done := landed(tasks)) and (tree := done[-1].tree):
             # Whatever ended the job, its finished tasks are its result.
             outcome |= {"answer": tree.text, "patch": tree}
         if outcome.get("verified") is None:
@@ -150,7 +159,7 @@ class JobStore:
         return Job(
             **outcome | {"status": status.decode(), "format": spec.format},
             gates=tuple(gates),
-            phases=self._phases(journal, ended=bool(ended)),
+            phases=_latest(Phase, journal, ended=bool(ended)),
             tasks=tasks,
             id=spec.id,
             created=spec.created,
@@ -171,15 +180,6 @@ class JobStore:
             commands=tuple(leg for leg in work if leg.kind == "command"),
         )
 
-    def _phases(self, journal: dict[bytes, bytes], *, ended: bool) -> tuple[Phase, ...]:
-        prefix = f"reading:{JOURNAL_PREFIX}".encode()
-        reports = [Phase.model_validate_json(raw) for name, raw in journal.items() if name.startswith(prefix)]
-        latest = {each.place: each for each in sorted(reports, key=lambda each: (each.place, each.progress))}
-        return tuple(
-            each.model_copy(update={"status": "cancelled"}) if ended and each.status in UNFINISHED else each
-            for each in latest.values()
-        )
-
     def events(self, job_id: str, after: str, *, wait: bool = True) -> list[Event]:
         """With `wait`, it waits a moment if there are none yet."""
         block = ("BLOCK", LONGEST_BLOCK_SECONDS * 1000) if wait else ()
@@ -195,15 +195,14 @@ class JobStore:
         ]
 
 
-def _tasks(journal: dict[bytes, bytes], *, ended: bool) -> tuple[TaskResult, ...]:
-    field = re.compile(rf"reading:{task_records.JOURNAL_PREFIX}\d+:\d+".encode())
-    reports = [TaskResult.model_validate_json(raw) for name, raw in journal.items() if field.fullmatch(name)]
+def _latest(kind: type[Stage], journal: dict[bytes, bytes], *, ended: bool) -> tuple[Stage, ...]:
+    """The furthest report of each of a flow's phases, or of each of a list's tasks."""
+    field = re.compile(rf"reading:{kind.JOURNAL_PREFIX}\d+:\d+".encode())
+    reports: list[Stage] = [
+        kind.model_validate_json(raw) for name, raw in journal.items() if field.fullmatch(name)
+    ]
     latest = {each.place: each for each in sorted(reports, key=lambda each: (each.place, each.progress))}
-    stopped = {"status": "stopped", "reason": "The job ended first.", "tree": None, "files": ()}
-    return tuple(
-        each.model_copy(update=stopped) if ended and each.status in task_records.UNFINISHED else each
-        for each in latest.values()
-    )
+    return tuple(each.once_job_ended() if ended else each for each in latest.values())
 
 
 def _ledger(unit: str, budget: int, for_arbiters: int, members: int) -> dict[str, int]:

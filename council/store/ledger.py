@@ -40,42 +40,38 @@ class Ledger:
         Under a budget in dollars, nothing is granted without a quote.
         """
         likely = tokens_in if likely is None else likely
-        prices = (
-            (quote.whole_input, quote.likely_input(likely, tokens_in), quote.output_token) if quote else ()
-        )
+        granted = {**lease.fence, "id": request_id, "model": model}
 
         def redo(reply: tuple[bytes, int]) -> LoggedWrite | None:
             answer, output = reply
-            if answer != b"granted":
-                return None
-            granted = (request_id, tokens_in, output, model, quote.with_output(output) if quote else 0)
-            return LoggedWrite("restore_reservation", [lease.key], (lease.token, *granted))
+            amounts = {"input": tokens_in, "output": output, "usd": quote.with_output(output) if quote else 0}
+            restore = LoggedWrite("restore_reservation", {**granted, **amounts, "settled": 0})
+            return restore if answer == b"granted" else None
 
         answer, amount = self._writes.script(
             "reserve",
-            [lease.key],
-            lease.token,
-            request_id,
-            tokens_in,
-            likely,
-            cap,
-            floor,
-            model,
-            limit,
-            *prices,
-            redo=redo,
+            redo,
+            **granted,
+            input=tokens_in,
+            likely_input=likely,
+            output=cap,
+            floor=floor,
+            limit=limit,
+            usd_input=quote.whole_input if quote else "",
+            usd_likely=quote.likely_input(likely, tokens_in) if quote else "",
+            usd_each=quote.output_token if quote else "",
         )
         return answer.decode(), amount
 
     def settle(self, lease: Lease, request_id: str, usage: Usage) -> None:
-        cost = "" if usage.cost_usd is None or usage.unconfirmed else nanodollars(usage.cost_usd)
-        self._writes.script("settle", [lease.key], lease.token, request_id, usage.model_dump_json(), cost)
+        usd = "" if usage.cost_usd is None or usage.unconfirmed else nanodollars(usage.cost_usd)
+        self._writes.script("settle", **lease.fence, id=request_id, usage=usage.model_dump_json(), usd=usd)
 
     def room(self, lease: Lease, *, exact: bool = False) -> tuple[Room | None, Room | None]:
         """In tokens and in nanodollars; None is no limit. `to_reserve` may be too low unless `exact`."""
         self._writes.require_caught_up()
         tokens, most_tokens, dollars, most_dollars, legs = self._redis.script(
-            "available", [lease.key], int(exact)
+            "available", leg=lease.key, exact=int(exact)
         )
         return (
             None if tokens is None else Room(tokens, most_tokens, legs),
@@ -83,4 +79,4 @@ class Ledger:
         )
 
     def cool_down(self, model: str, seconds: float) -> None:
-        self._redis.script("cool_down", [], model, max(1, int(seconds * 1000)))
+        self._redis.script("cool_down", model=model, ms=max(1, int(seconds * 1000)))

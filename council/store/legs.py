@@ -78,47 +78,49 @@ class LegStore:
         resuming: str | None = None,
     ) -> str:
         """Returns queued, running or finished. It goes on from where it stopped in the job `resuming`."""
-        arguments = (
-            request.id,
-            request.kind,
-            request.model_dump_json(),
-            digest,
-            queue,
-            model or "",
-            int(stopped),
-            request.member.name if request.member else "",
-            json.dumps([skip.model_dump() for skip in skipped]),
-            resuming or "",
+        state = self._writes.script(
+            "admit",
+            **job.fence,
+            leg=keys.leg(job.job, request.id),
+            id=request.id,
+            kind=request.kind,
+            request=request.model_dump_json(),
+            digest=digest,
+            queue=queue,
+            model=model or "",
+            stopped=int(stopped),
+            member=request.member.name if request.member else "",
+            skipped=json.dumps([skip.model_dump() for skip in skipped]),
+            earlier=resuming or "",
         )
-        state = self._writes.script("admit", [job.key, keys.leg(job.job, request.id)], job.token, *arguments)
         return str(state, "ascii")
 
     def reuse(self, job: Lease, leg_id: str, earlier_job: str) -> None:
-        self._writes.script(
-            "reuse", [job.key, keys.leg(job.job, leg_id), keys.job(earlier_job)], job.token, leg_id
-        )
+        leg, earlier = keys.leg(job.job, leg_id), keys.job(earlier_job)
+        self._writes.script("reuse", **job.fence, leg=leg, earlier=earlier, id=leg_id)
 
     def stop(self, job: Lease, leg_id: str) -> None:
-        self._writes.script("stop", [job.key, keys.leg(job.job, leg_id)], job.token)
+        self._writes.script("stop", **job.fence, leg=keys.leg(job.job, leg_id))
 
     def extend_plan(self, job: Lease, key: str, wanted: int, least: int) -> int:
-        return int(self._writes.script("extend", [job.key], job.token, key, wanted, least))
+        return int(self._writes.script("extend", **job.fence, key=key, wanted=wanted, least=least))
 
     def add_arbiters(self, job: Lease, key: str, count: int) -> bool:
-        return bool(self._writes.script("add_arbiters", [job.key], job.token, key, count))
+        return bool(self._writes.script("add_arbiters", **job.fence, key=key, wanted=count))
 
     def drop_arbiters(self, job: Lease, key: str, count: int) -> None:
-        self._writes.script("drop_arbiters", [job.key], job.token, key, count)
+        self._writes.script("drop_arbiters", **job.fence, key=key, dropped=count)
 
     def remember(self, job: Lease, key: str, value: JsonValue) -> JsonValue:
         first: JsonValue = json.loads(
-            self._writes.script("remember", [job.key], job.token, key, json.dumps(value))
+            self._writes.script("remember", **job.fence, key=key, value=json.dumps(value))
         )
         return first
 
     def annotate(self, job: Lease, leg_id: str, evidence: Evidence) -> None:
-        arguments = (evidence.model_dump_json(), "" if evidence.verified is None else int(evidence.verified))
-        self._writes.script("annotate", [job.key, keys.leg(job.job, leg_id)], job.token, *arguments)
+        leg, verified = keys.leg(job.job, leg_id), "" if evidence.verified is None else int(evidence.verified)
+        stored = evidence.model_dump_json()
+        self._writes.script("annotate", **job.fence, leg=leg, evidence=stored, verified=verified)
 
     # Under the leg's lease. A patch of None leaves the stored one.
 
@@ -127,32 +129,41 @@ class LegStore:
     ) -> int | None:
         """If Redis lacks earlier steps, this one is not added, and the answer is how many it has."""
         assert leg.leg
-        shown = (
-            [", ".join(call.name for call in step.calls)[:80] or "reply"] if step.role == "assistant" else []
-        )
-        targets = [leg.key, keys.transcript(leg.job, leg.leg, attempt)]
+        shown = ", ".join(call.name for call in step.calls)[:80] or "reply"
         stored: int | None = self._writes.script(
-            "append", targets, leg.token, index, step.model_dump_json(), _json(patch), seconds, *shown
+            "append",
+            **leg.fence,
+            transcript=keys.transcript(leg.job, leg.leg, attempt),
+            index=index,
+            step=step.model_dump_json(),
+            patch=_json(patch),
+            seconds=seconds,
+            shown=shown if step.role == "assistant" else "",
         )
         return stored
 
     def rewrite(self, leg: Lease, attempt: int, steps: Sequence[Step]) -> None:
         assert leg.leg
-        targets = [leg.key, keys.transcript(leg.job, leg.leg, attempt)]
-        self._writes.script("rewrite", targets, leg.token, *(step.model_dump_json() for step in steps))
+        transcript, stored = keys.transcript(leg.job, leg.leg, attempt), [s.model_dump_json() for s in steps]
+        self._writes.script("rewrite", **leg.fence, transcript=transcript, steps=stored)
 
     def delay(self, leg: Lease, why: str) -> None:
-        self._writes.script("delay", [leg.key], leg.token, why)
+        self._writes.script("delay", **leg.fence, text=why)
 
     def describe(self, leg: Lease, field: Literal["retention", "effort"], value: str) -> None:
-        self._writes.script("describe", [leg.key], leg.token, field, value)
+        self._writes.script("describe", **leg.fence, field=field, value=value)
 
     def finish(self, leg: Lease, ending: Ending, patch: Patch | None) -> None:
         summary = ending.failure or (f"exit {ending.result.exit_code}" if ending.result else "done")
         read = ending.verdict.consistency if ending.verdict else None
-        record = (read.ballots, read.same) if read else ()
         self._writes.script(
-            "finish", [leg.key], leg.token, ending.model_dump_json(), _json(patch), str(summary), *record
+            "finish",
+            **leg.fence,
+            ending=ending.model_dump_json(),
+            patch=_json(patch),
+            summary=str(summary),
+            ballots=read.ballots if read else "",
+            same=read.same if read else "",
         )
 
     def recover(
@@ -167,9 +178,17 @@ class LegStore:
         nanodollars_needed: int = 0,
     ) -> Literal["queued", "children", "tokens", "dollars", "time", "stop"]:
         """With no `ending`, nothing changes, and the answer says what would."""
-        stored, failure = (ending.model_dump_json(), str(ending.failure)) if ending else ("", "")
-        arguments = (stored, _json(patch), model, queue, tokens_needed, failure)
-        answer = self._writes.script("recover", [leg.key], leg.token, *arguments, nanodollars_needed)
+        answer = self._writes.script(
+            "recover",
+            **leg.fence,
+            ending=ending.model_dump_json() if ending else "",
+            failure=str(ending.failure) if ending else "",
+            patch=_json(patch),
+            model=model,
+            queue=queue,
+            needed=tokens_needed,
+            usd_needed=nanodollars_needed,
+        )
         return answer.decode()  # type: ignore[no-any-return]
 
 

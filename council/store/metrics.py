@@ -23,7 +23,7 @@ class Figures:
 
 
 def read_figures(connection: Connection) -> Figures:
-    fields, stored_queues = connection.script("metrics", [])
+    fields, stored_queues = connection.script("metrics")
     figures = Figures(defaultdict(dict), {})
     for field, value in zip(fields[::2], fields[1::2], strict=True):
         name, *labels = field.decode().split("\n")

@@ -53,6 +53,7 @@ class StoredLeg:
         is_command = request.kind == "command"
         patch = Patch() if is_command else self.patch
         return Leg(
+            **{name: value for name, value in ending if name in Leg.model_fields},
             id=request.id,
             kind=request.kind,
             member=request.member.agent if request.member else None,
@@ -60,25 +61,13 @@ class StoredLeg:
             role=request.member.role if request.member else None,
             tier=request.member.tier if request.member else None,
             status=self._status(ending),
-            failure=ending.failure,
-            error=ending.error,
             answer=(patch.text or None) if request.offers == "patch" else ending.text,
-            text=ending.text,
-            data=ending.data,
-            paused=ending.paused,
-            blameless=ending.blameless,
-            cut_short=ending.cut_short,
-            merged=ending.merged,
             patch=patch,
             files=patch.files,
             verified=evidence.verified if evidence else None,
             evidence=evidence,
-            verdict=ending.verdict,
-            result=ending.result,
-            report=ending.report,
             attempts=() if is_command else tuple(map(self._attempt, range(1, self.attempt + 1))),
             skipped=json.loads(self._fields.get("skipped", "[]")),
-            recovery_skipped=ending.recovery_skipped,
             takeovers=self._number("losses"),
             reused_from=self._fields.get("reused_from"),
             resumed_from=self._fields.get("resumed_from"),
@@ -95,7 +84,11 @@ class StoredLeg:
         if raw := self._fields.get(f"ending:{attempt}"):
             return Ending.model_validate_json(raw)
         if attempt == 0 and "stop" not in self._fields:
-            return Ending(failure=Failure.BUDGET, error="No child was left for it. Raise --max-children.")
+            return Ending(
+                failure=Failure.BUDGET,
+                error="No child was left for it. Raise --max-children.",
+                limit="children",
+            )
         return Ending(failure=Failure.ABORT, error="It was stopped.") if self.finished else Ending()
 
     def _attempt(self, attempt: int) -> Attempt:

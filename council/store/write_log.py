@@ -10,12 +10,13 @@ import json
 import logging
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from council.errors import CouncilError
 from council.store.connection import Connection, LeaseLost, StoreUnavailable
+from council.store.scripts import Argument, in_order
 
 log = logging.getLogger(__name__)
 
@@ -25,13 +26,15 @@ _BATCH = 50
 
 
 class LoggedWrite(NamedTuple):
+    """A call of a Lua script, as it can be made again."""
+
     script: str
-    keys: Sequence[str]
-    arguments: Sequence[str | float]
+    arguments: Mapping[str, Argument]
 
     @property
     def size(self) -> int:
-        return _ENTRY_OVERHEAD_BYTES + sum(len(each) for each in self.arguments if isinstance(each, str))
+        keys, argv = in_order(self.script, self.arguments)
+        return _ENTRY_OVERHEAD_BYTES + sum(len(each) for each in (*keys, *argv) if isinstance(each, str))
 
 
 class WriteLog:
@@ -46,32 +49,29 @@ class WriteLog:
         """The stamp of the last write logged."""
 
     def script(
-        self,
-        name: str,
-        keys: Sequence[str],
-        *arguments: str | float,
-        redo: Callable[[Any], LoggedWrite | None] | None = None,
+        self, name: str, redo: Callable[[Any], LoggedWrite | None] | None = None, /, **arguments: Argument
     ) -> Any:
-        """Run a script and log it. For one that may decide otherwise a second time, `redo` takes its reply
-        and gives what to log instead.
+        """Run a script and log it.
+
+        For one that may decide otherwise a second time, `redo` takes its reply and gives what to log instead.
         """
         if self._worker is None:
-            return self._redis.script(name, keys, *arguments)
-        stamp, reply = self._redis.script(name, keys, self._worker, self.latest, "", *arguments, logged=True)
-        if write := redo(reply) if redo else LoggedWrite(name, keys, arguments):
+            return self._redis.script(name, **arguments)
+        stamp, reply = self._redis.script(name, (self._worker, self.latest, ""), **arguments)
+        if write := redo(reply) if redo else LoggedWrite(name, arguments):
             self._add(stamp, write)
         return reply
 
     def require_caught_up(self) -> None:
         """Raise `StoreUnavailable` while a read could miss a lost write."""
         if self._worker:
-            self._redis.script("caught_up", [], self._worker, self.latest)
+            self._redis.script("caught_up", worker=self._worker, latest=self.latest)
 
     def catch_up(self) -> bool:
         """Do this worker's part, if writes were lost. False while the fleet waits for other workers."""
         assert self._worker
         while True:
-            state, *kept = self._redis.script("check_in", [], self._worker, self.latest)
+            state, *kept = self._redis.script("check_in", worker=self._worker, latest=self.latest)
             if state == b"behind":
                 self._resend(self._worker, after=kept[0])
             elif state == b"redo":
@@ -96,21 +96,21 @@ class WriteLog:
             extra={"action": "writes_lost"},
         )
         # A reservation that no settlement follows is charged as it stands, if its leg has moved on.
-        settled = {write.arguments[1] for _, write in lost if write.script == "settle"}
+        settled = {write.arguments["id"] for _, write in lost if write.script == "settle"}
         for start in range(0, len(lost), _BATCH):
             batch: list[str | float] = []
-            for stamp, (script, keys, arguments) in lost[start : start + _BATCH]:
-                flag = [int(arguments[1] in settled)] if script == "restore_reservation" else []
-                batch += [stamp, json.dumps([worker, stamp, script, keys, [*arguments, *flag]])]
-            self._redis.script("resend", [], worker, *batch)
+            for stamp, (script, arguments) in lost[start : start + _BATCH]:
+                flag = {"settled": int(arguments["id"] in settled)} if script == "restore_reservation" else {}
+                batch += [stamp, json.dumps([worker, stamp, script, {**arguments, **flag}])]
+            self._redis.script("resend", worker=worker, entries=batch)
 
     def _redo_some(self) -> None:
         """The oldest lost writes, whoever made them. Workers may race here: each write is done once."""
         for entry in self._redis.call("ZRANGE", "council:redo", 0, _BATCH - 1):
-            worker, stamp, script, keys, arguments = json.loads(entry)
+            worker, stamp, script, arguments = json.loads(entry)
             try:
                 with suppress(LeaseLost):
-                    self._redis.script(script, keys, worker, stamp, entry.decode(), *arguments, logged=True)
+                    self._redis.script(script, (worker, stamp, entry.decode()), **arguments)
             except StoreUnavailable:
                 raise
             except CouncilError as error:  # It has left the queue, and the rest must not wait for it.

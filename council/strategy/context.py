@@ -17,8 +17,8 @@ from council.errors import CouncilError, ExitCode
 from council.records.ballot import Candidate, Consistency, Evidence
 from council.records.failure import Failure
 from council.records.job import Gate, JobSpec
-from council.records.leg import LegRequest, Merging
-from council.records.phase import JOURNAL_PREFIX, Phase
+from council.records.leg import Commentary, LegRequest, Merging
+from council.records.phase import Phase
 from council.records.project import Merged, Overlay, Patch
 from council.records.result import Leg
 from council.records.roster import Member
@@ -160,6 +160,7 @@ class Context:
         """
         if tree is None:
             tree = continuing.patch if continuing else self.tree
+        shown = {**({} if continuing else self._background), **(shown or {})}
         request = LegRequest(
             id=self._full(key),
             kind="member",
@@ -169,7 +170,8 @@ class Context:
             tried=tuple(tried),
             member=member,
             instruction=instruction,
-            shown={**({} if continuing else self._background), **(shown or {})},
+            shown=shown,
+            commentary=tuple(title for title, text in shown.items() if isinstance(text, Commentary)),
             base_failure=self._base_failure if member.writes and tree == self.tree and not continuing else "",
             tree=tree,
             continues=continuing.id if continuing else None,
@@ -244,7 +246,7 @@ class Context:
         """Each try of the verify command on `tree`. A job's own are made before its strategy begins."""
         async with self._trying_base:
             if self.verify and not self._baseline:
-                self._baseline.append(await self.command("base/verify", self.verify, report=True))
+                self._baseline.append(await self.command(self._prefix + BASE, self.verify, report=True))
         return tuple(self._baseline)
 
     async def merge(
@@ -276,7 +278,7 @@ class Context:
 
     async def report(self, phase: Phase) -> None:
         """Show how far a phase has come. Running the strategy again never takes it back."""
-        key = f"{JOURNAL_PREFIX}{phase.place}:{phase.progress}"
+        key = f"{Phase.JOURNAL_PREFIX}{phase.place}:{phase.progress}"
         await self._journal.remember(key, phase.model_dump(mode="json"))
 
     async def stop(self, key: str) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_snake
 
-from council.errors import CouncilError, unknown
+from council.errors import CouncilError, ParamError, unknown
 from council.records.job import Outcome, Plan
 from council.records.roster import Member
 from council.strategy.context import Context
@@ -19,6 +19,8 @@ class Params(BaseModel):
     """The base of a strategy's parameters."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    _can_be_nested: ClassVar[bool] = True
+    """Whether a preset or a flow's phase may name the strategy."""
 
     def _asks_for_judges(self) -> bool:
         """Whether these values call for judges in a strategy that can also do without."""
@@ -69,13 +71,13 @@ class Strategy(Generic[P]):
         values = snake_cased(given)
         for name in values.keys() - self.params.model_fields.keys():
             if name == "peers":
-                raise CouncilError("--param peers: this strategy decides who sees whose work. Leave it out.")
-            raise CouncilError(f"--param: {unknown('parameter', name, list(self.params.model_fields))}")
+                raise ParamError(name, "this strategy decides who sees whose work. Leave it out.")
+            raise ParamError(name, unknown("parameter", name, self.params.model_fields))
         try:
             return self.params.model_validate(values)
         except ValidationError as error:
             first = error.errors()[0]
-            raise CouncilError(f"--param {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+            raise ParamError(".".join(map(str, first["loc"])), f"{first['msg']}.") from None
 
 
 def snake_cased(given: Mapping[str, object]) -> dict[str, object]:
@@ -94,14 +96,15 @@ def strategy(
 
 
 @cache
-def installed() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group="council.strategies")}
+def installed(group: str = "council.strategies") -> dict[str, EntryPoint]:
+    """The strategies that users can run, by name."""
+    return {entry.name: entry for entry in entry_points(group=group)}
 
 
 def find(name: str) -> Strategy[Any]:
-    if name not in installed():
-        raise CouncilError(unknown("strategy", name, list(installed())))
-    entry = installed()[name]
+    """Import a strategy, which may be one that only council's own commands start."""
+    if not (entry := installed().get(name) or installed("council.internal_strategies").get(name)):
+        raise CouncilError(unknown("strategy", name, installed()))
     try:
         found = entry.load()
     except Exception as error:

@@ -6,6 +6,7 @@ import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal
 
 from jsonschema.validators import validator_for
@@ -112,7 +113,8 @@ class _Journal:
     async def leg(self, request: LegRequest) -> Leg:
         key, record = request.id, self._record
         earlier = record.requests.get(key)
-        self._asked.add(key, changed=earlier is not None and earlier.digest != request.digest)
+        dump = partial(LegRequest.model_dump, exclude={"instruction", "base_failure"})
+        self._asked.add(key, changed=earlier is not None and dump(earlier) != dump(request))
         if key in record.legs:
             for _ in range(10 * (len(record.legs) - list(record.legs).index(key))):
                 await asyncio.sleep(0)

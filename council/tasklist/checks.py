@@ -1,13 +1,19 @@
 """What blocks a task before a token is spent on it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
+from tree_sitter import Node
+
+from council import bash
 from council.records.tasks import Task
 from council.tasklist.values import name_key
 
 # Each compares a name with every other.
 _MOST_HINTS = 10
+_ALWAYS_PASS = ("true", ":", "echo", "printf", "sleep", "pwd", "date")
+_MAY_END_EARLY = re.compile(r"\b(exit(?! 0\b)|set|trap|eval|exec|source)\b|(^|\s)\.\s|\$\{\w+:?\?")
 
 
 def problems(tasks: Sequence[Task]) -> dict[str, str]:
@@ -24,9 +30,35 @@ def problems(tasks: Sequence[Task]) -> dict[str, str]:
     return {task_id: problem for task_id, problem in found.items() if problem}
 
 
-def _of_verify(task: Task) -> str | None:
-    from council.tasklist.shell import cannot_fail
+def cannot_fail(command: str) -> bool:
+    """Whether a command plainly ends in one that always passes, as `true` and `make || echo no` do.
 
+    Any other counts as a real check. One that passes before the task is done gets a warning then.
+    """
+    root = bash.parse(command)
+    try:
+        return not (root.has_error or _MAY_END_EARLY.search(command)) and _always_passes(root)
+    except RecursionError:
+        return False
+
+
+def _always_passes(node: Node) -> bool:
+    parts = [each for each in node.named_children if each.type != "comment"]
+    match node.type:
+        case "program" | "subshell" | "compound_statement":
+            return all(map(_always_passes, parts[-1:]))
+        case "redirected_statement":
+            return _always_passes(parts[0])
+        case "list" | "pipeline":
+            is_either = any(each.type == "||" for each in node.children)
+            return (any if is_either else all)(map(_always_passes, parts))
+        case "command":
+            words = bash.words_of(node)
+            return re.sub("^(/usr)?/bin/", "", words[0] or "") in _ALWAYS_PASS or words == ["exit", "0"]
+    return False
+
+
+def _of_verify(task: Task) -> str | None:
     remedy = "Give it one that fails until the task is done."
     if not task.verify:
         return f"It has no `verify` command. {remedy} --verify is the default for tasks with no such line."

@@ -2,10 +2,12 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from pathspec import PathSpec
+
+from council.bash import SHELLS, WRAPPERS, inline_script, parse, program_of, walk, words_of
 
 _TESTS = """
     test/ tests/ __tests__/ __snapshots__/ testdata/ test_* test-*.*js test.*js test.ts test.py tests.py
@@ -21,8 +23,13 @@ _RUNNER_SETTINGS = """
     sitecustomize.py usercustomize.py /pytest.py /pytest/ /unittest.py /unittest/
 """
 
-_INTERPRETER = re.compile(r"(ba|da|z|k)?sh|source|\.|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|lua|bats")
-_WRAPPER = re.compile(r"\w+=.*|-.*|\d+[smh]?|env|exec|time|timeout|nice|uv|poetry|pipenv|npx|bundle|run|!")
+_INTERPRETER = re.compile(
+    "|".join(SHELLS) + r"|source|\.|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|lua|bats"
+)
+_LAUNCHERS = ("uv", "poetry", "pipenv", "npx", "bundle", "run")
+_BEFORE_THE_PROGRAM = re.compile(
+    "|".join([*sorted(set(WRAPPERS) - {"find"}), *_LAUNCHERS, r"\w+=.*|-.*|\d+[smh]?"])
+)
 
 is_test = PathSpec.from_lines("gitignore", f"{_TESTS} {_TEST_SCRIPTS}".split()).match_file
 
@@ -39,37 +46,19 @@ class Protection:
 
 def scripts_of(command: str, folder: str = "") -> Iterator[str]:
     """The files that a command line executes, not those that it only reads."""
-    for words in _simple_commands(command):
-        while words and _WRAPPER.fullmatch(words[0]):
-            words.pop(0)
-        if not words:
+    for node in walk(parse(command.replace("\\\n", ""))):
+        said = [word or "" for word in words_of(node)] if node.type == "command" else []
+        if not (words := list(dropwhile(_BEFORE_THE_PROGRAM.fullmatch, said))):
             continue
         program, *arguments = words
         operands = [word for word in arguments if not word.startswith("-") and word != "run"]
         script = program if "/" in program else None
         if program == "cd" and operands:
             folder = posixpath.join(folder, operands[0])
-        elif _INTERPRETER.fullmatch(posixpath.basename(program)) and operands:
+        elif _INTERPRETER.fullmatch(program_of(words)) and operands:
             script = operands[0]
-            options = arguments[: arguments.index(script)]
-            if program.endswith("sh") and any(re.fullmatch(r"-\w*c", option) for option in options):
-                yield from scripts_of(script, folder)
-            if any(re.fullmatch(r"-\w*[cm]", option) for option in options):
+            if any(re.fullmatch(r"-\w*[cm]", option) for option in arguments[: arguments.index(script)]):
+                yield from scripts_of(inline_script(words) or "", folder)
                 continue
         if script and script.isprintable() and not script.startswith("/"):
             yield posixpath.normpath(posixpath.join(folder, script))
-
-
-def _simple_commands(command: str) -> list[list[str]]:
-    lexer = shlex.shlex(command.replace("\\\n", "").replace("\n", " ; "), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word.strip("&|;()"):
-                commands[-1].append(word)
-            else:
-                commands.append([])
-    except ValueError:  # Bash knows ways of quoting that shlex does not. What came before still counts.
-        pass
-    return commands

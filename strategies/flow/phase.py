@@ -11,7 +11,8 @@ from council.records.base import Value
 from council.records.phase import Phase
 from council.records.project import Patch
 from council.records.roster import Member
-from council.strategy import Context, Outcome, Strategy
+from council.strategy import Context, Outcome, Plan, Seats, Strategy
+from council.strategy.definition import find
 from strategies.common.anonymity import name_masker
 from strategies.common.sharing import clipped
 
@@ -29,8 +30,12 @@ class PhaseSpec(Value):
     """Every phase that it needs, directly or not, each after those that it needs in turn."""
     gate: bool = False
     verify: bool = False
-    planned: int = 0
-    """How many member legs the job's plan holds for it."""
+
+    def plan(self, task: str, verify: str | None) -> Plan:
+        """This phase's part of the job's plan."""
+        strategy = find(self.strategy)
+        seats = Seats(task, self.members, self.judges, verify if self.verify else None)
+        return strategy.plan(seats, strategy.parse(self.params))
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,8 @@ async def combined(job: Context, key: str, phases: Sequence[Finished]) -> tuple[
 
 
 async def _blocked(job: Context, phase: Phase, spec: PhaseSpec, why: str) -> Finished:
-    await job.shrink_plan(f"{spec.id}/blocked", spec.planned)
+    plan = spec.plan(job.task, job.verify)
+    await job.shrink_plan(f"{spec.id}/blocked", plan.members, arbiters=plan.arbiters)
     return Finished(
         phase.model_copy(update={"status": "blocked", "reason": why}), Outcome.undecided(why), Patch()
     )

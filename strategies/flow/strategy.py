@@ -11,16 +11,13 @@ from strategies.flow.phase import Finished, PhaseSpec, combined, run_phase
 
 
 class FlowParams(Params):
+    _can_be_nested = False
     phases: tuple[PhaseSpec, ...]
     """Read from the file that `council flow` is given."""
 
 
 def plan(seats: Seats, params: FlowParams) -> Plan:
-    plans = []
-    for phase in params.phases:
-        its = find(phase.strategy)
-        seated = Seats(seats.task, phase.members, phase.judges, seats.verify if phase.verify else None)
-        plans.append(its.plan(seated, its.parse(phase.params)))
+    plans = [phase.plan(seats.task, seats.verify) for phase in params.phases]
     return Plan(**{name: sum(getattr(each, name) for each in plans) for name in Plan.model_fields})
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from council.records.ballot import Candidate
 from council.runner_output import excerpt
+from council.text import clip_end
 from strategies.common.anonymity import T, labels
 from strategies.judging.diffs import Diff
 
@@ -53,10 +54,8 @@ class Entry:
             lines.append("<checked>\n" + escape("\n".join(facts)) + "\n</checked>")
         if self._diff:
             lines.append(escape(self._diff.within(chars)))
-        elif (hidden := len(self.body) - chars) > 0:
-            lines += [self.body[:chars], f"[clipped: {hidden:,} more characters are not shown]"]
         else:
-            lines.append(self.body)
+            lines.append(clip_end(self.body, chars, "[clipped: {:,} more characters are not shown]"))
         own, others = self.candidate.outputs, self.candidate.cross_outputs
         share = chars // (4 * max(1, len(own) + len(others)))
         others = {f"{title}, on candidate {label}": text for title, text in others.items()}

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from pydantic import JsonValue
+
 from council.records.ballot import Candidate, Evidence
 from council.records.project import Patch
 from council.records.result import Leg
@@ -25,7 +27,8 @@ def entries(
     candidates = []
     for (leg, *twins), own, essence in zip(groups, changed, essences, strict=True):
         if not leg.patch:
-            candidates.append(Candidate(leg=leg.id, text=mask(leg.text or ""), facts=_agreement(len(twins))))
+            text, facts = mask(leg.text or ""), _agreement(len(twins))
+            candidates.append(Candidate(leg=leg.id, text=text, facts=facts, findings={"twins": len(twins)}))
             continue
         facts = (*_facts(leg), *_agreement(len(twins)))
         if essence and in_substance[essence] > 1 + len(twins):
@@ -38,6 +41,7 @@ def entries(
                 leg=leg.id,
                 patch=leg.patch,
                 facts=facts,
+                findings={"twins": len(twins), **_findings(leg)},
                 outputs=leg.evidence.outputs if leg.evidence else {},
                 cross_outputs=leg.evidence.cross_outputs if leg.evidence else {},
                 inherited=tuple(
@@ -46,6 +50,19 @@ def entries(
             )
         )
     return candidates
+
+
+def _findings(leg: Leg) -> dict[str, JsonValue]:
+    """What would call for a new verdict if a replay found it otherwise. Stored digests cover these keys."""
+    evidence = leg.evidence or Evidence()
+    return {
+        "verified": leg.verified,
+        "standing": evidence.standing,
+        "base_passed": evidence.base_passed,
+        "fails_without_fix": evidence.fails_without_fix,
+        "cross_tests": [[each.passed, each.total] for each in evidence.cross_tests],
+        "unfinished": bool(leg.failure or leg.cut_short),
+    }
 
 
 def _facts(leg: Leg) -> tuple[str, ...]:

@@ -39,7 +39,8 @@ def with_standing(candidate: Candidate, standing: float | None) -> Candidate:
     if standing is None:
         return candidate
     fact = f"Reading blind, the other members placed it above {standing:.0%} of its rivals."
-    return candidate.model_copy(update={"facts": (*candidate.facts, fact)})
+    findings = candidate.findings | {"peers": round(standing, 2)}
+    return candidate.model_copy(update={"facts": (*candidate.facts, fact), "findings": findings})
 
 
 def _as_reviewer(member: Member) -> Member:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from council.errors import CouncilError
+from council.errors import CouncilError, ParamError
 from council.records.roster import Member
 from council.strategy import Params, Plan, Seat, Seats
 from strategies.judging.arbiter import tokens_needed
@@ -49,7 +49,7 @@ def judged_plan(seats: Seats, params: JudgedParams, chars: int) -> Plan:
             f"A judged job needs at least two members, and this one has {count}. Repeat -m MODEL."
         )
     if params.weights and len(params.weights) != len(seats.judges):
-        raise CouncilError(f"--param weights: give one for each of the {len(seats.judges)} judges.")
+        raise ParamError("weights", f"give one for each of the {len(seats.judges)} judges.")
     arbiters = len(seats.judges) + (planned_reviewers(count) if params.peer_review else 0)
     return Plan(
         members=count, arbiters=arbiters, arbiter_tokens=arbiters * tokens_needed(seats.task, count, chars)

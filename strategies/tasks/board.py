@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from council.errors import ExitCode
-from council.records.tasks import JOURNAL_PREFIX, Task, TaskResult
+from council.records.tasks import Task, TaskResult
 from council.strategy import Context, Outcome, Patch
 from strategies.tasks.fault import Fault
 
@@ -21,7 +21,7 @@ class Board:
         self.results[task.id] = result = self.results[task.id].model_copy(update=changed)
         tree = None if result.tree is None else result.tree.model_dump(mode="json")
         stored = result.model_dump(mode="json") | {"tree": tree}
-        await self._job.remember(f"{JOURNAL_PREFIX}{result.place}:{result.progress}", stored)
+        await self._job.remember(f"{TaskResult.JOURNAL_PREFIX}{result.place}:{result.progress}", stored)
 
     async def block(self, task: Task, fault: Fault, **more: object) -> None:
         self.stops.append(Fault(fault.exit_code, f"Task {task.title!r} is blocked. {fault.reason}"))

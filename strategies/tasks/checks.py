@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from council.errors import ExitCode
+from council.records.leg import Commentary
 from council.records.tasks import Task
 from council.strategy import Context, Leg, Outcome, Patch
 from council.tasklist import in_scope
@@ -89,9 +90,10 @@ def why_not(job: Context, leg: Leg, selector: Selector, outcome: Outcome) -> Fau
     if selector.unheard or (outcome.winner and outcome.verified is None and is_unfinished(leg)):
         return Fault(outcome.exit_code, outcome.reason)
     if selector.objections:
-        return Fault(outcome.exit_code, outcome.reason, {"why the judge refused it": selector.objections})
+        objections = {"why the judge refused it": Commentary(selector.objections)}
+        return Fault(outcome.exit_code, outcome.reason, objections)
     how = (
         "weakens the checks" if evidence.standing == "weakened" or evidence.defuses else "changes the checks"
     )
     why = f"It passes verify `{job.verify}`, but {how}. {' '.join(evidence.flags)}"
-    return Fault(ExitCode.VERIFICATION_FAILED, why, {"why the pass does not count": why})
+    return Fault(ExitCode.VERIFICATION_FAILED, why, {"why the pass does not count": Commentary(why)})

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from council.errors import ExitCode
+from council.records.leg import Commentary
 from council.records.tasks import Review, Task
 from council.strategy import Context, Leg, Member, Strategy
 from strategies.common.sharing import clipped
@@ -90,7 +91,8 @@ class Work:
 
     def account(self) -> dict[str, str]:
         """How it stands, for a reader who is to help."""
-        feedback = (self.fault.feedback or {"what went wrong": self.fault.reason}) if self.fault else {}
+        fault = self.fault
+        feedback = (fault.feedback or {"what went wrong": Commentary(fault.reason)}) if fault else {}
         return {"the change that failed": clipped(diff_since(self.job.tree, self.tree)), **feedback}
 
     def _selector(self, job: Context, *, planned: bool) -> Selector:
@@ -179,6 +181,7 @@ class Work:
         return {"a consultant's advice": clipped(leg.text)}
 
     def _brief(self) -> str:
+        """The task as its members are told it. Digests cover a leg's task, so these sentences must stay."""
         task, params = self.task, self._params
         rules = [f"This is what is left open of: {task.part_of}"] if task.part_of else []
         if task.files:

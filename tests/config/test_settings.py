@@ -212,7 +212,7 @@ def test_an_explanation_hides_the_redis_password(password, monkeypatch):
 
 
 def test_the_manuals_examples_load(users):
-    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "reference/configuration.md").read_text()
     users("\n".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)))
     settings = load_settings(Path("~/src/shop").expanduser())
     assert settings.setup == "npm ci"

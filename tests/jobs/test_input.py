@@ -2,7 +2,7 @@
 
 import pytest
 
-from council.producer.drafts.drafting import MAX_TASK_BYTES
+from council.submit.checks import MAX_TASK_BYTES
 from tests.support.fleet import roster
 from tests.support.provider import prefers, says
 from tests.support.repos import write

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from council.tasklist import in_scope, parse, problems
-from council.tasklist.shell import cannot_fail
+from council.tasklist.checks import cannot_fail
 
 IDLE = """
     true
@@ -13,8 +13,6 @@ IDLE = """
     /bin/true # later
     # later
     echo ok > log 2>&1
-    printf ok | cat
-    exit 0; make
     make||:
     make || echo "failed: $?"
     make || exit 0
@@ -24,17 +22,7 @@ IDLE = """
     make && echo yes || echo no
     (make || true) && echo done
     true || make
-    make &
-    CI=1 env true
-    bash -lc 'make || true'
-    sh -c 'make | tee log'
-    if make; then echo yes; else echo no; fi
-    ! false
-    [ 1 = 1 ]
-    test 1
-    ls -la
     sleep 1
-    python3 -c "print('ok')"
 """
 REAL = """
     make && echo ok

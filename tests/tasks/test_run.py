@@ -5,8 +5,8 @@ from threading import Event
 import pytest
 
 from council.errors import CouncilError
-from council.producer.drafts.drafting import draft_list
 from council.producer.producer import Producer
+from council.submit.job import draft_list
 from tests.support.fleet import models, most_at_once, until
 from tests.support.provider import accepts, calls, fails, in_order, prefers, refuses, runs, says
 

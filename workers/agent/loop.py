@@ -20,7 +20,7 @@ from workers.agent.tool import Tool, ToolError
 from workers.agent.tools.toolbox import Toolbox, tools_for
 from workers.agent.whole_file.mode import WholeFile
 from workers.agent.workspace_files import WorkspaceFiles
-from workers.errors import AttemptFailed
+from workers.errors import AttemptFailed, OutOfSteps
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
 
@@ -118,7 +118,7 @@ class _Agent:
     async def ask_model(self) -> None:
         assignment, replies = self.assignment, self.conversation.replies
         if len(self.conversation.attempts_replies) >= (max_steps := self.max_steps()):
-            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {max_steps} steps (--max-steps)")
+            raise OutOfSteps(max_steps)
         reply = await self.model.reply(
             await self.view(),
             self.toolbox.specs,

@@ -12,10 +12,10 @@ from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
 from strategies.judging.arbiter import Arbiter, BallotTooLong, Reading
 from workers.agent.loop import Assignment, run_agent
-from workers.errors import AttemptFailed
+from workers.errors import ContextOverflow
 from workers.legs.inspection import inspection_tools
 from workers.legs.transcript import Recorder
-from workers.models.interface import OVERFLOWED, Model
+from workers.models.interface import Model
 from workers.workspace.interface import Workspace
 
 STEPS_A_READING = 8
@@ -54,10 +54,8 @@ async def arbitrate(
         )
         try:
             return await run_agent(asked, model, recorder.conversation(reading.conversation), None)
-        except AttemptFailed as failed:
-            if OVERFLOWED in str(failed):
-                raise BallotTooLong from failed
-            raise
+        except ContextOverflow as overflow:
+            raise BallotTooLong from overflow
 
     allowance = leg.allowance if spec.limits.budget_tokens else None
     if recorder.meter:  # A reading gives a quarter of its tokens to the reply.

@@ -150,4 +150,4 @@ def _refusal(answer: str, tokens_in: int, floor: int, quote: Quote | None, left:
             f"Its next request could cost ${quote.with_output(floor) / NANODOLLARS:.4f}, and "
             f"${max(left, 0) / NANODOLLARS:.4f} was left for it. Raise --budget-usd."
         )
-    return AttemptFailed(Failure.BUDGET, why)
+    return AttemptFailed(Failure.BUDGET, why, limit="spending")

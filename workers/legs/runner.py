@@ -110,6 +110,7 @@ async def _attempt(
                         "failure": failed.failure,
                         "error": services.mask(str(failed)),
                         "blameless": failed.blameless,
+                        "limit": failed.limit,
                     }
                 )
 

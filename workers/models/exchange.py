@@ -53,6 +53,8 @@ class RequestFailed(Exception):
     """`Usage()` if the request cost nothing, None if nobody can tell."""
     transient: bool = False
     rate_limited: bool = False
+    overflowed: bool = False
+    """The request was too long for the model's context."""
     retry_after: float | None = None
 
 

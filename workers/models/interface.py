@@ -7,8 +7,6 @@ from typing import Any, Protocol
 from council.records.transcript import Step
 from council.records.usage import Usage
 
-OVERFLOWED = "the conversation overflowed the model's context"
-"""How the failure of a request that was too long begins."""
 OUTPUT_FLOOR = 256
 """A request that cannot be given this many output tokens is not sent."""
 

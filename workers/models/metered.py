@@ -9,11 +9,11 @@ from typing import Any
 
 from council.records.transcript import Step
 from council.records.usage import Usage
-from workers.errors import AttemptFailed
+from workers.errors import AttemptFailed, ContextOverflow
 from workers.models import tokens
 from workers.models.exchange import Request, RequestFailed, RequestProgress, Send, presentable
 from workers.models.failures.retries import Retries
-from workers.models.interface import OUTPUT_FLOOR, OVERFLOWED, Input, Meter, Reservation, ToolSpec
+from workers.models.interface import OUTPUT_FLOOR, Input, Meter, Reservation, ToolSpec
 from workers.models.output_caps import OutputCaps
 
 SMALL_MODEL_OUTPUT = 512
@@ -88,7 +88,9 @@ class MeteredModel:
         except RequestFailed as failed:
             tried = f" (tried {retries.failures} times)" if retries.failures > 1 else ""
             message = presentable(f"{self.name}{tried}: {failed.message}", self.keys)
-            raise AttemptFailed(failed.failure, message, blameless=OVERFLOWED in message) from None
+            raise (
+                ContextOverflow(message) if failed.overflowed else AttemptFailed(failed.failure, message)
+            ) from None
         self._counted_tools = tuple(tools) if step.input_tokens is not None else ()
         return step
 

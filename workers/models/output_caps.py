@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from workers.models.exchange import RequestFailed
-from workers.models.interface import OVERFLOWED
 
 T = TypeVar("T")
 
@@ -67,6 +66,6 @@ class OutputCaps:
             for each in re.findall(r"(?<![\w-])\d[\d,]{3,8}(?![\w-])", refusal.message)
         ]
         # In a complaint about the context, the numbers count the input too.
-        named = [] if OVERFLOWED in refusal.message else [n for n in numbers if _LEAST_ON_REFUSAL <= n < cap]
+        named = [] if refusal.overflowed else [n for n in numbers if _LEAST_ON_REFUSAL <= n < cap]
         self.most = max(named, default=max(cap // 2, _LEAST_ON_REFUSAL))
         return True

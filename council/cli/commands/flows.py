@@ -6,14 +6,15 @@ from typer import Argument, Option
 
 from council.cli import output
 from council.cli.commands.start import submit
-from council.cli.options import AsJson, JobName, Task, for_any_job, for_code, taking
+from council.cli.options import AsJson, JobName, Task, job_flags
+from council.options import with_parameters
 
 GateKey = Annotated[
     str | None, Option("--gate", metavar="KEY", help="The phase's id, if the job waits at several.")
 ]
 
 
-@taking(for_code, for_any_job)
+@with_parameters(job_flags(code=True))
 def flow(
     file: Annotated[
         str, Argument(metavar="FILE", help="JSON or YAML, or the name of one in .council/flows/.")

@@ -1,6 +1,5 @@
 """Commands on jobs that exist."""
 
-from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
@@ -102,10 +101,7 @@ def cancel(job: JobName = None, as_json: AsJson = False) -> None:
     producer = output.connect()
     job_id = producer.resolve(job)
     output.say(f"Cancelled job {job_id}." if producer.cancel(job_id) else f"Job {job_id} had already ended.")
-    # Its legs store their work as they stop, so that what is shown next is final.
-    with suppress(TimeoutError):
-        for _ in producer.follow(job_id, timeout=10):
-            pass
+    producer.wait_until_stopped(job_id, 10)
     if as_json:
         output.as_json(producer.store.jobs.get(job_id).model_dump(mode="json"))
 

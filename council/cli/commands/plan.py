@@ -8,14 +8,15 @@ from typer import Argument, Option
 
 from council.cli import output
 from council.cli.commands.start import submit
-from council.cli.options import for_any_job, taking
+from council.cli.options import job_flags
 from council.errors import CouncilError, ExitCode
+from council.options import with_parameters
 
 if TYPE_CHECKING:
     from council.records.result import Job
 
 
-@taking(for_any_job)
+@with_parameters(job_flags(code=False))
 def plan(
     goal: Annotated[
         str | None, Argument(metavar="GOAL", help="Text, @FILE, or - for stdin.", show_default=False)

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from council.cli import output
-from council.cli.options import AsJson, Judges, Models, Seed
+from council.cli.options import AsJson, flag
 from council.errors import ExitCode
+from council.options import with_parameters
 
 
 def init(
@@ -57,7 +58,8 @@ def doctor(
     return ExitCode.BAD_INPUT if any(finding.status == "problem" for finding in findings) else ExitCode.DONE
 
 
-def demo(models: Models = None, judge: Judges = None, seed: Seed = None, as_json: AsJson = False) -> int:
+@with_parameters({name: flag(name) for name in ("models", "judge", "seed")} | {"as_json": AsJson})
+def demo(**options: Any) -> int:
     """Have real models fix a real bug in a small new repository. It needs no key."""
     import tempfile
 
@@ -66,20 +68,15 @@ def demo(models: Models = None, judge: Judges = None, seed: Seed = None, as_json
 
     folder = Path(tempfile.mkdtemp(prefix="council-demo-"))
     task, verify = build_demo(folder)
-    members = models or [KEYLESS_MODEL] * KEYLESS_MEMBERS
+    members = options["models"] or [KEYLESS_MODEL] * KEYLESS_MEMBERS
     members = members * 2 if len(members) == 1 else members
-    judges, seed = judge or members[:1], KEYLESS_SEED if seed is None else seed
+    judges = options["judge"] or members[:1]
+    seed = KEYLESS_SEED if options["seed"] is None else options["seed"]
     line = ["council", "compete", task, "--repo", str(folder), "--verify", verify, "--seed", str(seed)]
     # That model's review would say nothing of the patch, and might refuse a right one.
     params = ["review=false"] if judges == [KEYLESS_MODEL] else []
-    for flag, given in (("-m", members), ("--judge", judges), ("--param", params)):
-        line += [word for value in given for word in (flag, value)]
+    for name, given in (("-m", members), ("--judge", judges), ("--param", params)):
+        line += [word for value in given for word in (name, value)]
     output.say(f"Made a repository with a bug and a failing test. Running:\n\n  {shlex.join(line)}\n")
-    options: dict[str, Any] = {
-        "repo": folder,
-        "verify": verify,
-        "seed": seed,
-        "models": members,
-        "judge": judges,
-    }
-    return submit("compete", task, params=params, as_json=as_json, **options)
+    options |= {"repo": folder, "verify": verify, "seed": seed, "models": members, "judge": judges}
+    return submit("compete", task, params=params, **options)

@@ -11,18 +11,14 @@ from typer import Argument, Option
 from council.cli import output
 from council.cli.options import (
     AsJson,
-    Budget,
-    BudgetUsd,
     Detach,
     JobName,
-    Judges,
-    MaxRetention,
     Task,
-    for_any_job,
-    for_code,
-    taking,
+    flag,
+    job_flags,
 )
 from council.errors import CouncilError
+from council.options import OPTIONS, JobOptions, with_parameters
 
 if TYPE_CHECKING:
     from council.records.result import Job
@@ -34,19 +30,19 @@ def _strategy_names() -> list[str]:
     return sorted(entry_points(group="council.strategies").names)
 
 
-@taking(for_code, for_any_job)
+@with_parameters(job_flags(code=True))
 def compete(task: Task = None, **options: Any) -> int:
     """Have members race to write a patch, and print the best one that passes."""
     return submit("compete", task, **options)
 
 
-@taking(for_any_job)
+@with_parameters(job_flags(code=False))
 def ask(task: Task = None, **options: Any) -> int:
     """Have members answer independently, and print the answer that the arbiter picks."""
     return submit("judge", task, **options)
 
 
-@taking(for_code, for_any_job)
+@with_parameters(job_flags(code=True))
 def run(
     strategy: Annotated[
         str, Argument(metavar="STRATEGY", help="Or a preset's name or file.", autocompletion=_strategy_names)
@@ -58,37 +54,27 @@ def run(
     return submit(strategy, task, **options)
 
 
+@with_parameters({name: flag(name) for name, option in OPTIONS.items() if option.replay})
 def replay(
     job: JobName = None,
     leg: Annotated[list[str] | None, Option(metavar="ID", help="Only this failed leg; repeat it.")] = None,
     model: Annotated[
         str | None, Option("-m", "--model", metavar="MODEL", help="Instead of the main model.")
     ] = None,
-    judge: Judges = None,
-    budget_tokens: Budget = None,
-    budget_usd: BudgetUsd = None,
-    max_retention: MaxRetention = None,
     fresh: Annotated[bool, Option("--fresh", help="Start the legs again, not from their last step.")] = False,
     detach: Detach = False,
     as_json: AsJson = False,
+    **options: Any,
 ) -> int:
     """Go on with a job's stopped legs, on the main model if one is set, reusing the rest."""
     from council.cli.following import launch
-    from council.producer.drafts.replay import draft_replay
+    from council.submit.replay import draft_replay
 
     producer = output.connect()
     job_id = producer.resolve(job)
     output.say(f"Replaying job {job_id}.")
     draft = draft_replay(
-        producer,
-        job_id,
-        legs=leg or (),
-        model=model,
-        judge=judge or (),
-        budget_tokens=budget_tokens,
-        budget_usd=budget_usd,
-        max_retention=max_retention,
-        fresh=fresh,
+        producer, job_id, cast(JobOptions, options), legs=leg or (), model=model, fresh=fresh
     )
     return launch(producer, draft, detach=detach, as_json=as_json)
 
@@ -106,8 +92,7 @@ def submit(
 ) -> int:
     """`then` is given the job if it ends well, and returns the exit code."""
     from council.cli.following import launch
-    from council.producer.drafts.drafting import draft_job
-    from council.producer.options import JobOptions
+    from council.submit.job import draft_job
 
     check_apply(apply=apply, detach=detach)
     producer = output.connect()
@@ -131,7 +116,7 @@ def read_params(pairs: list[str] | None) -> dict[str, object]:
 
 
 def _read_task(given: str | None) -> str:
-    from council.producer.drafts.drafting import MAX_TASK_BYTES
+    from council.submit.checks import MAX_TASK_BYTES
 
     if given is None and sys.stdin.isatty():
         return ""

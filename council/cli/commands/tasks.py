@@ -7,35 +7,32 @@ from typer import Argument, Option
 
 from council.cli import output
 from council.cli.commands.start import check_apply, read_params
-from council.cli.options import for_any_job, for_code, taking
-from council.errors import CouncilError
+from council.cli.options import job_flags
+from council.errors import CouncilError, ParamError
+from council.options import JobOptions, with_parameters
 
-_OWN = ("strategy", "parallel", "allow_extra_files", "review", "recheck", "max_rework", "max_rounds", "pilot")
-
-
-def _for_a_list(
-    strategy: Annotated[
+_PARAMS = {
+    "strategy": Annotated[
         str | None, Option(metavar="NAME", help="solo, compete or ladder, for tasks that name none.")
-    ] = None,
-    parallel: Annotated[int | None, Option(metavar="N", help="Tasks at once. Default: 1.")] = None,
-    allow_extra_files: Annotated[
+    ],
+    "parallel": Annotated[int | None, Option(metavar="N", help="Tasks at once. Default: 1.")],
+    "allow_extra_files": Annotated[
         bool | None, Option("--allow-extra-files", help="Accept changes outside a task's `files`.")
-    ] = None,
-    review: Annotated[
-        bool | None, Option("--review", help="Have the --judge model review what passes.")
-    ] = None,
-    recheck: Annotated[
+    ],
+    "review": Annotated[bool | None, Option("--review", help="Have the --judge model review what passes.")],
+    "recheck": Annotated[
         bool | None, Option("--recheck/--no-recheck", help="Run finished tasks' commands again. Default: on.")
-    ] = None,
-    max_rework: Annotated[int | None, Option(metavar="N", help="Reworks a task. Default: 2.")] = None,
-    max_rounds: Annotated[int | None, Option(metavar="N", help="Tries in all. Default: 20.")] = None,
-    pilot: Annotated[
+    ],
+    "max_rework": Annotated[int | None, Option(metavar="N", help="Reworks a task. Default: 2.")],
+    "max_rounds": Annotated[int | None, Option(metavar="N", help="Tries in all. Default: 20.")],
+    "pilot": Annotated[
         str | None, Option(metavar="MODE", help="copilot, autopilot or full. Default: autopilot.")
-    ] = None,
-) -> None: ...
+    ],
+}
+"""The strategy's parameters that have flags of their own."""
 
 
-@taking(_for_a_list, for_code, for_any_job)
+@with_parameters(_PARAMS | job_flags(code=True))
 def tasks(
     file: Annotated[
         Path | None, Argument(metavar="[FILE]", help="Default: tasks.md.", show_default=False)
@@ -47,21 +44,19 @@ def tasks(
 ) -> int:
     """Work through a task list, and print the patch of the tasks that passed."""
     from council.cli.following import launch
-    from council.producer.drafts.drafting import draft_list
-    from council.producer.options import JobOptions
+    from council.submit.job import draft_list
 
     ways = {name: options.pop(name) for name in ("detach", "as_json", "apply")}
     check_apply(apply=ways["apply"], detach=ways["detach"])
-    flags = {name: value for name in _OWN if (value := options.pop(name)) is not None}
+    flags = {name: value for name in _PARAMS if (value := options.pop(name)) is not None}
     options["params"] = read_params(options["params"]) | flags
     producer = output.connect()
     try:
         draft = draft_list(producer, file, cast(JobOptions, options))
-    except CouncilError as error:
-        name, colon, rest = str(error).removeprefix("--param ").partition(":")
-        if name not in flags:
+    except ParamError as error:
+        if error.name not in flags:
             raise
-        raise CouncilError(f"--{name.replace('_', '-')}{colon}{rest}") from None
+        raise CouncilError(f"--{error.name.replace('_', '-')}: {error.problem}") from None
     if force_unlock and not draft.spec.dry_run and (holder := producer.store.jobs.unlock(draft.spec)):
         output.say(f"warning: job {holder} held this list, and goes on. `council cancel {holder}` stops it.")
     return launch(producer, draft, **ways)

@@ -22,8 +22,18 @@ MAX_EXPANDED_VALUES = 50_000
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
+class NodeError(CouncilError):
+    """A fault at one place in a file."""
+
+    def __init__(self, where: str, problem: str) -> None:
+        super().__init__(f"{where}: {problem}")
+        self.where, self.problem = where, problem
+
+
 @dataclass(frozen=True)
 class Node:
+    """A value from a YAML or JSON file, which knows its line so that errors can point to it."""
+
     value: "str | list[Node] | dict[str, Node] | None"
     """None if blank. Every scalar is text, so a team may be called `no` or `1.0`."""
     where: str
@@ -43,7 +53,7 @@ class Node:
         return cls(None if data is None else str(data).strip() or None, where, literal=data)
 
     def error(self, message: str) -> CouncilError:
-        return CouncilError(f"{self.where}: {message}")
+        return NodeError(self.where, message)
 
     def text(self, what: str) -> str:
         if not isinstance(self.value, str):
@@ -58,6 +68,12 @@ class Node:
         if not self.is_flag:
             raise self.error(f"{what} should be true or false.")
         return _FLAGS[self.text(what).lower()]
+
+    def plain(self) -> Any:
+        """As maps, lists and text. Scalars stay text, as on the command line."""
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, node in self.value.items()}
+        return [node.plain() for node in self.value] if isinstance(self.value, list) else self.value
 
     def data(self) -> Any:
         """As JSON data."""

@@ -2,20 +2,19 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Request, Response
 
-from council.producer.drafts.replay import draft_replay
 from council.producer.producer import Draft
 from council.records.result import Job
 from council.service.api.bodies import Answer, Body, Replaying, Submission
 from council.service.api.dependencies import JobId, TheProducer, TheRoots
 from council.service.refusals import refusing_with
 from council.store.idempotency import IdempotencyKey
+from council.submit.replay import draft_replay
 
 router = APIRouter()
 _SECONDS_TO_STOP = 3
@@ -79,11 +78,12 @@ def replay(
         raise HTTPException(HTTPStatus.CONFLICT, f"Job {job.id} is still {job.status}. Wait, or cancel it.")
 
     def make_draft() -> Draft:
-        judges = [asked.judge] if isinstance(asked.judge, str) else asked.judge
-        draft = draft_replay(producer, job_id, **asked.model_dump(exclude={"judge"}), judge=judges)
+        draft = draft_replay(
+            producer, job_id, asked.options, legs=asked.legs, model=asked.model, fresh=asked.fresh
+        )
         if asked.model and draft.spec.replay:
             roots.check_models(draft.spec.replay.chain)
-        if judges:
+        if asked.options.get("judge"):
             roots.check_models(model for judge in draft.spec.judges for model in judge.models)
         return draft
 
@@ -94,9 +94,7 @@ def replay(
 def cancel(producer: TheProducer, job_id: JobId) -> Job:
     """Stop its spending and keep its work. A job that has ended stays as it is."""
     if producer.cancel(job_id):
-        with suppress(TimeoutError):  # Its legs store their work as they stop.
-            for _ in producer.follow(job_id, timeout=_SECONDS_TO_STOP):
-                pass
+        producer.wait_until_stopped(job_id, _SECONDS_TO_STOP)
     return producer.store.jobs.get(job_id)
 
 

@@ -1,66 +1,54 @@
 """What requests send and routes return, beyond the records."""
 
-from typing import Annotated, cast
+from typing import Annotated, Any, cast
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, create_model
 
-from council.producer.options import JobOptions
+from council.options import OPTIONS, JobOptions
 from council.records.result import JobSummary
 
 _ForGit = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=1000)]
+_STRICTER: dict[str, Any] = {"ref": _ForGit | None, "copy": list[_ForGit] | None}
 
 
 class Body(BaseModel):
+    """A request's JSON. A field that is unknown, or of another type, is refused."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class Submission(Body):
-    """A task, and the command line's options. What is left out comes from the server's settings."""
-
-    # Listed, not derived from `JobOptions`: a new option is closed until `Roots` has considered it.
-    task: str
-    strategy: str = "compete"
-    repo: str | None = None
-    ref: _ForGit | None = None
-    start_from: str | None = None
-    flow: str | None = None
-    team: str | None = None
-    teams_file: str | None = None
-    models: list[str] | None = None
-    judge: str | list[str] | None = None
-    main: str | None = None
-    max_retention: str | None = None
-    params: dict[str, JsonValue] | None = None
-    verify: str | None = None
-    verify_retries: int | None = None
-    protect: list[str] | None = None
-    setup: str | None = None
-    allow_network: bool | None = None
-    env: list[str] | None = None
-    copy_files: list[_ForGit] | None = Field(None, alias="copy")
-    budget_tokens: int | None = None
-    budget_usd: float | str | None = None
-    deadline: float | str | None = None
-    difficulty: str | None = None
-    max_children: int | None = None
-    max_concurrency: int | None = None
-    max_steps: int | None = None
-    seed: int | None = None
-    dry_run: bool | None = None
 
     @property
     def options(self) -> JobOptions:
-        given = self.model_dump(by_alias=True, exclude_none=True, exclude={"task", "strategy"})
-        return cast(JobOptions, given)
+        """The job options among its fields."""
+        given = self.model_dump(by_alias=True, exclude_none=True)
+        return cast(JobOptions, {name: value for name, value in given.items() if name in OPTIONS})
 
 
-class Replaying(Body):
+def _with_options(*, replay: bool) -> type[Body]:
+    """A body with each option that is declared open to HTTP."""
+    fields: dict[str, Any] = {
+        # `copy` is taken by a method of pydantic's.
+        "copy_files" if name == "copy" else name: (
+            _STRICTER.get(name) or option.json_type(JsonValue),
+            Field(None, alias=name, description=option.described),
+        )
+        for name, option in OPTIONS.items()
+        if option.http and (option.replay or not replay)
+    }
+    return create_model("Options", __base__=Body, **fields)
+
+
+class Submission(_with_options(replay=False)):  # type: ignore[misc]
+    """A task, and the command line's options. What is left out comes from the server's settings."""
+
+    task: str
+    strategy: str = "compete"
+
+
+class Replaying(_with_options(replay=True)):  # type: ignore[misc]
+    """Which of a job's stopped legs go on, and how."""
+
     legs: list[str] = []
     model: str | None = None
-    judge: str | list[str] = []
-    budget_tokens: int | None = None
-    budget_usd: float | str | None = None
-    max_retention: str | None = None
     fresh: bool = False
 
 

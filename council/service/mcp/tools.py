@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from pydantic import Field, JsonValue
 
 from council.errors import CouncilError
+from council.options import OPTIONS, JobOptions, with_parameters
 from council.producer.candidates import chosen_patch
-from council.producer.options import JobOptions
 from council.producer.producer import Producer
 from council.service.mcp import results
 from council.service.mcp.results import Result
@@ -22,12 +22,22 @@ _SECONDS_TO_STOP = 3
 JobName = Annotated[str, Field(description="A job's id, or a unique prefix of it.")]
 LegId = Annotated[str | None, Field(description="A leg's id from get_job. Default: the job's own result.")]
 Offset = Annotated[int, Field(ge=0, description="The last page's next_offset.")]
+_OPTIONS = {
+    name: Annotated[
+        option.json_type(JsonValue), Field(description=option.help if option.mcp is True else option.mcp)
+    ]
+    for name, option in OPTIONS.items()
+    if option.mcp
+}
 
 
 class Tools:
+    """One method for each tool that the MCP server offers."""
+
     def __init__(self, cwd: Path, roots: Roots) -> None:
         self._cwd, self._roots = cwd, roots
 
+    @with_parameters(_OPTIONS)
     def submit_job(
         self,
         task: Annotated[str, Field(description="Complete in itself: members see none of your conversation.")],
@@ -35,42 +45,13 @@ class Tools:
             str,
             Field(description="compete for a patch, judge for an answer, or any from `council strategies`."),
         ] = "compete",
-        models: Annotated[list[str] | None, Field(description="One member each, as provider/name.")] = None,
-        judge: Annotated[str | None, Field(description="The arbiter's model.")] = None,
-        team: Annotated[str | None, Field(description="A roster from teams.yaml.")] = None,
-        repo: Annotated[
-            str | None, Field(description="compete uses this project's; other strategies get one only here.")
-        ] = None,
-        ref: Annotated[str | None, Field(description="A commit to use, not the working tree.")] = None,
-        verify: Annotated[str | None, Field(description="A shell command that a patch must pass.")] = None,
-        start_from: Annotated[
-            str | None, Field(description="JOB or JOB:LEG, whose patch to build on.")
-        ] = None,
-        flow: Annotated[str | None, Field(description="For the flow strategy: its name or file.")] = None,
-        params: Annotated[dict[str, JsonValue] | None, Field(description="The strategy's own.")] = None,
-        budget_tokens: Annotated[int | None, Field(description="Never spend more tokens.")] = None,
-        budget_usd: Annotated[float | None, Field(description="Never spend more dollars.")] = None,
-        deadline: Annotated[str | None, Field(description="Stop after this long, such as 20m.")] = None,
+        **options: Unpack[JobOptions],
     ) -> Result:
         """Give a task to several agents, and return the job's id at once. Then call follow_job.
 
         This spends the user's tokens, and each call starts a new job. Members work on a snapshot, so no
         file here changes. Whatever is left out comes from the user's settings.
         """
-        options = JobOptions(
-            models=models,
-            judge=judge,
-            team=team,
-            repo=repo,
-            ref=ref,
-            verify=verify,
-            start_from=start_from,
-            flow=flow,
-            params=params,
-            budget_tokens=budget_tokens,
-            budget_usd=budget_usd,
-            deadline=deadline,
-        )
         with self._connected() as (producer, notices):
             draft = self._roots.draft(producer, strategy, task, options)
             job_id = producer.start(draft)
@@ -142,9 +123,7 @@ class Tools:
         with self._connected() as (producer, _):
             job_id = producer.resolve(job)
             if cancelled := producer.cancel(job_id):
-                with suppress(TimeoutError):  # Its legs store their work as they stop.
-                    for _event in producer.follow(job_id, timeout=_SECONDS_TO_STOP):
-                        pass
+                producer.wait_until_stopped(job_id, _SECONDS_TO_STOP)
             return results.summary(producer.store.jobs.get(job_id)) | {"had_already_ended": not cancelled}
 
     def list_jobs(self, limit: Annotated[int, Field(ge=1, le=50)] = 10) -> Result:

@@ -1,9 +1,8 @@
 -- Journal a leg, give it a child and an allowance, and queue it. Returns its state.
--- KEYS: job, leg. ARGV: the job's token, leg id, kind, request, digest, queue, model, '1' if it is
--- stopped before it starts, the member's name, the models that its chain skipped, as JSON, and the job in which
--- the same leg stopped, if it is to go on from there.
-local job, leg = KEYS[1], KEYS[2]
-local token, id, kind, request, digest, queue, model, stopped, member, skipped, earlier = unpack(ARGV)
+-- `stopped` is '1' if it is stopped before it starts. `skipped` lists the models that its chain passed over,
+-- as JSON. `earlier` is the job in which the same leg stopped, if it is to go on from there.
+-- KEYS: job, leg
+-- ARGV: token, id, kind, request, digest, queue, model, stopped, member, skipped, earlier
 fence(job, token)
 if redis.call('EXISTS', leg) == 1 then return get(leg, 'state') end
 redis.call('HSET', leg, 'job', job, 'leg', id, 'kind', kind, 'request', request, 'digest', digest,

@@ -1,4 +1,6 @@
 -- Attach evidence to a finished leg.
--- KEYS: job, leg. ARGV: the job's token, evidence, and whether it verified: '1', '0' or ''.
-fence(KEYS[1], ARGV[1])
-redis.call('HSET', KEYS[2], 'evidence', ARGV[2], 'verified', ARGV[3])
+-- `verified` is '1', '0' or ''.
+-- KEYS: job, leg
+-- ARGV: token, evidence, verified
+fence(job, token)
+redis.call('HSET', leg, 'evidence', evidence, 'verified', verified)

@@ -1,6 +1,7 @@
 -- Answer a gate and wake its job. Returns 0 if it has another answer, or the job has ended.
--- KEYS: job. ARGV: the gate's key, the answered gate as JSON.
-local job, key, answered = KEYS[1], ARGV[1], ARGV[2]
+-- `answered` is the gate with its answer, as JSON.
+-- KEYS: job
+-- ARGV: key, answered
 local gate = get(job .. ':gates', key)
 if gate == answered then return 1 end
 if not gate or cjson.decode(gate).approved ~= cjson.null or get(job, 'outcome') then return 0 end

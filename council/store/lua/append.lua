@@ -1,9 +1,8 @@
 -- Add a step to a transcript, with the patch if that changed.
 -- If earlier steps are missing it adds nothing, and returns how many there are.
--- KEYS: leg, transcript. ARGV: token, the step's index, step, patch or '', seconds run,
--- and for a reply, what to show of it.
-local leg, transcript = KEYS[1], KEYS[2]
-local token, index, step, patch, seconds, shown = unpack(ARGV)
+-- `patch` may be ''. `shown` is what progress shows of a reply, and '' for any other step.
+-- KEYS: leg, transcript
+-- ARGV: token, index, step, patch, seconds, shown
 fence(leg, token)
 local stored = redis.call('LLEN', transcript)
 if stored > tonumber(index) then return end
@@ -12,7 +11,7 @@ even_when_full()
 redis.call('RPUSH', transcript, step)
 redis.call('HSET', leg, 'seconds', seconds)
 if patch ~= '' then redis.call('HSET', leg, 'patch:' .. get(leg, 'attempt'), patch) end
-if shown then
+if shown ~= '' then
   add(leg, 'step', 1)
   emit(leg, 'step', shown)
 end

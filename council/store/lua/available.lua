@@ -1,14 +1,15 @@
 -- For tokens, then for nanodollars: what a leg could still spend, and the most that it could reserve once
 -- the requests in flight have ended; each is nothing without such a budget. Last, the job's unfinished legs.
 -- Unless it must be exact, the most to reserve may be too low, but is found without reading every leg.
--- KEYS: leg. ARGV: '1' for exact.
-local leg, job, answer = KEYS[1], get(KEYS[1], 'job'), {}
+-- KEYS: leg
+-- ARGV: exact
+local job, answer = get(leg, 'job'), {}
 for _, unit in ipairs(UNITS) do
   local share, most = available(leg, unit), nil
   if share then
     share = share + in_flight(leg, unit)
     most = share
-    if get(job, 'lent') or ARGV[1] == '1' then
+    if get(job, 'lent') or exact == '1' then
       local room, reserved = headroom(job, unit)
       most = room + reserved
     end

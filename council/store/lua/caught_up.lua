@@ -1,3 +1,4 @@
 -- Fail if what a worker would read now may be out of date.
--- ARGV: worker id, the stamp of its last write.
-require_caught_up(ARGV[1], ARGV[2])
+-- `latest` is the stamp of its last write.
+-- ARGV: worker, latest
+require_caught_up(worker, latest)

@@ -1,7 +1,7 @@
 -- Compare a worker's log with what Redis has. Returns {'behind', the stamp of the last write kept},
 -- {'wait'} for other workers, {'redo'} or {'ok'}.
--- ARGV: worker id, the stamp of its last write.
-local worker, latest = ARGV[1], ARGV[2]
+-- `latest` is the stamp of its last write.
+-- ARGV: worker, latest
 even_when_full()
 notice_new_server()
 redis.call('ZADD', PRESENT, now(), worker)

@@ -1,7 +1,6 @@
 -- Lease the next work in a queue. Returns nothing, or its job id, leg id, attempt and losses, and 1 if a
 -- worker was lost that ran nothing else.
--- ARGV: queue, worker, token, lease in ms.
-local queue, worker, token, lease_ms = unpack(ARGV)
+-- ARGV: queue, worker, token, lease_ms
 local ready = 'council:ready:' .. queue
 local work, turn = unpack(redis.call('ZRANGE', ready, 0, 0, 'WITHSCORES'))
 if not work then return nil end

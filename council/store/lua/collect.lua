@@ -1,11 +1,12 @@
 -- Delete a job that ended before a given time, and the chunks that only it needed.
 -- A job stays while a live one replays it, or if a newer format may have given it keys unknown here.
--- Returns 1 if it was deleted. KEYS: job. ARGV: how long ago in ms, this release's format.
-local job = KEYS[1]
+-- Returns 1 if it was deleted.
+-- KEYS: job
+-- ARGV: age_ms, own_format
 local id, ended, origins, blobs, replays =
   unpack(redis.call('HMGET', job, 'id', 'ended', 'origins', 'blobs', 'replays'))
-if not ended or tonumber(ended) > now() - ARGV[1] then return 0 end
-if num(job, 'format') > tonumber(ARGV[2]) then return 0 end
+if not ended or tonumber(ended) > now() - age_ms then return 0 end
+if num(job, 'format') > tonumber(own_format) then return 0 end
 for _, replay in ipairs(cjson.decode(replays or '[]')) do
   local key = 'council:job:' .. replay
   if redis.call('EXISTS', key) == 1 and not get(key, 'ended') then return 0 end

@@ -1,3 +1,5 @@
--- Show why a leg is waiting. KEYS: leg. ARGV: token, text.
-fence(KEYS[1], ARGV[1])
-emit(KEYS[1], 'delayed', ARGV[2])
+-- Show why a leg is waiting.
+-- KEYS: leg
+-- ARGV: token, text
+fence(leg, token)
+emit(leg, 'delayed', text)

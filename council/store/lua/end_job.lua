@@ -1,7 +1,7 @@
 -- Give a job its outcome and stop whatever legs it still has. Returns 0 if it already had one.
--- KEYS: job. ARGV: token ('' to cancel it from outside), outcome, status, the winning legs as JSON.
-local job = KEYS[1]
-local token, outcome, status, winners = unpack(ARGV)
+-- `token` is '' to cancel it from outside. `winners` lists the winning legs, as JSON.
+-- KEYS: job
+-- ARGV: token, outcome, status, winners
 if token ~= '' then fence(job, token) end
 if get(job, 'outcome') then return 0 end
 even_when_full()

@@ -1,8 +1,10 @@
 -- Add member legs to the plan, as far as children are left for them, or take some out. Returns how many.
--- KEYS: job. ARGV: token, key, how many are wanted (below 0 to take out), the fewest that are of any use.
-local job, journal, field = KEYS[1], KEYS[1] .. ':journal', 'plan:' .. ARGV[2]
-local wanted, least = tonumber(ARGV[3]), math.max(1, tonumber(ARGV[4]))
-fence(job, ARGV[1])
+-- `wanted` is below 0 to take some out. `least` is the fewest that are of any use.
+-- KEYS: job
+-- ARGV: token, key, wanted, least
+local journal, field = job .. ':journal', 'plan:' .. key
+wanted, least = tonumber(wanted), math.max(1, tonumber(least))
+fence(job, token)
 if not get(journal, field) then
   local granted = math.min(wanted, spare_children(job))
   if wanted < 0 then

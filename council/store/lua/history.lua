@@ -1,5 +1,6 @@
 -- What members did in some finished, judged jobs, as JSON. It reads only short fields, and writes nothing.
--- KEYS: the jobs. ARGV: this release's format.
+-- KEYS: ...job_keys
+-- ARGV: own_format
 local function attempts_of(leg, count)
   local attempts = {}
   for n = 1, count do
@@ -25,10 +26,10 @@ local function legs_of(job, job_id)
 end
 
 local jobs = {}
-for _, job in ipairs(KEYS) do
+for _, job in ipairs(job_keys) do
   local id, format, judged, ended, status, verifies, winners =
     unpack(redis.call('HMGET', job, 'id', 'format', 'judged', 'ended', 'status', 'verifies', 'winners'))
-  local counts = judged and ended and status ~= 'cancelled' and tonumber(format) <= tonumber(ARGV[1])
+  local counts = judged and ended and status ~= 'cancelled' and tonumber(format) <= tonumber(own_format)
   local legs = counts and legs_of(job, id) or {}
   if #legs > 0 then table.insert(jobs, {verifies == '1', winners or '[]', legs}) end
 end

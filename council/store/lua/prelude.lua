@@ -33,7 +33,7 @@
 -- share, what each such member is owed; children left. Dollars have a ledger of the same shape, in whole
 -- nanodollars, whose fields begin with usd_. A leg's `left` is its share, less what it has spent and reserved.
 -- It goes below 0 when a reservation borrows headroom, and the job is then marked `lent`.
--- Every script is safe to send twice.
+-- Every script is safe to send twice. Its header names its KEYS and ARGV, which `scripts.py` makes locals.
 
 local LEASES, METRICS = 'council:v1:leases', 'council:metrics'
 local TOKENS, USD = '', 'usd_'

@@ -1,7 +1,8 @@
 -- Queue again the work whose lease ran out.
--- KEYS: optionally, the one job to do this for.
+-- `only` is empty, or the one job to do this for.
+-- KEYS: ...only
 for _, work in ipairs(redis.call('ZRANGEBYSCORE', LEASES, '-inf', now())) do
-  if not KEYS[1] or get(work, 'job') == KEYS[1] then
+  if not only[1] or get(work, 'job') == only[1] then
     even_when_full()
     -- Never renewed on this server: its holder may have let go in a write that was lost.
     if redis.call('ZSCORE', INHERITED, work) == redis.call('ZSCORE', LEASES, work) then

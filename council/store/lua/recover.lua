@@ -1,9 +1,8 @@
 -- End a failed attempt and queue another that goes on from it on the main model, if the plan can spare it.
 -- Returns 'queued', or what is lacking: 'children', 'tokens', 'dollars', 'time' or 'stop'.
--- KEYS: leg. ARGV: token, ending, patch or '', main model, its queue, the tokens it needs, the failure,
--- the nanodollars it needs. With no ending, it only answers.
-local leg = KEYS[1]
-local token, ending, patch, model, queue, needed, failure, usd_needed = unpack(ARGV)
+-- Its first request takes `needed` tokens and `usd_needed` nanodollars. With no `ending`, it only answers.
+-- KEYS: leg
+-- ARGV: token, ending, patch, model, queue, needed, failure, usd_needed
 fence(leg, token)
 local job, attempt = get(leg, 'job'), num(leg, 'attempt')
 if get(leg, 'stop') then return 'stop' end

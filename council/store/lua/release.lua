@@ -1,6 +1,7 @@
 -- Hand work over, without counting it as a lost worker.
--- KEYS: work. ARGV: token.
-fence(KEYS[1], ARGV[1])
+-- KEYS: work
+-- ARGV: token
+fence(work, token)
 even_when_full()
-count(1, 'handovers', kind_of(KEYS[1]))
-requeue(KEYS[1], 'handed-over')
+count(1, 'handovers', kind_of(work))
+requeue(work, 'handed-over')

@@ -2,10 +2,12 @@
 -- {'crowded', ms} for requests in flight, {'short', tokens available}, {'usd_short', nanodollars available},
 -- {'late', 0} or {'stop', 0}.
 -- What the request is likely to cost must fit the leg's share, and its worst case the job's headroom.
--- KEYS: leg. ARGV: token, request id, input bound, likely input, output cap, its floor, model, its request
--- limit, and if it has a price, the nanodollars for its whole input, its likely input and a token of output.
-local leg, token, id, model = KEYS[1], ARGV[1], ARGV[2], ARGV[7]
-local input, output, floor, limit = tonumber(ARGV[3]), tonumber(ARGV[5]), tonumber(ARGV[6]), tonumber(ARGV[8])
+-- `input` bounds the input, `output` is the cap wanted and `floor` the least of use. `limit` is the model's
+-- most requests at once. The usd_ prices, in nanodollars, are for the whole input, the likely input and each
+-- token of output; they are '' without a price.
+-- KEYS: leg
+-- ARGV: token, id, input, likely_input, output, floor, model, limit, usd_input, usd_likely, usd_each
+input, output, floor, limit = tonumber(input), tonumber(output), tonumber(floor), tonumber(limit)
 fence(leg, token)
 local open = reservations(leg)
 if open[id] then return {'granted', open[id].output} end
@@ -18,8 +20,8 @@ if cooldown > 0 then return {'wait', cooldown} end
 if limit > 0 and redis.call('SCARD', 'council:requests:' .. model) >= limit then return {'wait', 50} end
 
 local costs = {
-  [TOKENS] = {input, tonumber(ARGV[4]), 1},
-  [USD] = {tonumber(ARGV[9]), tonumber(ARGV[10]), tonumber(ARGV[11])},
+  [TOKENS] = {input, tonumber(likely_input), 1},
+  [USD] = {tonumber(usd_input), tonumber(usd_likely), tonumber(usd_each)},
 }
 floor = math.min(floor, output)
 

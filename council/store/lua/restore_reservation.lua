@@ -1,6 +1,7 @@
 -- Put back a reservation that Redis lost. Its request was sent, so it stands whether or not it fits.
--- KEYS: leg. ARGV: token, request id, input bound, output cap, model, nanodollars, '1' if it was settled.
-local leg, token, id, input, output, model, usd, settled = KEYS[1], unpack(ARGV)
+-- `settled` is '1' if a lost write that follows settles it.
+-- KEYS: leg
+-- ARGV: token, id, input, output, model, usd, settled
 local job = get(leg, 'job')
 if not job or reservations(leg)[id] then return end
 local reservation = {input = tonumber(input), output = tonumber(output), model = model}

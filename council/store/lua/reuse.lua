@@ -1,7 +1,6 @@
 -- Copy a finished leg from the job being replayed, at no cost in children or tokens.
--- KEYS: job, leg, the earlier job. ARGV: the job's token, leg id.
-local job, leg, earlier = unpack(KEYS)
-local token, id = unpack(ARGV)
+-- KEYS: job, leg, earlier
+-- ARGV: token, id
 fence(job, token)
 if redis.call('COPY', earlier .. ':leg:' .. id, leg) == 0 then return end
 for attempt = 1, math.max(1, num(leg, 'attempt')) do

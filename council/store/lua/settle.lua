@@ -1,6 +1,7 @@
--- Replace a reservation by what the request used.
--- KEYS: leg. ARGV: token, request id, usage as JSON, its cost in nanodollars or ''.
+-- Replace a reservation by what the request used: `usage` as JSON, and `usd` in nanodollars or ''.
 -- What a lost write paid for is owed, whoever has the leg now.
-if not redoing then fence(KEYS[1], ARGV[1]) end
+-- KEYS: leg
+-- ARGV: token, id, usage, usd
+if not redoing then fence(leg, token) end
 even_when_full()
-charge(KEYS[1], ARGV[2], cjson.decode(ARGV[3]), tonumber(ARGV[4]))
+charge(leg, id, cjson.decode(usage), tonumber(usd))

@@ -1,4 +1,5 @@
 -- Stop a leg. It keeps its work so far.
--- KEYS: job, leg. ARGV: the job's token.
-fence(KEYS[1], ARGV[1])
-stop_leg(KEYS[2])
+-- KEYS: job, leg
+-- ARGV: token
+fence(job, token)
+stop_leg(leg)

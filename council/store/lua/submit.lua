@@ -1,7 +1,10 @@
 -- Store a job and queue it, all at once. Returns 0 if what it builds on is gone,
 -- or the id of the job that holds the lock it needs.
--- KEYS: job. ARGV, each as JSON: its fields, its chunks' digests, and the jobs whose legs it may reuse.
-local job, fields, blobs = KEYS[1], cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
+-- Each argument is JSON: its fields, its chunks' digests, and the jobs whose legs it may reuse.
+-- KEYS: job
+-- ARGV: fields, digests, sources
+local blobs = cjson.decode(digests)
+fields = cjson.decode(fields)
 if redis.call('EXISTS', job) == 1 then return 1 end
 if fields.replay_of and redis.call('EXISTS', 'council:job:' .. fields.replay_of) == 0 then return 0 end
 for _, digest in ipairs(blobs) do
@@ -10,7 +13,7 @@ end
 if fields.lock and not redis.call('SET', fields.lock, fields.id, 'NX') then
   return redis.call('GET', fields.lock)
 end
-redis.call('HSET', job, 'job', job, 'status', 'queued', 'blobs', ARGV[2])
+redis.call('HSET', job, 'job', job, 'status', 'queued', 'blobs', digests)
 for field, value in pairs(fields) do redis.call('HSET', job, field, value) end
 if fields.deadline then add(job, 'deadline', now()) end
 for _, digest in ipairs(blobs) do
@@ -25,7 +28,7 @@ for _, origin in ipairs(cjson.decode(fields.origins)) do
 end
 redis.call('ZADD', 'council:ids', 0, fields.id)
 redis.call('ZADD', 'council:live:' .. fields.pool, fields.format, fields.id)
-for _, source in ipairs(cjson.decode(ARGV[3])) do
+for _, source in ipairs(cjson.decode(sources)) do
   local earlier = 'council:job:' .. source
   if redis.call('EXISTS', earlier) == 1 then
     local replays = cjson.decode(get(earlier, 'replays') or '[]')

@@ -1,3 +1,3 @@
 -- The ms until a job's deadline; nothing if it has none.
--- KEYS: job.
-return time_left(KEYS[1])
+-- KEYS: job
+return time_left(job)

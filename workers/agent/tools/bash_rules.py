@@ -1,34 +1,24 @@
 """A member's allow and deny lists, held against every command that a line of bash would run."""
 
 import re
-import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from council.bash import COMMANDS, SHELLS, WRAPPERS, Words, inline_script, parse, program_of, walk, words_of
 from council.records.roster import BashRules
 from workers.agent.tool import ToolError
 
-Words = Sequence[str | None]
-"""None for a word that is known only once the shell has expanded it."""
-
 _MOST_NESTING = 8
 _MOST_WRAPPED_WORDS = 200
-_COMMANDS = ("command", "declaration_command", "unset_command")
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
-_WRAPPERS = (
-    *("builtin", "command", "coproc", "env", "exec", "find", "nice", "nohup"),
-    *("setsid", "stdbuf", "sudo", "time", "timeout", "xargs"),
-)
 _SUBSTITUTION = re.compile(rb"(?<!\\)(?:\\\\)*(?:`|\$\()")
 
 
 def check_command(line: str, rules: BashRules, depth: int = 0) -> None:
     """Raises `ToolError` unless the rules permit all of it."""
-    root = Parser(Language(tree_sitter_bash.language())).parse(line.encode()).root_node
+    root = parse(line)
     # Unlike bash, the parser takes a continued line for the end of a word.
     if root.has_error or depth > _MOST_NESTING or re.search(r"\S\\\n\S", line):
         raise _unreadable()
@@ -47,15 +37,11 @@ def check_command(line: str, rules: BashRules, depth: int = 0) -> None:
 
 
 def _commands(root: Node) -> Iterator[Words]:
-    waiting = [root]
-    while waiting:
-        node = waiting.pop()
+    for node in walk(root):
         if _hides_a_command(node) or _hides_arguments(node):
             raise _unreadable()
-        if node.type in _COMMANDS:
-            parts = [each for each in node.children if not each.type.endswith(("_assignment", "_redirect"))]
-            yield [_literal(part) for part in parts] or [None]
-        waiting += node.children
+        if node.type in COMMANDS:
+            yield words_of(node)
 
 
 def _hides_a_command(node: Node) -> bool:
@@ -80,21 +66,9 @@ def _hides_arguments(node: Node) -> bool:
     )
 
 
-def _literal(node: Node) -> str | None:
-    text = (node.text or b"").decode()
-    outside_single_quotes = re.sub(r"""\\.|'[^']*'|("(?:\\.|[^"\\])*")""", r"\1", text, flags=re.DOTALL)
-    unquoted = re.sub(r'"(?:\\.|[^"\\])*"', "", outside_single_quotes, flags=re.DOTALL)
-    if re.search(r"[$`]", outside_single_quotes) or re.search(r"[*?(]|\[.|\{[^}]", unquoted):
-        return None
-    try:
-        return " ".join(shlex.split(text))
-    except ValueError:
-        return None
-
-
 def _unwrapped(words: Words) -> list[Words]:
     """A wrapper's options are its own affair, so any of its words may be where a command begins."""
-    if _program(words) not in _WRAPPERS:
+    if program_of(words) not in WRAPPERS:
         return [words]
     if len(words) > _MOST_WRAPPED_WORDS:
         raise _unreadable()
@@ -103,19 +77,18 @@ def _unwrapped(words: Words) -> list[Words]:
 
 def _script(words: Words) -> str | None:
     """The text that this command would run as bash."""
-    program, arguments = _program(words), words[1:]
-    if program not in ("eval", "trap", *_SHELLS):
+    program, arguments = program_of(words), words[1:]
+    if program not in ("eval", "trap", *SHELLS):
         return None
     if None in arguments:
         raise _unreadable()
     texts = [word for word in arguments if word]
-    if program not in _SHELLS:
+    if program not in SHELLS:
         return " ".join(word for word in texts if word != "--")
     operands = [word for word in texts if not word.startswith("-")]
     if not operands:  # It would read its commands from a pipe.
         raise _unreadable()
-    inline = [index for index, word in enumerate(texts) if re.fullmatch(r"-[a-z]*c[a-z]*", word)]
-    return next((word for word in texts[inline[0] :] if not word.startswith("-")), None) if inline else None
+    return inline_script(words)
 
 
 def _allows(rule: str, words: Words) -> bool:
@@ -129,7 +102,7 @@ def _allows(rule: str, words: Words) -> bool:
 def _denies(rule: str, words: Words) -> bool:
     """Other words may come between the rule's own, so that `git push` covers `git -C . push`."""
     program, *patterns = _patterns(rule)
-    if not fnmatchcase(_program(words), program.rpartition("/")[2]):
+    if not fnmatchcase(program_of(words), program.rpartition("/")[2]):
         return False
     rest = iter(words[1:])
     in_order = all(any(word and fnmatchcase(word, pattern) for word in rest) for pattern in patterns)
@@ -142,10 +115,6 @@ def _denies(rule: str, words: Words) -> bool:
 
 def _patterns(rule: str) -> list[str]:
     return rule.removesuffix(" *").split() or ["*"]
-
-
-def _program(words: Words) -> str:
-    return (words[0] or "").rpartition("/")[2]
 
 
 def _unreadable() -> ToolError:

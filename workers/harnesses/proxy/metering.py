@@ -13,7 +13,7 @@ from council.config.providers import ProviderAccess
 from council.records.failure import Failure
 from council.records.models import ModelName
 from council.routing.harnesses import API_NAMES, SPOKEN
-from workers.errors import AttemptFailed
+from workers.errors import AttemptFailed, OutOfSteps
 from workers.harnesses.proxy import requests
 from workers.harnesses.proxy.replies import ReplyReader
 from workers.harnesses.proxy.requests import Body, InputBounds, Refused
@@ -107,7 +107,7 @@ class Proxy:
         if self.fatal_error:
             raise self.fatal_error
         if self._steps >= self._max_steps:
-            raise AttemptFailed(Failure.BUDGET, f"reached its cap of {self._max_steps} steps (--max-steps)")
+            raise OutOfSteps(self._max_steps)
         self._steps += 1
         try:
             body = await asyncio.to_thread(self._read, api, content)
@@ -166,7 +166,9 @@ class Proxy:
             self._bounds.remember(digest, counted, usage.output)
             self._cached.append(usage.cache_read + usage.cache_write)
             if usage.output >= sent_cap < cap:
-                self.setback = AttemptFailed(Failure.BUDGET, "the budget ran out in the middle of a reply")
+                self.setback = AttemptFailed(
+                    Failure.BUDGET, "the budget ran out in the middle of a reply", limit="spending"
+                )
 
     def _set_back(self, failed: AttemptFailed) -> None:
         self.setback = failed

@@ -13,7 +13,6 @@ from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
 from council.records.failure import Failure
 from council.records.usage import Usage
 from workers.models.exchange import RequestFailed, RequestProgress
-from workers.models.interface import OVERFLOWED
 
 # pydantic-ai knows the hosted providers' wording, but not that of local servers, nor in the proxy's requests.
 _OVERFLOW = re.compile(
@@ -40,7 +39,6 @@ _IN_WORDS = re.compile(rf"(?:(?:try again|retry) (?:in|after) |retrydelay\W+)((?
 
 # The first that matches. A server that wants Responses also says that it does not support tools.
 _CURES = {
-    re.escape(OVERFLOWED): "`context` to what the model takes",
     r"v1/responses|responses (api|endpoint)|OpenAIResponsesModel|tools with reasoning": '`api = "responses"`',
     (
         r"not support (tool|function)|(tools?|(tool|function)[ _](use|call\w*)) (is |are )?(not |un)supported"
@@ -109,6 +107,8 @@ def retry_after(error: ModelAPIError) -> float | None:
 def with_cure(failed: RequestFailed) -> RequestFailed:
     """The cure goes before the provider's own words, which may be long enough to be clipped."""
     cure = next((cure for words, cure in _CURES.items() if re.search(words, failed.message, re.I)), None)
+    if failed.overflowed:
+        cure = "`context` to what the model takes"
     if cure is None or failed.transient or "`[models." in failed.message:  # It may name its own.
         return failed
     ours, colon, theirs = failed.message.partition(": ")
@@ -146,7 +146,9 @@ def _stated(error: ai.ModelAPIError) -> RequestFailed:
     words = provider_words(error.body or error.message)
     detail = f" (HTTP {status}): {words}" if status else f": {words}"
     if isinstance(error, ai.ModelContextWindowExceededError) or (status != 429 and _OVERFLOW.search(words)):
-        return RequestFailed(Failure.AGENT, OVERFLOWED + detail)
+        return RequestFailed(
+            Failure.AGENT, f"the conversation overflowed the model's context{detail}", overflowed=True
+        )
     if status != 402 and isinstance(error, ai.ModelQuotaExceededError):
         return RequestFailed(Failure.PROVIDER, f"the account's quota is used up{detail}")
     if status == 404 or isinstance(error, ai.ModelNotFoundError):

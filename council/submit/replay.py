@@ -1,84 +1,78 @@
 """A new job that reuses a finished one's good legs and goes on with those that stopped early."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 from council.config.schema import Settings
 from council.config.settings import load_settings
 from council.errors import CouncilError, ExitCode
-from council.producer.drafts.caps import priced
-from council.producer.drafts.flows import rejudged
-from council.producer.drafts.harnesses import check_runnable
-from council.producer.drafts.seating import in_place_of, seat_judges, without_stale_weights
+from council.options import JobOptions, as_settings, check_names
 from council.producer.identity import new_job_id, origin_of
 from council.producer.producer import Draft, Producer
 from council.records.base import FORMAT
-from council.records.job import JobSpec, Replay
+from council.records.job import JobSpec, Limits, Replay
 from council.records.result import Job, Leg
 from council.records.retention import strictest
 from council.repo.locate import find_root
 from council.routing.chains import chain_of
 from council.strategy.definition import Seats, find
+from council.submit.checks import check_runnable, priced
+from council.submit.members import seat_judges
+from council.submit.recipes import recipe_type
 
 
 def draft_replay(
     producer: Producer,
     job_id: str,
+    options: JobOptions,
     *,
     legs: Sequence[str] = (),
     model: str | None = None,
-    judge: Sequence[str] = (),
-    budget_tokens: int | None = None,
-    budget_usd: float | str | None = None,
-    max_retention: str | None = None,
     fresh: bool = False,
 ) -> Draft:
+    """`legs` limits it to those, `model` stands in for the main model, and `fresh` starts them again."""
+    check_names(options, replay=True)
     job, spec = producer.store.jobs.get(job_id), producer.store.jobs.spec(job_id)
     if not job.finished:
         raise CouncilError(f"Job {job.id} is still {job.status}. Wait for it, or cancel it, first.")
-    strategy = find(spec.strategy)
-    if judge and not spec.judges:
+    strategy, rejudging = find(spec.strategy), bool(options.get("judge"))
+    if rejudging and not spec.judges:
         raise CouncilError(f"--judge: job {job.id} had no judge.")
-    budgets = {"budget_tokens": budget_tokens, "budget_usd": budget_usd}
-    settings = _settings(producer, spec, budgets, max_retention)
-    chain = _main_chain(producer, spec, model, settings)
-    policy = producer.policy(settings)
-    main = next(iter(policy.permitted(chain)), None)
 
-    if chain and not main and (model or not judge):
+    settings = _settings(producer, spec, options)
+    chain, policy = _main_chain(producer, spec, model, settings), producer.policy(settings)
+    main = next(iter(policy.permitted(chain)), None)
+    if chain and not main and (model or not rejudging):
         policy.require(chain)
 
     job, sources = _with_unreached_legs(producer, job)
-    failed = _stopped_early(job, legs)
     # With --judge alone and no main model, members stay as they are.
-    failed = [leg for leg in failed if main or legs or not judge or leg.kind != "member"]
-    again = {leg.id: main if _moves_to_main(leg, named=bool(model)) else None for leg in failed}
-    resumed = {leg.id for leg in failed if leg.can_go_on and not fresh}
-    anew: list[str] = []
-    if judge:
-        # Peer reviews are arbiters' legs too, but no judge's, and are paid for already.
-        seats = {each.name.rpartition("/")[2] for each in spec.judges}
-        anew = [leg.id for leg in job.legs if leg.kind == "arbiter" and leg.id.rpartition("/")[2] in seats]
-        anew += [review.leg for task in job.tasks for review in task.reviews]
-        again, resumed = again | dict.fromkeys(anew), resumed - set(anew)
-    # A gate that was rejected, or cancelled unanswered, is put to a person again.
-    asks_again = any(not gate.approved for gate in job.gates)
-    # It may have been cut short by an upgrade, after which its strategy could not repeat itself.
-    outdated = spec.format < FORMAT and job.exit_code is ExitCode.BAD_INPUT
-    if not (failed or again or asks_again or outdated or job.interrupted or job.status == "cancelled"):
-        lacking = "it had no ballot to judge again" if judge else "there is nothing to replay"
+    stopped = [
+        leg for leg in _stopped_early(job, legs) if main or legs or not rejudging or leg.kind != "member"
+    ]
+    verdicts = _verdicts(job, spec) if rejudging else []
+    again = {leg.id: main if _moves_to_main(leg, named=bool(model)) else None for leg in stopped}
+    again |= dict.fromkeys(verdicts)
+    if not (again or _has_other_work(job, spec)):
+        lacking = "it had no ballot to judge again" if rejudging else "there is nothing to replay"
         raise CouncilError(f"No leg of job {job.id} failed, and {lacking}. Nothing was spent.")
-
-    if judge and spec.strategy == "flow":
-        spec = rejudged(spec, seat_judges(judge, settings))
-    elif judge:
-        panel = in_place_of(spec.judges[0], seat_judges(judge, settings))
-        spec = spec.model_copy(update={"judges": panel, "params": without_stale_weights(spec.params, panel)})
-    judges, winners = spec.judges, () if judge else _settled_winners(job, spec, again)
-    limits = spec.limits.model_copy(
-        update={name: getattr(settings, name) for name, given in budgets.items() if given is not None}
+    replay = Replay(
+        job=job.id,
+        legs=again,
+        chain=chain,
+        sources=sources,
+        resumed=tuple(
+            sorted(leg.id for leg in stopped if leg.can_go_on and not fresh and leg.id not in verdicts)
+        ),
+        winners=() if rejudging else _settled_winners(job, spec, again),
     )
-    replay = spec.model_copy(
+
+    if rejudging:
+        spec = recipe_type(spec.strategy).with_judges(spec, seat_judges(settings.judge, settings))
+    given = {
+        name: value for name, value in settings.options_for(Limits).items() if options.get(name) is not None
+    }
+    spec = spec.model_copy(
         update={
             "format": FORMAT,
             "id": new_job_id(),
@@ -89,42 +83,52 @@ def draft_replay(
             "main_chain": chain if main and (model or spec.main) else (),
             "max_retention": settings.max_retention,
             "models": settings.models,
-            "limits": limits,
+            "limits": spec.limits.model_copy(update=given),
             "plan": strategy.plan(
-                Seats(spec.task, spec.members, judges, spec.verify), strategy.parse(spec.params)
+                Seats(spec.task, spec.members, spec.judges, spec.verify), strategy.parse(spec.params)
             ),
-            "replay": Replay(
-                job=job.id,
-                legs=again,
-                chain=chain,
-                sources=sources,
-                resumed=tuple(sorted(resumed)),
-                winners=winners,
-            ),
+            "replay": replay,
         }
     )
-    # Reused legs need no key, but the ballot may be judged again.
-    judging = [each.models for each in judges if not again.get(each.name)]
-    # And the phases of a flow that were blocked have yet to run.
+    _check_servable(producer, job, spec, settings, [leg for leg in again if leg not in verdicts])
+    return Draft(priced(spec, settings), settings)
+
+
+def _verdicts(job: Job, spec: JobSpec) -> list[str]:
+    """The legs of its judges and reviewers. Peer reviews are arbiters' legs too, but no judge's."""
+    seats = {each.name.rpartition("/")[2] for each in spec.judges}
+    judged = [leg.id for leg in job.legs if leg.kind == "arbiter" and leg.id.rpartition("/")[2] in seats]
+    return judged + [review.leg for task in job.tasks for review in task.reviews]
+
+
+def _has_other_work(job: Job, spec: JobSpec) -> bool:
+    """Whether a replay has something to do although no leg runs again."""
+    # A gate that was rejected, or cancelled unanswered, is put to a person again.
+    asks_again = any(not gate.approved for gate in job.gates)
+    # It may have been cut short by an upgrade, after which its strategy could not repeat itself.
+    outdated = spec.format < FORMAT and job.exit_code is ExitCode.BAD_INPUT
+    return asks_again or outdated or job.interrupted or job.status == "cancelled"
+
+
+def _check_servable(
+    producer: Producer, job: Job, spec: JobSpec, settings: Settings, going_on: Sequence[str]
+) -> None:
+    """Refuse a replay that needs a model or an outside agent that no worker has. Reused legs need none."""
+    replay = spec.replay
+    assert replay
+    for leg in going_on:
+        if member := producer.store.legs.get(replay.source_of(leg), leg).request.member:
+            chain = replay.chain if replay.legs[leg] else member.models
+            producer.check_chains([chain] if member.metered else [], settings)
+            if member.harness:
+                check_runnable(
+                    producer, member, producer.policy(settings).permitted(chain) or chain, settings
+                )
+    # The ballot may be judged again, and the phases of a flow that were blocked have yet to run.
     unrun = tuple(f"{phase.id}/" for phase in job.phases if phase.status in ("blocked", "cancelled"))
-    waiting = [
-        each.models for each in (*spec.members, *spec.others) if each.name.startswith(unrun) and each.metered
-    ]
-    members = {
-        leg: producer.store.legs.get(sources.get(leg, job.id), leg).request.member
-        for leg in again
-        if leg not in anew
-    }
-    going_on = [
-        chain if again[leg] else each.models for leg, each in members.items() if each and each.metered
-    ]
-    producer.check_chains([*going_on, *judging, *waiting], settings)
-    for leg_id, member in members.items():
-        if member and member.harness:
-            check_runnable(
-                producer, member, policy.permitted(chain) if again[leg_id] else member.models, settings
-            )
-    return Draft(priced(replay, settings), settings)
+    waiting = [each for each in (*spec.members, *spec.others) if each.name.startswith(unrun) and each.metered]
+    judging = [each for each in spec.judges if not replay.legs.get(each.name)]
+    producer.check_chains([each.models for each in (*judging, *waiting)], settings)
 
 
 def _settled_winners(job: Job, spec: JobSpec, again: Collection[str]) -> tuple[str, ...]:
@@ -138,14 +142,12 @@ def _settled_winners(job: Job, spec: JobSpec, again: Collection[str]) -> tuple[s
     return tuple(leg for leg in winners if leg.partition("/")[0] not in reopened)
 
 
-def _settings(
-    producer: Producer, spec: JobSpec, budgets: Mapping[str, object], ceiling: str | None
-) -> Settings:
-    """Today's, with the job's registry beneath them. Only the flag can loosen the job's ceiling."""
-    env = spec.project.env if spec.project else ()
-    flags = {"env": env, **budgets, "max_retention": ceiling}
+def _settings(producer: Producer, spec: JobSpec, options: JobOptions) -> Settings:
+    """Today's settings, over the job's registry. Only the option can loosen the job's ceiling."""
+    flags = {"env": spec.project.env if spec.project else (), **as_settings(options)}
     settings = load_settings(find_root(producer.cwd), flags)
-    inherited = {} if ceiling else {"max_retention": strictest(settings.max_retention, spec.max_retention)}
+    ceiling = strictest(settings.max_retention, spec.max_retention)
+    inherited = {} if options.get("max_retention") else {"max_retention": ceiling}
     return settings.model_copy(update={"models": spec.models | settings.models, **inherited})
 
 

@@ -6,13 +6,15 @@ from typing import cast
 
 from council.config.schema import Settings
 from council.errors import CouncilError
+from council.options import OPTIONS, JobOptions
 from council.producer.candidates import chosen_patch, resolve_candidate
-from council.producer.options import JobOptions
 from council.producer.producer import Producer
 from council.records.job import JobSpec
 from council.records.project import Patch, Project
 from council.records.roster import Member
 from council.repo.locate import find_root
+from council.submit.project import with_settings
+from council.submit.recipes import recipe_type
 
 _BRIDGE = (
     "A change for the task above was already made, and the repository's files start with it. "
@@ -22,6 +24,8 @@ _BRIDGE = (
 
 @dataclass(frozen=True)
 class Earlier:
+    """The job that `--from` names, and the candidate's patch."""
+
     spec: JobSpec
     project: Project
     patch: Patch
@@ -42,17 +46,10 @@ class Earlier:
         for name in filter(given.get, ("ref", "copy")):
             raise CouncilError(f"--from keeps the snapshot of job {self.spec.id}, so leave out --{name}.")
         checkout = Path(self.project.checkout)
-        inherited: JobOptions = {
-            "repo": checkout if find_root(checkout) == checkout else ".",
-            "judge": [judge.model for judge in self.spec.judges if judge.model],
-            "verify": self.spec.verify,
-            "verify_retries": self.spec.verify_retries or None,
-            "protect": self.spec.protect,
-            "setup": self.project.setup,
-            "allow_network": self.project.allow_network or None,
-            "allow_local": self.project.allow_local,
-            "env": self.project.env,
-        }
+        stored = dict(self.spec) | dict(self.project)
+        inherited = {name: stored[name] or None for name, option in OPTIONS.items() if option.inherited}
+        inherited["repo"] = checkout if find_root(checkout) == checkout else "."
+        inherited["judge"] = [judge.model for judge in self.spec.judges if judge.model]
         return cast(JobOptions, inherited | {k: v for k, v in given.items() if v not in (None, [], ())})
 
     def members(self, given: JobOptions) -> tuple[Member, ...]:
@@ -60,19 +57,11 @@ class Earlier:
         return () if given.get("models") or given.get("team") else self.spec.members
 
     def judges(self, given: JobOptions) -> tuple[Member, ...]:
-        """The earlier job's, with their chains and instructions. A flow's belong to its phases."""
-        return () if given.get("judge") or self.spec.strategy == "flow" else self.spec.judges
+        """The earlier job's, with their chains and instructions, or no one if the options name others."""
+        return () if given.get("judge") else recipe_type(self.spec.strategy).judges_to_inherit(self.spec)
 
     def continued_by(self, spec: JobSpec, root: Path, settings: Settings) -> JobSpec:
-        project = self.project.model_copy(
-            update={
-                "checkout": str(root),
-                "history": self.project.history if settings.history else None,
-                "setup": settings.setup,
-                "allow_network": settings.allow_network,
-                "allow_local": settings.allow_local,
-                "env": settings.env,
-                "sandbox_required": self.project.sandbox_required or settings.sandbox == "required",
-            }
-        )
+        """The new job, on the earlier one's snapshot and starting from the candidate."""
+        history = self.project.history if settings.history else None
+        project = with_settings(self.project, settings, checkout=str(root), history=history)
         return spec.model_copy(update={"project": project, "start": self.patch, "follows": self.spec.id})

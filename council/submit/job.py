@@ -1,0 +1,169 @@
+"""From a task and options to a job. Everything that can be wrong is found here, before a token is spent."""
+
+import secrets
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from council.config.rosters import Rosters
+from council.config.schema import Settings
+from council.config.settings import load_settings
+from council.errors import CouncilError
+from council.options import JobOptions, as_settings, check_names
+from council.producer.identity import new_job_id, origin_of
+from council.producer.producer import Draft, Producer
+from council.records.job import JobSpec, Limits
+from council.records.models import split_harness
+from council.records.project import Project
+from council.records.retention import strictest
+from council.repo.locate import find_root
+from council.routing.chains import chain_of
+from council.submit.checks import (
+    check_seats,
+    check_task,
+    priced,
+)
+from council.submit.follow_up import Earlier
+from council.submit.members import Brief, Lineup
+from council.submit.project import find_repository, snapshot
+from council.submit.recipe import Recipe
+from council.submit.recipes import find_recipe, recipe_type
+from council.submit.tasks import find_list, foreseen_stops, read_list
+
+
+def draft_job(
+    producer: Producer, name: str, task: str, given: JobOptions, *, project: Project | None = None
+) -> Draft:
+    """A job of the strategy or preset `name`. `project` is its snapshot, if the caller has taken one."""
+    check_names(given)
+    check_task(task)
+    recipe = find_recipe(name, producer.cwd, given)
+
+    earlier = _earlier(producer, name, recipe, given)
+    options = earlier.options(given) if earlier else given
+    if earlier:
+        check_task(task := earlier.task(task))
+
+    root = find_repository(producer.cwd, recipe.strategy, options)
+    writes_code = root is not None and recipe.strategy.code != "never"
+    if not writes_code and options.get("verify"):
+        raise CouncilError(f"--verify has nothing to check: the members of {name} change no files.")
+
+    settings, rosters = _read_config(producer, root, options, earlier)
+    brief = Brief(task, options.get("params") or {}, rosters, settings, writes_code)
+    if earlier and recipe.name == name:  # A preset has a roster of its own.
+        brief = replace(brief, members=earlier.members(given), judges=earlier.judges(given))
+    lineup = recipe.line_up(brief)
+    _check_lineup(producer, lineup, brief, options)
+
+    spec = _new_spec(producer, recipe.name, brief, lineup, options, root)
+    spec = recipe_type(recipe.name).complete(spec, options, root)
+    check_seats(producer, spec, settings, has_repository=root is not None)
+    spec = priced(spec, settings)
+
+    producer.warm_up(spec.pool, settings)  # A worker can start while the snapshot is taken.
+    if root and earlier:
+        producer.notify(f"Starting from job {earlier.spec.id}, on its snapshot: later edits are not in it.")
+        spec = earlier.continued_by(spec, root, settings)
+    elif root:
+        # Members that only read need nothing installed, unless the user asks for it.
+        own = settings if writes_code else settings.model_copy(update={"setup": options.get("setup")})
+        spec = spec.model_copy(
+            update={"project": project or snapshot(producer, root, own, options.get("ref"))}
+        )
+    return Draft(spec, settings, writes_code)
+
+
+def draft_list(producer: Producer, file: str | Path | None, options: JobOptions) -> Draft:
+    """A job that works through a task file."""
+    path = find_list(file, producer.cwd, options.get("repo"))
+    draft = draft_job(producer, "tasks", read_list(path), options | {"task_file": path})
+    for stop in foreseen_stops(draft.spec):
+        producer.notify(f"warning: {stop}")
+    return draft
+
+
+def _earlier(producer: Producer, name: str, recipe: Recipe, given: JobOptions) -> Earlier | None:
+    if (candidate := given.get("start_from")) is None:
+        return None
+    if recipe.strategy.code == "never":
+        raise CouncilError(f"--from starts from a patch, and the members of {name} write none.")
+    return Earlier.named(producer, candidate)
+
+
+def _read_config(
+    producer: Producer, root: Path | None, options: JobOptions, earlier: Earlier | None
+) -> tuple[Settings, Rosters]:
+    root, teams_file = root or find_root(producer.cwd), options.get("teams_file")
+    settings = load_settings(root, as_settings(options))
+    if earlier and not options.get("max_retention"):
+        ceiling = strictest(settings.max_retention, earlier.spec.max_retention)
+        settings = settings.model_copy(update={"max_retention": ceiling})
+    if options.get("models") and not options.get("team"):
+        settings = settings.model_copy(update={"team": None})  # -m outranks a team from the settings.
+    return settings, Rosters(
+        root, producer.cwd / teams_file if teams_file else None, producer.cwd, settings.aliases
+    )
+
+
+def _check_lineup(producer: Producer, lineup: Lineup, brief: Brief, options: JobOptions) -> None:
+    """Say what was asked for and goes unused, and refuse a plan that needs too many children."""
+    settings, plan = brief.settings, lineup.plan
+    for notice in brief.rosters.notices:
+        producer.notify(notice)
+    seated = {member.models for member in lineup.members}
+    unseated = {name for name in settings.members if chain_of(split_harness(name)[1], settings) not in seated}
+    if unseated and options.get("models"):
+        roster = f"team {settings.team}" if settings.team else "the roster"
+        producer.notify(f"warning: {roster} has no seat for {', '.join(sorted(unseated))}.")
+    if options.get("judge") and not lineup.judges and "review" in type(lineup.params).model_fields:
+        producer.notify("warning: --judge is not used here unless a review is asked for (`review=true`).")
+    if plan.children > settings.max_children:
+        raise CouncilError(
+            f"This job needs {plan.children} children ({plan.members} for members and {plan.arbiters} for "
+            f"judging), but max_children is {settings.max_children}. "
+            "Raise --max-children, or use fewer members."
+        )
+
+
+def _new_spec(
+    producer: Producer, strategy: str, brief: Brief, lineup: Lineup, options: JobOptions, root: Path | None
+) -> JobSpec:
+    if not isinstance(seed := options.get("seed"), int | None):
+        raise CouncilError(f"The seed is {seed!r}. Give a whole number.")
+    settings = brief.settings
+    main = _main_chain(producer, settings)
+    stored = settings.options_for(JobSpec) | {"main": main[0] if main else None}
+    return JobSpec(
+        **stored | ({} if brief.writes_code else {"verify": None}),
+        id=new_job_id(),
+        created=datetime.now(UTC),
+        origins=tuple({origin_of(producer.cwd), origin_of(root or producer.cwd)}),
+        pool=producer.pool_for(settings),
+        strategy=strategy,
+        params=lineup.params.model_dump(mode="json"),
+        task=brief.task,
+        members=lineup.members,
+        judges=lineup.judges,
+        others=lineup.others,
+        main_chain=main,
+        models=settings.models,
+        limits=Limits(**dict(settings), max_steps_given="max_steps" in settings.model_fields_set),
+        plan=lineup.plan,
+        seed=secrets.randbelow(2**31) if seed is None else seed,
+        dry_run=bool(options.get("dry_run")),
+    )
+
+
+def _main_chain(producer: Producer, settings: Settings) -> tuple[str, ...]:
+    """A main model that the ceiling bars is no reason to refuse a job, which may never need it."""
+    if not settings.main:
+        return ()
+    chain = chain_of(settings.main, settings)
+    if producer.policy(settings).permitted(chain):
+        producer.check_chains([chain], settings)
+    else:
+        producer.notify(
+            f"warning: max_retention bars the main model, {settings.main}, so no failed leg will run again."
+        )
+    return chain

@@ -1,0 +1,44 @@
+"""The one interface through which a strategy, a preset, a flow and a task list become a job."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from council.options import JobOptions
+from council.records.job import JobSpec
+from council.records.roster import Member
+from council.strategy.definition import Strategy, find
+from council.submit.members import Brief, Lineup, in_place_of, line_up, without_stale_weights
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make a job of one strategy. One that needs more than parameters overrides what differs."""
+
+    name: str
+    strategy: Strategy[Any]
+
+    @classmethod
+    def read(cls, name: str, options: JobOptions, cwd: Path, project: Path | None) -> Self:
+        """Find the strategy, and read any file that it is described by."""
+        return cls(name, find(name))
+
+    def line_up(self, brief: Brief) -> Lineup:
+        return line_up(self.strategy, brief)
+
+    @staticmethod
+    def complete(spec: JobSpec, options: JobOptions, root: Path | None) -> JobSpec:
+        """The new job, with whatever else this strategy's jobs need."""
+        return spec
+
+    @staticmethod
+    def judges_to_inherit(spec: JobSpec) -> tuple[Member, ...]:
+        """The judges that a follow-up of this job keeps."""
+        return spec.judges
+
+    @staticmethod
+    def with_judges(spec: JobSpec, judges: Sequence[Member]) -> JobSpec:
+        """The job with these judges in place of its own, for a replay."""
+        panel = in_place_of(spec.judges[0], judges)
+        return spec.model_copy(update={"judges": panel, "params": without_stale_weights(spec.params, panel)})
