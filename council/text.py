@@ -1,6 +1,7 @@
-"""Shortening text, and making it safe to print."""
+"""Shortening and aligning text, and making it safe to print."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -33,3 +34,10 @@ def clip_middle(text: str, limit: int, advice: str) -> str:
         return text
     half = limit // 2
     return f"{text[:half]}\n[{len(text) - 2 * half} characters left out. {advice}]\n{text[-half:]}"
+
+
+def columns(rows: Iterable[Sequence[str]]) -> str:
+    """Aligned, and never cut or wrapped, so that it reads the same in a pipe."""
+    cells = [[" ".join(cell.split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from council.cli import output
-from council.cli.display.ceiling import ceiling_in_dollars
 from council.cli.display.progress import show_progress
-from council.cli.display.report import next_step, roster, summary
+from council.cli.display.roster import ceiling_in_dollars, roster
 from council.errors import CouncilError, ExitCode
 from council.producer.producer import Draft, Producer
 from council.records.models import ModelName
 from council.records.result import Job
+from council.views.terminal import next_step, summary
 
 
 def launch(producer: Producer, draft: Draft, *, detach: bool, as_json: bool, apply: bool = False) -> int:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, computed_field
 
 from council.errors import CouncilError, ExitCode
 from council.records.ballot import Evidence, Judging, Verdict
@@ -168,6 +168,13 @@ class Job(JobSummary):
     """The job whose candidate it started from."""
     legs: tuple[Leg, ...]
     commands: tuple[Leg, ...]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def order(self) -> tuple[str, ...]:
+        """Every leg's id as views list them: the winner, then the ranking, then the rest."""
+        ids = dict.fromkeys(leg.id for leg in self.legs)
+        return tuple(leg for leg in dict.fromkeys([self.winner or "", *self.ranking, *ids]) if leg in ids)
 
     def leg(self, leg_id: str) -> Leg:
         """A leg or a command, by its id."""

@@ -67,7 +67,7 @@ def test_every_setting_is_listed_with_its_default():
 )
 def test_every_field_of_the_json_result_is_listed(heading, record):
     listed = names(*(row[0] for row in table("reference/jobs.md", heading)))
-    assert listed == {name for name, field in record.model_fields.items() if not field.exclude}
+    assert listed == set(record.model_json_schema(mode="serialization")["properties"])
 
 
 def test_the_public_names_are_those_that_are_exported():

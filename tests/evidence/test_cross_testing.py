@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council.cli.display.report import details
+from council.views.terminal import details
 from strategies.evidence.agreement import PASSED
 from strategies.evidence.cross_testing import outclassed
 from tests.support.fleet import leg_on

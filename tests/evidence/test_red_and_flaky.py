@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from council.cli.display.report import summary
 from council.errors import ExitCode
 from council.records.project import CommandResult, Patch, Report
 from council.records.result import Leg
+from council.views.terminal import summary
 from strategies.evidence.comparison import compare, is_progress
 from strategies.evidence.protection import Protection
 from strategies.evidence.runs import Run

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from council.service.report.contents import sections
-from council.service.report.html import write_html
-from council.service.report.markdown import write_markdown
+from council.views.html import write_html
+from council.views.job import sections
+from council.views.markdown import write_markdown
 from tests.support.fleet import compete
 from tests.support.provider import prefers, runs
 from tests.support.results import job_saying

@@ -1,6 +1,6 @@
 import pytest
 
-from council.cli.display import report
+from council.views import terminal
 from strategies.common.vote import normalised
 from tests.support.fleet import models
 from tests.support.provider import fails, says, turns
@@ -21,7 +21,7 @@ def test_dissent_and_invalid_replies_are_shown_and_a_failed_member_is_no_vote(ru
         "magi", a=votes("X"), b=votes("x"), c=votes("y", confidence=0.9), d=says("Waffle."), e=fails(401)
     )
     assert (job.status, job.decided_by, job.vote.tally) == ("done", "vote", {"x": 2, "y": 1})
-    for text in (report.summary(job), report.details(job)):
+    for text in (terminal.summary(job), terminal.details(job)):
         assert "Vote: winner\n  2  x\n  1  y\n" in text
         assert "Minority report:\n  reflection/advisor-3 (y, 90% confident): I choose y." in text
         assert "Set aside as invalid:\n  vote/advisor-4: Waffle." in text

@@ -5,9 +5,9 @@ from textwrap import indent
 from typing import Any
 
 from council.cli import output
-from council.cli.display.columns import columns
 from council.cli.options import AsJson
 from council.errors import CouncilError
+from council.text import columns
 
 
 def strategies(as_json: AsJson = False) -> None:

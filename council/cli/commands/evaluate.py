@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from council.cli import output
-from council.cli.display.columns import columns
 from council.cli.options import AsJson
 from council.errors import ExitCode
+from council.text import columns
 
 if TYPE_CHECKING:
     from council.evaluation.figures import Estimate, EvalReport

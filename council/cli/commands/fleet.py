@@ -29,7 +29,7 @@ def worker(
 
 def workers(as_json: AsJson = False) -> None:
     """List the running workers, with their load, providers and versions."""
-    from council.cli.display.report import worker_list
+    from council.cli.display.listings import worker_list
 
     found = output.connect().store.fleet.workers()
     if as_json:

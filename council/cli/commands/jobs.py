@@ -16,7 +16,7 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List the latest jobs."""
-    from council.cli.display.report import job_list
+    from council.cli.display.listings import job_list
 
     store = output.connect().store
     found = store.jobs.summaries(store.jobs.latest(limit))
@@ -36,7 +36,8 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a job's ranking, evidence and cost, or one leg's answer or transcript."""
-    from council.cli.display.report import details, transcripts
+    from council.cli.display.listings import transcripts
+    from council.views.terminal import details
 
     producer = output.connect()
     found = producer.store.jobs.get(producer.resolve(job))
@@ -73,8 +74,8 @@ def show(
 
 def watch(job: JobName = None, as_json: AsJson = False) -> None:
     """Follow a job's progress. With --json, print one event a line."""
-    from council.cli.display.report import summary
     from council.cli.following import look_on, only_watching
+    from council.views.terminal import summary
 
     producer = output.connect()
     job_id = producer.resolve(job)
@@ -108,7 +109,7 @@ def cancel(job: JobName = None, as_json: AsJson = False) -> None:
 
 def stats(as_json: AsJson = False) -> None:
     """Show how each model has done: pass rate, win rate, cost a win, and consistency as a judge."""
-    from council.cli.display.stats import stats_tables
+    from council.cli.display.listings import stats_tables
     from council.producer.stats import model_stats
 
     found = model_stats(output.connect().store)

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from council.cli import output
-from council.cli.display.columns import columns
 from council.cli.options import AsJson
 from council.errors import ExitCode
+from council.text import columns
 
 Row = dict[str, Any]
 

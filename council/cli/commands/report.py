@@ -17,9 +17,9 @@ def report(
 ) -> None:
     """Print a job as an HTML file or as Markdown."""
     from council.masking import mask_url
-    from council.service.report import contents
-    from council.service.report.html import write_html
-    from council.service.report.markdown import write_markdown
+    from council.views.html import write_html
+    from council.views.job import sections, title
+    from council.views.markdown import write_markdown
 
     producer = output.connect()
     found = producer.store.jobs.get(producer.resolve(job))
@@ -27,4 +27,4 @@ def report(
         output.say(f"Reporting on job {found.id}, your last from here.")
     verify = producer.store.jobs.spec(found.id).verify
     write = write_html if form == "html" else write_markdown
-    output.result(write(contents.title(found), contents.sections(found, verify and mask_url(verify))))
+    output.result(write(title(found), sections(found, verify and mask_url(verify))))

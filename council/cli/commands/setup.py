@@ -28,9 +28,9 @@ def config(as_json: AsJson = False) -> None:
     """Show each setting and where it comes from."""
     import json
 
-    from council.cli.display.columns import columns
     from council.config.settings import explain_settings
     from council.repo.locate import find_root
+    from council.text import columns
 
     rows = explain_settings(find_root(Path.cwd()))
     if as_json:
@@ -47,8 +47,8 @@ def doctor(
     as_json: AsJson = False,
 ) -> int:
     """Check git, Redis, a worker, the sandbox and each configured model. Only --live spends tokens."""
-    from council.cli.display.columns import columns
     from council.cli.doctor.checkup import check_up
+    from council.text import columns
 
     findings = list(check_up(Path.cwd(), live=live))
     if as_json:

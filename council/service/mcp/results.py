@@ -6,6 +6,8 @@ from typing import Any
 
 from council.errors import CouncilError
 from council.records.result import Event, Job, JobSummary, Leg
+from council.text import clip_end
+from council.views.candidates import changed_files, mishaps, ranked
 
 PAGE_CHARACTERS = 12_000
 _MOST_ROWS = 20
@@ -56,8 +58,6 @@ def _outcome(job: Job, rows: int) -> Result:
         every = list(items)
         return every[:rows] + ([f"({len(every) - rows} more)"] if every[rows:] else [])
 
-    place = {leg: index for index, leg in enumerate(job.ranking)}
-    legs = sorted(job.legs, key=lambda leg: (leg.id != job.winner, place.get(leg.id, len(place))))
     vote, judging = job.vote, job.judging
     where_it_applies = {
         "warnings": few(_cut(each, 300) for each in job.warnings),
@@ -66,7 +66,7 @@ def _outcome(job: Job, rows: int) -> Result:
         "dissent": vote and few({"leg": each.leg, "says": _cut(each.result, 300)} for each in vote.dissent),
         "phases": few(_stage(each.id, each.status, each.reason) for each in job.phases),
         "tasks": few(_stage(each.id, each.status, each.reason) for each in job.tasks),
-        "legs": few(map(_leg, legs)),
+        "legs": few(map(_leg, ranked(job))),
     }
     return (
         summary(job)
@@ -85,10 +85,11 @@ def _leg(leg: Leg) -> Result:
         "model": leg.attempts[-1].model if leg.attempts else None,
         "status": leg.ending,
         "error": _cut(leg.error, 300),
+        "mishaps": _cut(" ".join(mishaps(leg)), 300) if not leg.error else None,
         "verified": leg.verified,
         "verify_output": failed_run and failed_run.tail[-300:],
         "notes": _cut(" ".join(evidence.notes), 500) if evidence else None,
-        "changed": _cut(", ".join(f"{each.path} +{each.added} -{each.removed}" for each in leg.files), 300),
+        "changed": _cut(changed_files(leg), 300),
         "said": _cut(leg.verdict.reason if leg.verdict else leg.text, 200),
     }
     return {name: value for name, value in shown.items() if value not in (None, "")}
@@ -109,4 +110,4 @@ def _next(job: Job) -> str:
 
 
 def _cut(text: str | None, most: int) -> str | None:
-    return f"{text[:most]}… (cut)" if text and len(text) > most else text
+    return text and clip_end(text, most, "… (cut)")

@@ -7,9 +7,9 @@ import { diff, isPatch } from "./diff.js";
 export const candidates = {
   title: "Candidates",
   applies: () => true,
-  inputs: ({ job }) => [job.legs, job.status],
+  inputs: ({ job }) => [job.legs, job.order, job.status],
   draw({ job }) {
-    const place = (leg) => [job.winner, ...job.ranking, leg.id].indexOf(leg.id);
+    const place = (leg) => job.order.indexOf(leg.id);
     const legs = job.legs.filter((leg) => leg.kind === "member").sort((a, b) => place(a) - place(b));
     return [
       result(job, legs),

@@ -1,12 +1,34 @@
-"""What a job's budget in tokens can come to in dollars."""
+"""What is said of a job before it starts: its caps, and what they can cost."""
+
+from textwrap import indent
 
 from council.config.schema import Settings
 from council.records.job import JobSpec
 from council.records.models import ModelName
 from council.records.usage import Usage
+from council.routing.tiers import step_cap
+from council.text import columns
 
 _OUTPUT_SHARE = 0.25
 """A guess for members that think at length."""
+
+
+def roster(spec: JobSpec) -> str:
+    limits = spec.limits
+    budget = f"{limits.budget_tokens:,} tokens" if limits.budget_tokens else "no token limit"
+    budget += f", ${limits.budget_usd:g}" if limits.budget_usd else ""
+    budget += f", {limits.deadline:g} s in all" if limits.deadline else ""
+    most = sorted({step_cap(member, limits).steps for member in spec.members})
+    caps = (
+        f"{budget}, {limits.max_children} children, {limits.max_concurrency} at once, "
+        f"{' or '.join(map(str, most))} steps and {limits.leg_minutes:g} minutes a leg"
+    )
+    head = f"Job {spec.id}: {spec.strategy}, {len(spec.members)} members, seed {spec.seed}. Caps: {caps}."
+    if not spec.dry_run:
+        return head
+    seats = [(each.name, ", ".join(each.models), each.role or "") for each in (*spec.members, *spec.judges)]
+    seats += [("main", spec.main, "")] if spec.main else []
+    return f"{head}\n{indent(columns(seats), '  ')}"
 
 
 def ceiling_in_dollars(spec: JobSpec, settings: Settings) -> str | None:

@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 
-from council.service.report.blocks import Block, Line, Section, Table, Verbatim
 from council.text import printable
+from council.views.blocks import Block, Line, Section, Table, Verbatim
 
 MAX_BYTES = 64_000
 """GitHub takes 65,536 characters. Bytes are never fewer, and the rest is for a few words of the user's."""

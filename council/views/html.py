@@ -8,8 +8,8 @@ from importlib.resources import files
 
 import jinja2
 
-from council.service.report.blocks import Line, Section, Table
 from council.text import printable
+from council.views.blocks import Line, Section, Table
 
 
 def write_html(title: str, sections: Sequence[Section]) -> str:
@@ -31,7 +31,7 @@ def _template() -> jinja2.Template:
 
 
 def _source(name: str) -> str:
-    return (files("council.service.report") / name).read_text(encoding="utf-8")
+    return (files("council.views") / name).read_text(encoding="utf-8")
 
 
 def _diff_lines(patch: str) -> Iterator[tuple[str, str]]:
