@@ -13,7 +13,8 @@ from council.records.usage import Usage
 
 ROOT = Path(__file__).parents[2]
 README, DOCS = ROOT / "README.md", ROOT / "docs"
-PAGES = [README, *sorted(DOCS.rglob("*.md"))]
+INDEX, MANUAL = DOCS / "index.md", sorted(DOCS.rglob("*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL]
 
 
 def prose(page):
@@ -42,7 +43,7 @@ def names(*cells):
     return {name for cell in cells for name in re.findall(r"`(\w+)", cell)}
 
 
-def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
+def test_every_link_leads_somewhere():
     broken = [
         f"{page.name}: {target.name}#{anchor}"
         for page in PAGES
@@ -50,7 +51,12 @@ def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert broken == []
-    assert {page.resolve() for page in PAGES[1:]} <= {target for target, _ in links(README)}
+
+
+def test_the_readme_leads_to_the_index_and_the_index_to_every_page():
+    assert INDEX.resolve() in {target for target, _ in links(README)}
+    listed = {target for target, _ in links(INDEX)}
+    assert [page.name for page in MANUAL if page != INDEX and page.resolve() not in listed] == []
 
 
 def test_every_setting_is_listed_with_its_default():
@@ -71,7 +77,9 @@ def test_every_field_of_the_json_result_is_listed(heading, record):
 
 
 def test_the_public_names_are_those_that_are_exported():
-    listed = {module.strip("`"): names(cell) for module, cell in table("reference/python.md", "What is public")}
+    listed = {
+        module.strip("`"): names(cell) for module, cell in table("reference/python.md", "What is public")
+    }
     modules = ("council", "council.strategy", "council.strategy.testing")
     assert listed == {module: set(import_module(module).__all__) for module in modules}
     methods = names(*(row[0] for row in table("reference/python.md", "From Python")))
