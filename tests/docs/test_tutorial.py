@@ -68,9 +68,10 @@ def run_in_terminal(script, folder, env):
     written = b""
     with subprocess.Popen(["bash", "-ec", script], cwd=folder, env=env, **streams) as shell:
         os.close(terminal)
-        with open(screen, "rb", buffering=0) as reader, suppress(OSError):  # Linux ends it with EIO.
-            while chunk := reader.read(65536):
+        with suppress(OSError):  # Linux ends the stream with EIO.
+            while chunk := os.read(screen, 65536):
                 written += chunk
+    os.close(screen)
     shown = left_on_screen(written.decode())
     assert shell.returncode == 0, shown
     return shown
