@@ -2,7 +2,7 @@
 site_name: council
 use_directory_urls: false  # So that the built pages also open from disk.
 theme:
-  name: readthedocs
+  name: mkdocs  # The other built-in theme does not wrap the text in tables.
   highlightjs: false  # It would be loaded from another host.
 
 hooks: [docs/mkdocs_hooks.py]
