@@ -35,6 +35,7 @@ nav:
       - how-to/monitoring.md
   - Reference:
       - reference/cli.md
+      - reference/options.md
       - reference/jobs.md
       - reference/configuration.md
       - reference/strategies.md
