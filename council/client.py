@@ -27,7 +27,7 @@ class Client:
         self._producer = Producer(redis_url, cwd=Path(cwd).resolve(), notify=log.warning)
 
     def submit(self, task: str, *, strategy: str = "compete", **options: Unpack[JobOptions]) -> str:
-        """Returns the job's id. The job goes on whatever becomes of this process."""
+        """Start a job and return its id. The job goes on whatever becomes of this process."""
         with self._producer.submitting():
             return self._producer.start(draft_job(self._producer, strategy, task, options))
 

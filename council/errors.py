@@ -8,6 +8,8 @@ from enum import IntEnum
 
 
 class ExitCode(IntEnum):
+    """How a command or a job ended. Scripts rely on these numbers."""
+
     DONE = 0
     BAD_INPUT = 1
     NEEDS_PERSON = 2

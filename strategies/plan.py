@@ -34,6 +34,8 @@ _FENCED = re.compile(
 
 @dataclass(frozen=True)
 class Drafted:
+    """A planner's reply as a task list, with whatever is wrong with it."""
+
     leg: Leg
     """The planner's last. It may have failed."""
     text: str = ""

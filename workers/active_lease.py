@@ -14,6 +14,8 @@ class HandOver(Exception):
 
 
 class ActiveLease:
+    """A lease that this worker is working under. The heartbeat interrupts the work through it."""
+
     def __init__(self, lease: Lease, loop: asyncio.AbstractEventLoop) -> None:
         self.lease = lease
         self.draining = False
@@ -24,7 +26,7 @@ class ActiveLease:
         self._interruption: asyncio.Future[Exception] = loop.create_future()
 
     def interrupt(self, reason: Exception) -> None:
-        """From any thread. The first reason stands."""
+        """End the work with this exception, from any thread. The first reason stands."""
 
         def deliver() -> None:
             if not self._interruption.done():

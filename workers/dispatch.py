@@ -13,7 +13,7 @@ from workers.services import Services
 
 
 def queue_for(pool: str, member: Member | None, model: str | None) -> str:
-    """A member keeps its harness, whichever model it runs on."""
+    """The queue for a leg. A member keeps its harness, whichever model it runs on."""
     if not (member and model):
         return keys.leg_queue(pool, None)
     return keys.leg_queue(pool, member.provider_on(model), member.harness)

@@ -21,6 +21,8 @@ GRACE_SECONDS = 2.5
 
 
 class Heartbeat:
+    """Tells Redis that this worker is alive, and tells the worker which leases it has lost."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._services = services = runtime.services

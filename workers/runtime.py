@@ -27,6 +27,8 @@ HAND_OVER_SECONDS = 1.5
 
 
 class Runtime:
+    """Claims jobs and legs, runs each on the event loop, and hands them over when the worker stops."""
+
     def __init__(self, services: Services, slots: int) -> None:
         self.services, self.slots = services, slots
         # An earlier release may have left work in the queues of its format.

@@ -31,6 +31,8 @@ T = TypeVar("T")
 
 
 class Services:
+    """A worker's settings, store, models and workspaces."""
+
     def __init__(self, settings: Settings, redis_url: str, pool: str) -> None:
         self.id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
         self.pool = pool

@@ -15,6 +15,8 @@ _LOADER = "import json, sys; exec(json.loads(sys.stdin.buffer.readline()))"
 
 
 class Standalone:
+    """The command line and the input that start such a module."""
+
     def __init__(self, module: ModuleType) -> None:
         self.argv = (_PYTHON, "-I", "-S", "-c", _LOADER, module.__name__)
         self.preamble = json.dumps(inspect.getsource(module)).encode() + b"\n"

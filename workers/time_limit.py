@@ -15,6 +15,8 @@ _ENDING_SECONDS = 5
 
 
 class TimeLimit(NamedTuple):
+    """The time that an attempt has, and the error that it gets when that runs out."""
+
     seconds: float
     """From now."""
     error: str

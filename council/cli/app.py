@@ -1,3 +1,5 @@
+"""The `council` command, with every subcommand registered."""
+
 from typing import Annotated
 
 import typer

@@ -39,6 +39,8 @@ class RectangleTest(unittest.TestCase):
 
 
 class Demo(NamedTuple):
+    """The demo's task, and the command that checks it."""
+
     task: str
     verify: str
 

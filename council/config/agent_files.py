@@ -29,6 +29,8 @@ _KEY_LINE = re.compile(r"(\s*)[\"']?([\w-]+)[\"']?\s*:")
 
 
 class Agents:
+    """Finds an agent by name in a list of folders, and reads its file."""
+
     def __init__(self, places: list[Place], others: list[Place], traits: Traits, aliases: Aliases) -> None:
         """`others` are other programs' folders. They come last, so a file there replaces no agent of ours."""
         self._places, self._others, self._traits, self._aliases = places, others, traits, aliases

@@ -33,6 +33,8 @@ class _Rule(NamedTuple):
 
 @dataclass
 class Grant:
+    """The tools and bash rules that an agent file allows, and what it asks for that council lacks."""
+
     tools: set[str] = field(default_factory=lambda: set(TOOLS))
     bash: list[BashRules] = field(default_factory=list)
     lacking: list[str] = field(default_factory=list)
@@ -51,7 +53,7 @@ class Grant:
 
 
 def read_grant(fields: Mapping[str, Node]) -> Grant:
-    """Each of these keys can only take tools away."""
+    """Work out an agent's tools from its front matter. Each key can only take tools away."""
     grant = Grant()
     for key, node in fields.items():
         if key == "tools" and isinstance(node.value, dict):

@@ -16,7 +16,7 @@ Aliases = Mapping[str, Sequence[str]]
 
 
 def model_or_alias(text: str) -> str:
-    """In its one spelling. Whether an alias exists is not known until every file has been read."""
+    """The name in its one spelling. Whether an alias exists is known only once all files are read."""
     return text.strip() if _REFERENCE.fullmatch(text.strip()) else str(ModelName.parse(text))
 
 

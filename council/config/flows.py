@@ -17,6 +17,8 @@ _PHASE_KEYS = ("id", *presets.KEYS, "needs", "gate", "verify", "description")
 
 @dataclass(frozen=True)
 class PhaseEntry:
+    """One phase as its file describes it."""
+
     id: str
     node: Node
     preset: presets.Preset
@@ -26,7 +28,7 @@ class PhaseEntry:
 
 
 def read_flow(place: Place) -> list[PhaseEntry]:
-    """Its phases, each after those that it needs."""
+    """Read a flow's phases, each after those that it needs."""
     document = read_yaml(*place)
     fields = document.fields("a flow: {name, description, phases}", ("name", "description", "phases"))
     listed = fields.get("phases", Node(None, document.where))

@@ -39,6 +39,8 @@ _Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
 class Harness(Value):
+    """How to start one outside agent, and give it its task."""
+
     command: tuple[_Word, ...] = ()
     """Left out in a table that only adds `login` or `ignore` to a preset."""
     task: Literal["argument", "file"] = "argument"
@@ -70,7 +72,7 @@ class Harness(Value):
 
 
 class HarnessPreset(Harness):
-    """`{url}`, `{token}`, `{model}`, `{context}` and `{home}` are filled in throughout."""
+    """A built-in harness. `{url}`, `{token}`, `{model}`, `{context}` and `{home}` are filled in."""
 
     install: str
     env: dict[str, str] = {}

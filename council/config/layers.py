@@ -27,6 +27,8 @@ _SECRET_NAME = re.compile(r"(.*[_-])?((api)?key|token|secret|password)", re.IGNO
 
 @dataclass(frozen=True)
 class Layer:
+    """The settings from one file, the variables or the flags, with a way to say where each came from."""
+
     settings: Settings
     locate: Locate
 

@@ -18,6 +18,8 @@ _SUFFIXES = (".json", ".yaml", ".yml")
 
 @dataclass(frozen=True)
 class Preset:
+    """A preset as its file gives it. Each part knows its line."""
+
     strategy: Node
     roster: Node | None
     params: Node
@@ -53,7 +55,7 @@ def read_preset(place: Place) -> Preset:
 
 
 def saved(kind: str, project: Path | None) -> dict[str, Place]:
-    """Each "flow" or each "preset" by name. The project's hide the user's."""
+    """The saved flows or presets, by name. The project's hide the user's."""
     folders = [Place(config_dir() / f"{kind}s")]
     folders += [Place(project / ".council" / f"{kind}s", project)] if project else []
     return {
@@ -65,7 +67,7 @@ def saved(kind: str, project: Path | None) -> dict[str, Place]:
 
 
 def locate(kind: str, given: str, cwd: Path, project: Path | None) -> Place | None:
-    """From a file's path, or a saved one's name."""
+    """Find a flow's or a preset's file, from its path or a saved one's name."""
     path = cwd / Path(given).expanduser()
     is_name = "/" not in given and path.suffix.lower() not in _SUFFIXES
     if is_name and (place := saved(kind, project).get(given)):

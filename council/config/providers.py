@@ -69,7 +69,7 @@ def connection(provider: str, settings: Settings, environ: Mapping[str, str]) ->
 
 
 def available_providers(settings: Settings, environ: Mapping[str, str]) -> list[str]:
-    """Those that lack nothing in this environment. No server is asked."""
+    """The providers that are fully set up in this environment. No server is asked."""
 
     def available(provider: str) -> bool:
         try:

@@ -73,7 +73,7 @@ class Rosters:
         raise CouncilError(f"{unknown('team', name, self.team_names())} Your own go in teams.yaml.")
 
     def member(self, spec: str | Mapping[str, object], where: str) -> Member:
-        """From an agent's name or a member map. `where` names the source in errors."""
+        """A member, from an agent's name or a member map. `where` names the source in errors."""
         return self._member(Node.of(spec, where))
 
     def contract(self, spec: object, where: str) -> dict[str, Any]:

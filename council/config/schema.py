@@ -313,7 +313,7 @@ def servers_of(member: Member, configured: Collection[str], whose: str) -> list[
 
 
 def parse_age(text: str) -> timedelta:
-    """Raises `ValueError`. A bare number is refused, since a wrong guess at its unit would delete jobs."""
+    """Read an age such as 30d, or raise `ValueError`. A guess at a missing unit could delete jobs."""
     age = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])|0", text.strip().lower())
     if not age:
         raise ValueError("should be a number and s, m, h, d or w, such as 30d")

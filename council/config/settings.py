@@ -21,6 +21,8 @@ from council.records.models import split_harness
 
 
 class Explained(NamedTuple):
+    """One line of `council config`."""
+
     key: str
     value: str
     """As JSON, with secrets masked."""
@@ -36,7 +38,7 @@ def load_settings(project: Path | None = None, flags: Mapping[str, object] = {})
 
 
 def load_own_settings(project: Path | None = None) -> Settings:
-    """Without the repository's file, so that a fault there cannot keep anyone from reaching their jobs."""
+    """The settings without the repository's file, whose faults must not keep users from their jobs."""
     general, for_project = _user_layers(project)
     return _merge([*general, *for_project, layers.from_variables(os.environ)])
 

@@ -14,6 +14,8 @@ MAX_SKILL_CHARACTERS = 2_000_000
 
 
 class Skills:
+    """Finds a skill by name in a list of folders."""
+
     def __init__(self, places: list[Place]) -> None:
         self._places = places
         self._frozen: dict[str, Skill] = {}

@@ -28,6 +28,8 @@ _ISOLATIONS = ("worktree", "none")
 
 
 class Traits:
+    """Applies keys such as `model`, `tools` and `skills` to a member."""
+
     def __init__(self, skills: Skills, contracts: Contracts, aliases: Aliases) -> None:
         self._skills, self._contracts, self._aliases = skills, contracts, aliases
 

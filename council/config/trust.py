@@ -24,7 +24,7 @@ _NOT_FOR_REPOSITORIES = {
 
 
 def is_tracked(file: Path) -> bool:
-    """If git cannot say, the file may have come with the repository, and so counts as tracked."""
+    """Whether git tracks a file. If git cannot say, it may have come with the repository, so it counts."""
     try:
         return bool(Git(file.parent, user_config=True).run("ls-files", "--", f":(icase,literal){file.name}"))
     except GitError:

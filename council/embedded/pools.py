@@ -28,7 +28,7 @@ WORKER_SETTINGS = ("sandbox", "silence_seconds", "patience_seconds", "mcp", "har
 
 
 def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequence[str]) -> str:
-    """`KEYS-REST`: a digest of the keys and endpoints, and one of all else that a worker inherits.
+    """Name a pool `KEYS-REST`: a digest of the keys and endpoints, and one of all else it inherits.
 
     The name is stored in Redis. The salt is not, so the name cannot be used to test a guessed key.
     """

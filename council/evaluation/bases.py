@@ -21,6 +21,8 @@ from council.submit.project import with_settings
 
 
 class Base:
+    """One task's starting tree and settings."""
+
     def __init__(
         self, producer: Producer, notebook: Notebook, suite: Suite, task: SuiteTask, scratch: Path
     ) -> None:
@@ -52,7 +54,7 @@ class Base:
         return load_settings(self.root, self._task.options)
 
     def project(self) -> Project:
-        """As it was when the first arm started on it, whatever has become of its files since."""
+        """The task's snapshot, as it was when the first arm started on it."""
         frozen = self._notebook.read(Frozen, self._key)
         project = frozen.project if frozen else self._taken
         if project is None or not self._producer.store.blobs.keep(project.blobs):
@@ -91,7 +93,7 @@ class Base:
 
 
 def list_files(folder: Path, most_bytes: int) -> list[str]:
-    """Those that the folder's own .gitignore files do not name."""
+    """A folder's files, less those that its own .gitignore files name."""
     with tempfile.TemporaryDirectory(prefix="council-") as scratch:
         repo = PrivateRepo(Path(scratch), folder)
         repo.create()

@@ -15,6 +15,8 @@ RESAMPLES = 2000
 
 
 class TrialResult(Value):
+    """How one arm did on one task, once."""
+
     task: str
     arm: str
     repeat: int
@@ -36,12 +38,16 @@ class TrialResult(Value):
 
 
 class Estimate(Value):
+    """A figure, with its 95% interval if there is one."""
+
     value: float
     interval: tuple[float, float] | None = None
     """95%. None where the tasks show no spread to estimate it from."""
 
 
 class ArmFigures(Value):
+    """One arm's figures over all the tasks."""
+
     arm: str
     tasks: int
     trials: int
@@ -59,6 +65,8 @@ class ArmFigures(Value):
 
 
 class EvalReport(Record):
+    """The result of `council eval`, and the shape of its `--json`."""
+
     complete: bool
     arms: tuple[ArmFigures, ...]
     trials: tuple[TrialResult, ...]

@@ -22,6 +22,8 @@ R = TypeVar("R", bound=Record)
 
 
 class TrialJob(Value):
+    """A job that was started for a trial, and what it spent."""
+
     id: str
     redis: str
     """Where it was submitted, with the password masked."""
@@ -55,15 +57,21 @@ class Trial(Record):
 
 
 class Frozen(Record):
+    """A task's snapshot, kept so that every arm starts from the same one."""
+
     project: Project
 
 
 class Scores(Record):
+    """Which patches have passed one hidden check."""
+
     passed: dict[str, bool] = {}
     """By the patch's digest."""
 
 
 class Notebook:
+    """The folder in which a run keeps its records."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 

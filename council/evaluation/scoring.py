@@ -24,13 +24,13 @@ UNCHANGED = Patch()
 
 
 class Scorer:
-    """Each patch is checked once, until the check or its files change."""
+    """Runs a task's hidden check on patches. Each is checked once, until the check or its files change."""
 
     def __init__(self, producer: Producer, notebook: Notebook, task: SuiteTask, base: Base) -> None:
         self._producer, self._notebook, self._task, self._base = producer, notebook, task, base
 
     def passed(self, patches: Iterable[Patch]) -> list[bool | None]:
-        """None where the workers failed to run the check."""
+        """Whether each patch passes. None where the workers failed to run the check."""
         project, wanted = self._base.project(), [(digest(patch.text), patch) for patch in patches]
         key = digest([project.snapshot.commit, project.setup, self._task.hidden.check, self._archive_name])
         known = dict((self._notebook.read(Scores, key) or Scores()).passed)

@@ -18,6 +18,8 @@ _SOURCES = ("repo", "folder", "files")
 
 @dataclass(frozen=True)
 class Hidden:
+    """A task's hidden check, and the files that it needs."""
+
     check: str
     files: dict[str, str]
     folder: Path | None
@@ -25,6 +27,8 @@ class Hidden:
 
 @dataclass(frozen=True)
 class SuiteTask:
+    """One task: its text, where its files come from, and its hidden check."""
+
     name: str
     where: str
     text: str
@@ -42,6 +46,8 @@ class SuiteTask:
 
 @dataclass(frozen=True)
 class Arm:
+    """One way of doing the tasks: a strategy with its options."""
+
     name: str
     where: str
     strategy: str
@@ -50,6 +56,8 @@ class Arm:
 
 @dataclass(frozen=True)
 class Suite:
+    """A whole suite file."""
+
     path: Path
     tasks: tuple[SuiteTask, ...]
     arms: tuple[Arm, ...]

@@ -18,6 +18,8 @@ _OUTSIDE_CAUSES = (Failure.PROVIDER, Failure.UNKNOWN_MODEL, Failure.INFRASTRUCTU
 
 
 class Trials:
+    """Starts a run's trials, and keeps count of what they spend."""
+
     def __init__(self, producer: Producer, notebook: Notebook, budget_tokens: int, show: Show) -> None:
         self._producer, self._notebook, self._budget, self._show = producer, notebook, budget_tokens, show
         self._trials = notebook.read_all(Trial)
@@ -27,7 +29,7 @@ class Trials:
 
     @property
     def spent(self) -> Usage:
-        """By every job of the run, those of tasks and arms that have since been changed included."""
+        """What every job of the run has spent, even those of tasks and arms that have since changed."""
         return sum((job.usage for each in self._trials.values() for job in each.jobs if job.usage), Usage())
 
     def resume(self) -> None:
@@ -37,7 +39,7 @@ class Trials:
                 self._finish(key)
 
     def run(self, key: str, draft: Draft) -> bool:
-        """False if the budget does not reach."""
+        """Run one trial to its end. False if the run's budget is too small for it."""
         trial, own = self[key], draft.spec.limits.budget_tokens
         left = self._budget - self.spent.spent - self.spent.unconfirmed
         lowered = self._budget > 0 and (own == 0 or left < own)

@@ -24,7 +24,7 @@ from council.repo.packs import unpacked
 def apply_job(
     producer: Producer, job_id: str, leg_id: str | None = None, repo: Path | None = None
 ) -> list[str]:
-    """Returns the paths that changed: none if the patch was already there."""
+    """Apply a job's patch, and return the paths that changed: none if it was already there."""
     spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
     *earlier, patch = [patch for _, patch in _steps(producer, spec, job, leg_id)]
     root, task_file = _checkout(producer, spec, repo), None

@@ -72,7 +72,7 @@ class Producer:
             self.abandon_chunks()
 
     def abandon_chunks(self) -> None:
-        """Those that this thread has stored, and that no job has taken."""
+        """Delete the chunks that this thread has stored, and that no job has taken."""
         if store := self.__dict__.get("store"):
             with suppress(CouncilError):  # They expire, too.
                 store.blobs.abandon()
@@ -156,7 +156,7 @@ class Producer:
         return found[0]
 
     def cancel(self, job_id: str) -> bool:
-        """False if it had already ended."""
+        """Stop a job. False if it had already ended."""
         cancelled = self.store.jobs.end(job_id, _CANCELLED)
         if cancelled:
             self._make_durable("the cancellation")
@@ -218,7 +218,7 @@ class Producer:
         raise TimeoutError(f"Job {job_id} has not ended after {timeout} s. It goes on.")
 
     def revive_redis(self) -> None:
-        """After an outage. A fleet's Redis is for its operator to start."""
+        """Start the embedded Redis again after an outage. A fleet's is for its operator to start."""
         if self.embedded:
             ensure_redis(self.notify)
 

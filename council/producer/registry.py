@@ -11,6 +11,8 @@ from council.routing.chains import chain_of, just_failed, pick
 
 
 class Alias(Value):
+    """An alias, and the model that it would resolve to now."""
+
     name: str
     chain: tuple[str, ...]
     resolves_to: str | None
@@ -18,6 +20,8 @@ class Alias(Value):
 
 
 class RegistryEntry(Value):
+    """A model, and whether a job could use it now."""
+
     model: str
     retention: Retention
     permitted: bool

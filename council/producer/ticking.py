@@ -13,6 +13,8 @@ from council.tasklist import parse, tick
 
 
 class TaskFile:
+    """The user's copy of a job's task file."""
+
     def __init__(self, spec: JobSpec, root: Path, notify: Callable[[str], None]) -> None:
         self.name = spec.task_file or ""
         self._file = (root / self.name).resolve()  # So that a link to it stays a link.
@@ -27,7 +29,7 @@ class TaskFile:
         return _bytes(tick(_text(content), tasks, self._tasks).text)
 
     def ticking(self, ids: Collection[str]) -> Rewrite | None:
-        """None if no box would change."""
+        """The change that ticks these tasks, or None if no box would change."""
         return self._rewrite(ids, done=True)
 
     def unticking(self, note: str) -> Rewrite | None:

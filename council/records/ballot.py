@@ -67,6 +67,8 @@ class Evidence(Record):
 
 
 class Candidate(Value):
+    """One entry of a ballot: an answer or a patch, with what is known of it."""
+
     leg: str
     """Never shown to the arbiter."""
     text: str = ""
@@ -95,6 +97,8 @@ class Judgment(Value):
 
 
 class Consistency(Value):
+    """How often a judge's verdict has not depended on the ballot's order."""
+
     ballots: int = 0
     same: int = 0
     """How many of them had the same winner in both orders."""
@@ -111,6 +115,8 @@ class Verdict(Value):
 
 
 class JudgeVote(Value):
+    """One judge's part in a panel's decision."""
+
     leg: str
     weight: float
     finalists: tuple[str, ...]

@@ -1,3 +1,5 @@
+"""The base classes of everything that is stored, and the current format's number."""
+
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 2

@@ -21,6 +21,8 @@ JobStatus = Literal["queued", "running", "waiting", FinalStatus]
 
 
 class Limits(Value):
+    """A job's budgets and caps."""
+
     budget_tokens: int
     """0 is no limit."""
     max_children: int
@@ -51,6 +53,8 @@ class Plan(Value):
 
 
 class Replay(Value):
+    """What a replay takes from the job that it replays, and what it runs again."""
+
     job: str
     legs: dict[str, str | None]
     """The legs to run again, each with the model to use instead of its own.
@@ -71,6 +75,8 @@ class Replay(Value):
 
 
 class JobSpec(Record):
+    """Everything about a job that is fixed at submission. Workers need nothing else to run it."""
+
     id: str
     created: datetime
     origins: tuple[str, ...]
@@ -117,7 +123,7 @@ class JobSpec(Record):
 
     @property
     def all_models(self) -> list[str]:
-        """Of a chain, only the first choice."""
+        """Every model that the job names. Of a chain, only the first choice is listed."""
         replaying = self.replay.legs.values() if self.replay else ()
         named = [*(seat.model for seat in self.seats), self.main, *replaying]
         return list(dict.fromkeys(filter(None, named)))
@@ -167,7 +173,7 @@ class Outcome(Record):
 
     @classmethod
     def late(cls, so_far: "Outcome | None" = None) -> "Outcome":
-        """For a job past its deadline, keeping whatever its strategy had arrived at."""
+        """The outcome of a job past its deadline, keeping whatever its strategy had arrived at."""
         late = cls.undecided("The job reached its deadline. Its work so far is kept.", interrupted=True)
         if so_far is None:
             return late

@@ -14,6 +14,8 @@ UNMETERED = "_login"
 
 @dataclass(frozen=True)
 class ModelName:
+    """A model's name in its parts."""
+
     provider: str
     name: str
     thinking: str | None = None
@@ -34,7 +36,7 @@ class ModelName:
 
     @property
     def plain(self) -> str:
-        """Without the thinking level: what facts, limits and prices are keyed by."""
+        """The name without its thinking level, by which facts, limits and prices are keyed."""
         return f"{self.provider}/{self.name}"
 
     def __str__(self) -> str:

@@ -1,3 +1,5 @@
+"""The progress of a flow's phases."""
+
 from typing import ClassVar, Literal, Self
 
 from council.records.base import Record

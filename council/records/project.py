@@ -14,7 +14,7 @@ class Blobs(Protocol):
         """Store `data` (a few megabytes at most) and return its SHA-256 in hex."""
 
     def get(self, digest: str) -> bytes:
-        """Raises `CouncilError` if it is gone."""
+        """The bytes with this digest. Raises `CouncilError` if they are gone."""
 
     def keep(self, digests: list[str]) -> bool:
         """Whether all are still stored. Those that are will not be collected for a while."""
@@ -50,6 +50,8 @@ class CopiedFile(Value):
 
 
 class Project(Value):
+    """A job's repository: its snapshot, and how commands are run in it."""
+
     snapshot: Snapshot
     history: History | None = None
     checkout: str
@@ -77,6 +79,8 @@ class Project(Value):
 
 
 class FileChange(Value):
+    """What a patch does to one file, with the lines added and removed."""
+
     path: str
     status: Literal["added", "modified", "deleted", "renamed"]
     old_path: str | None = None
@@ -126,12 +130,16 @@ class Report(Value):
 
 
 class Merged(Value):
+    """The result of laying several trees over one."""
+
     patch: Patch
     conflicts: dict[str, tuple[str, ...]] = {}
     """The trees that were left out, each with the files in which it conflicted."""
 
 
 class CommandResult(Value):
+    """How one run of a command ended."""
+
     exit_code: int
     output: str
     """stdout and stderr together; the middle of a long one is cut, with a mark."""

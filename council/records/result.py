@@ -21,6 +21,8 @@ from council.records.vote import Vote
 
 
 class Attempt(Value):
+    """One run of a leg on one model."""
+
     model: str
     failure: Failure | None = None
     error: str | None = None
@@ -41,6 +43,8 @@ class Skip(Value):
 
 
 class Leg(Value):
+    """One piece of work in a job: a member's, an arbiter's or a command's."""
+
     id: str
     kind: LegKind = "member"
     member: str | None = None
@@ -93,7 +97,7 @@ class Leg(Value):
 
     @property
     def can_go_on(self) -> bool:
-        """It stopped early through no fault of its member, so a replay goes on from its last step."""
+        """Whether it stopped through no fault of its member, so that a replay goes on from its last step."""
         if self.failure is None:
             return self.cut_short is not None
         return self.kind != "command" and (self.blameless or not self.failure.is_members_fault)
@@ -115,6 +119,8 @@ class Leg(Value):
 
 
 class JobSummary(Record):
+    """A job as lists show it."""
+
     id: str
     created: datetime
     strategy: str
@@ -134,6 +140,8 @@ class JobSummary(Record):
 
 
 class Job(JobSummary):
+    """A job as it stands: its result if it has one, its legs, and what it has spent."""
+
     reason: str | None = None
     exit_code: ExitCode | None = None
     answer: str | None = None
@@ -187,6 +195,8 @@ class Job(JobSummary):
 
 
 class Event(Record):
+    """One thing that happened in a job."""
+
     id: str
     """Pass it as `after` to go on from here."""
     kind: str
@@ -203,6 +213,8 @@ class Event(Record):
 
 
 class Worker(Record):
+    """What a live worker says of itself."""
+
     id: str
     pool: str
     version: str

@@ -27,6 +27,8 @@ class BashRules(Value):
 
 
 class Skill(Value):
+    """A folder of instructions that a member may read when it needs them."""
+
     name: str
     description: str = ""
     files: dict[str, str]
@@ -34,6 +36,8 @@ class Skill(Value):
 
 
 class Member(Value):
+    """One entry of a roster: an agent's prompt and tools, on a model."""
+
     agent: str
     prompt: str
     tools: tuple[str, ...] = TOOLS
@@ -60,7 +64,7 @@ class Member(Value):
 
     @property
     def models(self) -> tuple[str, ...]:
-        """Those that its legs may start on."""
+        """The models that its legs may start on."""
         return self.chain or ((self.model,) if self.model else ())
 
     @property

@@ -7,7 +7,7 @@ from council.records.base import Record, Value
 
 
 def wilson_interval(count: float, out_of: int) -> tuple[float, float]:
-    """At 95%."""
+    """The 95% Wilson score interval of a share."""
     z_squared = NormalDist().inv_cdf(0.975) ** 2
     middle = (count + z_squared / 2) / (out_of + z_squared)
     margin = math.sqrt(z_squared * (count * (1 - count / out_of) + z_squared / 4)) / (out_of + z_squared)
@@ -15,6 +15,8 @@ def wilson_interval(count: float, out_of: int) -> tuple[float, float]:
 
 
 class Rate(Value):
+    """A share, with its 95% interval."""
+
     count: int
     out_of: int
     rate: float
@@ -29,6 +31,8 @@ class Rate(Value):
 
 
 class ModelStats(Value):
+    """How one model has done as a member."""
+
     model: str
     entries: int
     """Seats that it has filled in judged jobs."""
@@ -43,12 +47,16 @@ class ModelStats(Value):
 
 
 class JudgeStats(Value):
+    """How one model has done as a judge."""
+
     model: str
     consistent: Rate
     """The ballots that had the same winner in both orders."""
 
 
 class Stats(Record):
+    """The figures for every model, over the stored jobs."""
+
     jobs: int
     models: tuple[ModelStats, ...]
     """By the low end of the win rate, best first."""

@@ -14,6 +14,8 @@ UNFINISHED = ("pending", "running", "unapproved")
 
 
 class Task(Value):
+    """One entry of a task file."""
+
     id: str
     """Its `id` line, or else its title in lower case with dashes. Unique in its file."""
     title: str
@@ -41,6 +43,8 @@ class Task(Value):
 
 
 class Blocker(Value):
+    """A defect for which a reviewer fails a change."""
+
     file: str
     line: int | None
     issue: str
@@ -52,6 +56,8 @@ class Blocker(Value):
 
 
 class Review(Value):
+    """A reviewer's verdict on one round of a task."""
+
     leg: str
     verdict: Literal["pass", "fail"]
     blockers: tuple[Blocker, ...] = ()

@@ -10,6 +10,8 @@ from council.records.base import Record, Value
 
 
 class ToolCall(Value):
+    """A model's request to run a tool."""
+
     id: str
     name: str
     arguments: str
@@ -17,6 +19,8 @@ class ToolCall(Value):
 
 
 class Step(Record):
+    """One message of a conversation: a prompt, a reply or a tool's result."""
+
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
     conversation: str = ""

@@ -1,3 +1,5 @@
+"""Tokens and money: what was used, and what a request could cost."""
+
 import math
 from typing import NamedTuple
 
@@ -32,6 +34,8 @@ _COUNTS = ("input", "output", "cache_read", "cache_write", "requests")
 
 
 class Usage(Value):
+    """The tokens and the cost of one or more requests."""
+
     input: int = 0
     """Uncached input tokens."""
     output: int = 0

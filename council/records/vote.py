@@ -1,3 +1,5 @@
+"""The result of a vote among members."""
+
 from typing import Literal
 
 from council.records.base import Value
@@ -14,6 +16,8 @@ class Position(Value):
 
 
 class Vote(Value):
+    """The tally, the choice that carried if one did, and each voter's position."""
+
     outcome: Literal["winner", "tie", "no_consensus", "invalid_outputs"]
     tally: dict[str, int]
     choice: str | None = None

@@ -22,6 +22,8 @@ class Stored(NamedTuple):
 
 @dataclass
 class FileListing:
+    """The files that go into a snapshot, and those that are left out."""
+
     commit: str | None = None
     """The one that these files are, or were checked out from."""
     on_disk: dict[str, int] = field(default_factory=dict)
@@ -78,7 +80,7 @@ def _add_submodule(listing: FileListing, root: Path, path: str) -> None:
 
 
 def head_of(root: Path) -> str | None:
-    """None before the first commit."""
+    """The commit that is checked out, or None before the first commit."""
     try:
         return reading(root).line("rev-parse", "--verify", "--quiet", "HEAD")
     except GitError as error:

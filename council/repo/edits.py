@@ -17,6 +17,8 @@ PLAIN, EXECUTABLE, SYMLINK = "100644", "100755", "120000"
 
 
 class File(NamedTuple):
+    """A file's git mode and its content, or a symlink's target."""
+
     mode: str
     content: bytes
 

@@ -14,6 +14,8 @@ _NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 class GitError(Exception):
+    """A git command failed."""
+
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
@@ -21,6 +23,8 @@ class GitError(Exception):
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git commands in one folder."""
+
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
     user_config: bool = False

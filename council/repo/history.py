@@ -24,6 +24,8 @@ _Objects = dict[str, str]
 
 
 class Shipped(NamedTuple):
+    """The stored history, and what the user should be told of it."""
+
     history: History | None
     notice: str | None = None
     """Why it is not whole, if the user's own is."""
@@ -39,7 +41,10 @@ class _Ancestry(NamedTuple):
 def ship_history(
     root: Path, head: str, held: Collection[str], log: Path, scratch: Path, blobs: Blobs
 ) -> Shipped:
-    """`held` are the objects in the snapshot's packs, and `log` is a folder that outlasts the job."""
+    """Store the history of a snapshot's base.
+
+    `held` are the objects in the snapshot's packs, and `log` is a folder that outlasts the job.
+    """
     git = borrow_objects(root, scratch)
     user_shallow = root / reading(root).line("rev-parse", "--git-path", "shallow")
     if user_shallow.exists():

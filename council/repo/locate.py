@@ -1,3 +1,5 @@
+"""Finds the root of the repository that a folder is in."""
+
 from pathlib import Path
 
 

@@ -10,11 +10,11 @@ _T = TypeVar("_T")
 
 
 class Conflict(Exception):
-    pass
+    """Both sides changed the same part of a file."""
 
 
 def merge(repo: PrivateRepo, base: File | None, ours: File | None, theirs: File | None) -> File | None:
-    """None is a file that is absent. Git's scratch files go in `repo`."""
+    """Merge two versions of a file, or raise `Conflict`. None is a file that is absent."""
     if ours in (base, theirs) or theirs == base:
         return _changed_side(base, ours, theirs)
     if not (base and ours and theirs) or SYMLINK in (base.mode, ours.mode, theirs.mode):

@@ -28,6 +28,8 @@ _Sources = dict[Path, dict[str, int]]
 
 @dataclass(frozen=True)
 class Taken:
+    """A stored snapshot, and what the user should be told of it."""
+
     project: Project
     notices: list[str]
     """What the user should know of it, for stderr."""

@@ -26,7 +26,7 @@ def needs_responses(name: ModelName) -> bool:
 
 
 def protocol_of(name: ModelName, reach: ProviderAccess, api: OpenAiApi | None) -> Protocol:
-    """`api` is the model's own setting, which goes before its endpoint's."""
+    """The protocol to ask a model in. `api` is the model's own setting, which goes first."""
     match reach.kind:
         case "openai" | "azure":
             return api or "responses"

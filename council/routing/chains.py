@@ -12,6 +12,8 @@ from council.records.result import Skip
 
 
 class Pick(NamedTuple):
+    """The model that was picked from a chain, and those that were passed over."""
+
     model: str | None
     skipped: tuple[Skip, ...] = ()
 

@@ -92,7 +92,7 @@ def check_pairing(name: str, provider: str, settings: Settings, environ: Mapping
 
 
 def available_harnesses(settings: Settings, environ: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
-    """Those whose program is here, each with its providers."""
+    """The harnesses whose program is on this machine, each with the providers that it can use."""
 
     def works(name: str, provider: str) -> bool:
         try:

@@ -11,6 +11,8 @@ from council.records.roster import ModelFacts, stated_retention
 
 @dataclass(frozen=True)
 class Policy:
+    """Says how private each model is, and whether a job may use it."""
+
     ceiling: Retention
     registry: Mapping[str, ModelFacts]
     """The submitter's."""

@@ -27,7 +27,7 @@ class Listing:
 
 
 def find_listing(name: ModelName, endpoint_url: str | None, cache: CacheTime | None = None) -> Listing | None:
-    """A named endpoint is known by its address, since its name is the user's own."""
+    """Look a model up in the price table. A named endpoint is known by its address alone."""
     provider_id = None if endpoint_url else _IN_THE_TABLE.get(name.provider, name.provider)
     # A Bedrock ARN ends in the model's id.
     model = name.name.rpartition("/")[2] if provider_id == "aws" else name.name
@@ -48,7 +48,10 @@ def listed_context(name: ModelName, endpoint_url: str | None) -> int | None:
 def price_of(
     model: str, own: Price | None, settings: Settings, cache: CacheTime | None = None
 ) -> Price | Listing | None:
-    """`own` is what the user has said that it costs. `cache` counts where the settings give none."""
+    """A model's price, if it is known.
+
+    `own` is what the user has said that it costs. `cache` counts where the settings give none.
+    """
     name = ModelName.parse(model)
     if own or name.provider == "local":
         return own or Price(input=0, output=0)

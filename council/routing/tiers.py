@@ -52,7 +52,7 @@ def unset_tier(tier: Tier) -> CouncilError:
 
 
 def tiered(member: Member, task: str, settings: Settings) -> Member:
-    """With its tier, and that tier's model unless it has one or is to be dealt one."""
+    """The member with its tier, and that tier's model unless it has one or is to be dealt one."""
     by_tier = member.model is None and bool(member.tier or (settings.tiers and not settings.members))
     if not (by_tier or settings.difficulty):
         return member
@@ -63,6 +63,8 @@ def tiered(member: Member, task: str, settings: Settings) -> Member:
 
 
 class StepCap(NamedTuple):
+    """How many model turns a leg may take."""
+
     steps: int
     extension: int = 0
     """The further steps that a member earns, once, if it is still making progress."""

@@ -16,6 +16,8 @@ from council.store.connection import StoreUnavailable
 
 
 class Problem(BaseModel):
+    """The body of every error response."""
+
     error: str
 
 
@@ -26,7 +28,7 @@ def refusal(status: int, message: str, headers: Mapping[str, str] | None = None)
 
 @contextmanager
 def refusing_with(status: HTTPStatus) -> Iterator[None]:
-    """For a step whose `CouncilError` means something more exact than a bad request."""
+    """Give a step's `CouncilError` this status, where it means more than a bad request."""
     try:
         yield
     except StoreUnavailable:

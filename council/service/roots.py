@@ -25,6 +25,8 @@ class Forbidden(CouncilError):
 
 
 class Roots:
+    """Drafts jobs for requests, and refuses any that would read outside the server's folders."""
+
     def __init__(self, folders: Sequence[Path]) -> None:
         for folder in folders:
             if not folder.is_dir():
@@ -32,7 +34,7 @@ class Roots:
         self._folders = [folder.resolve() for folder in folders]
 
     def draft(self, producer: Producer, strategy: str, task: str, options: JobOptions) -> Draft:
-        """As `draft_job`. A name is checked before it is looked up, so errors tell nothing of the disk."""
+        """Check and draft a job. A name is checked before it is looked up, so errors reveal no file."""
         for field, name in _files_named(strategy, options):
             self._require(field, _path(producer.cwd, name))
         with reading_only_from(self._folders):

@@ -44,7 +44,7 @@ def serve(
     allowed_hosts: Sequence[str],
     announce: Callable[[str], None],
 ) -> None:
-    """Until SIGTERM or Ctrl-C. `announce` is given the address once it takes connections."""
+    """Serve until SIGTERM or Ctrl-C. `announce` is given the address once it takes connections."""
     for name in allowed_hosts:
         if not host_name(name):
             raise CouncilError(

@@ -1,3 +1,5 @@
+"""Chunks of files in Redis, stored once each under their hash."""
+
 import hashlib
 import secrets
 import threading

@@ -11,7 +11,7 @@ CURSOR = r"[0-9]{1,18}-[\w-]+"
 
 
 class Budget(Value):
-    """In tokens."""
+    """A job's budget at one moment, in tokens."""
 
     budget: int = Field(description="0 is no limit.")
     spent: int

@@ -40,6 +40,8 @@ class LeaseLost(Exception):
 
 
 class Connection:
+    """A Redis client that raises council's own errors."""
+
     def __init__(self, url: str) -> None:
         self.url = url
         self._closed = threading.Event()

@@ -14,6 +14,8 @@ UNHEALTHY_SECONDS = 120
 
 
 class FleetStore:
+    """Reads and writes what all jobs share, and asks the server about itself."""
+
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 
@@ -44,12 +46,12 @@ class FleetStore:
         self._redis.call("SET", keys.unhealthy(pool, model), failure, "EX", UNHEALTHY_SECONDS)
 
     def unhealthy(self, pool: str, models: Sequence[str]) -> dict[str, str]:
-        """Those that have failed lately, each with how."""
+        """Which of these models have failed lately, each with how."""
         failures = self._redis.call("MGET", *(keys.unhealthy(pool, model) for model in models))
         return {model: each.decode() for model, each in zip(models, failures, strict=True) if each}
 
     def consistency(self) -> dict[str, Consistency]:
-        """By model: every ballot that it has ever judged here."""
+        """Each model's consistency as a judge, over every ballot that it has judged here."""
         counts = {
             field.decode(): int(count)
             for field, count in self._redis.call("HGETALL", "council:consistency").items()
@@ -95,7 +97,7 @@ class FleetStore:
         return True
 
     def server_setting(self, name: str) -> str | None:
-        """None if the server will not say, as managed ones do not."""
+        """One of Redis's settings, or None if it will not say, as managed servers do not."""
         try:
             found = self._redis.call("CONFIG", "GET", name)
         except CommandForbidden:

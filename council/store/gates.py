@@ -10,6 +10,8 @@ from council.store.write_log import WriteLog
 
 
 class GateStore:
+    """Stores gates and their answers, and parks a job that only waits for one."""
+
     def __init__(self, connection: Connection, writes: WriteLog) -> None:
         self._redis, self._writes = connection, writes
 

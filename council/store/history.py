@@ -13,6 +13,8 @@ JOBS_A_CALL = 200
 
 
 class PastLeg(NamedTuple):
+    """As much of a member's leg as the statistics need."""
+
     id: str
     member: str
     paid_by: str

@@ -9,7 +9,7 @@ KEEP_SECONDS = 7 * 24 * 3600
 
 
 class IdempotencyKey:
-    """Both methods refuse a key that came with another request."""
+    """One caller's key. Both methods refuse it if it first came with another request."""
 
     def __init__(self, connection: Connection, name: str, request: str) -> None:
         self._redis = connection

@@ -27,6 +27,8 @@ Stage = TypeVar("Stage", Phase, TaskResult)
 
 
 class JobStore:
+    """The operations on whole jobs."""
+
     def __init__(self, connection: Connection, writes: WriteLog, legs: LegStore, gates: GateStore) -> None:
         self._redis, self._writes = connection, writes
         self._legs = legs
@@ -78,14 +80,14 @@ class JobStore:
         return holder.decode() if holder else None
 
     def end(self, job_id: str, outcome: Outcome, lease: Lease | None = None) -> bool:
-        """False if the job already had an outcome, which then stands."""
+        """Give a job its outcome. False if it already had one, which then stands."""
         token = lease.token if lease else ""
         winners = json.dumps([outcome.winner, *outcome.twins] if outcome.winner else [])
         result = {"outcome": outcome.model_dump_json(), "status": outcome.status, "winners": winners}
         return bool(self._writes.script("end_job", job=keys.job(job_id), token=token, **result))
 
     def seconds_left(self, job_id: str) -> float | None:
-        """Until its deadline, by Redis's clock; None if it has none."""
+        """The time until a job's deadline, by Redis's clock; None if it has none."""
         left = self._redis.script("time_left", job=keys.job(job_id))
         return None if left is None else left / 1000
 
@@ -93,7 +95,10 @@ class JobStore:
         self._writes.script("say", work=lease.key, token=lease.token, kind=kind, text=text)
 
     def collect(self, older_than: timedelta, *, skip_young: bool = False) -> list[str]:
-        """`skip_young` spares a look at each job that, by Redis's clock, was submitted too lately."""
+        """Delete the jobs that ended that long ago, and return their ids.
+
+        `skip_young` spares a look at each job that, by Redis's clock, was submitted too lately.
+        """
         age = int(older_than.total_seconds() * 1000)
         newest = ((self._redis.call("TIME")[0] + 1) * 1000 - age) * 1000 if skip_young else "+inf"
         ids = [each.decode() for each in self._redis.call("ZRANGEBYSCORE", keys.JOBS, "-inf", newest)]
@@ -113,11 +118,11 @@ class JobStore:
         return _spec(job_id, *self._redis.call("HMGET", keys.job(job_id), "format", "spec"))
 
     def is_ending(self, job_id: str) -> bool:
-        """It has its outcome, though legs may still be stopping."""
+        """Whether a job has its outcome, though legs may still be stopping."""
         return bool(self._redis.call("HEXISTS", keys.job(job_id), "outcome"))
 
     def is_over(self, job_id: str) -> bool:
-        """It has had its last event, or has been deleted."""
+        """Whether a job has had its last event, or has been deleted."""
         status, ended = self._redis.call("HMGET", keys.job(job_id), "status", "ended")
         return bool(ended or not status)
 
@@ -181,7 +186,7 @@ class JobStore:
         )
 
     def events(self, job_id: str, after: str, *, wait: bool = True) -> list[Event]:
-        """With `wait`, it waits a moment if there are none yet."""
+        """A job's events since `after`. With `wait`, it waits a moment if there are none yet."""
         block = ("BLOCK", LONGEST_BLOCK_SECONDS * 1000) if wait else ()
         streams = self._redis.call(
             "XREAD", "COUNT", 1000, *block, "STREAMS", f"{keys.job(job_id)}:events", after

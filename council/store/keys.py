@@ -1,3 +1,5 @@
+"""The names of Redis keys and queues. `lua/prelude.lua` says what each holds."""
+
 from council.records.base import FORMAT
 from council.records.models import ModelName
 
@@ -34,7 +36,7 @@ def job_queue(pool: str, version: int | None = None) -> str:
 
 
 def leg_queue(pool: str, provider: str | None, harness: str | None = None, version: int | None = None) -> str:
-    """A worker reads the queues of the providers it has keys for, and of its harnesses on those.
+    """The queue for legs on one provider and harness. A worker reads those that it can serve.
 
     Commands need neither.
     """

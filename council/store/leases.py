@@ -16,6 +16,8 @@ LEASE_SECONDS = 6
 
 @dataclass(frozen=True)
 class Lease:
+    """A worker's right to one job or leg. Redis refuses any write that lacks its token."""
+
     job: str
     leg: str | None
     """None for the lease under which the job is coordinated."""
@@ -36,6 +38,8 @@ class Lease:
 
 
 class LeaseStore:
+    """Grants, renews and takes back leases."""
+
     def __init__(self, connection: Connection, writes: WriteLog) -> None:
         self._redis, self._writes = connection, writes
 

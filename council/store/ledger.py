@@ -18,6 +18,8 @@ class Room(NamedTuple):
 
 
 class Ledger:
+    """Reserves each request's worst case against its job's budget, and settles it afterwards."""
+
     def __init__(self, connection: Connection, writes: WriteLog) -> None:
         self._redis, self._writes = connection, writes
 
@@ -34,7 +36,7 @@ class Ledger:
         quote: Quote | None = None,
         likely: int | None = None,
     ) -> tuple[Literal["granted", "wait", "crowded", "short", "usd_short", "late", "stop"], int]:
-        """With the answer comes the output cap, the milliseconds to wait, or the amount available.
+        """Ask to send a request. With the answer comes the output cap, the ms to wait, or what is left.
 
         `likely` is how much of `tokens_in` will probably be charged; by default, all of it.
         Under a budget in dollars, nothing is granted without a quote.
@@ -68,7 +70,10 @@ class Ledger:
         self._writes.script("settle", **lease.fence, id=request_id, usage=usage.model_dump_json(), usd=usd)
 
     def room(self, lease: Lease, *, exact: bool = False) -> tuple[Room | None, Room | None]:
-        """In tokens and in nanodollars; None is no limit. `to_reserve` may be too low unless `exact`."""
+        """What a leg's budgets still allow.
+
+        In tokens and in nanodollars; None is no limit. `to_reserve` may be too low unless `exact`.
+        """
         self._writes.require_caught_up()
         tokens, most_tokens, dollars, most_dollars, legs = self._redis.script(
             "available", leg=lease.key, exact=int(exact)

@@ -21,6 +21,8 @@ from council.store.write_log import WriteLog
 
 
 class LegStore:
+    """The operations on legs and their transcripts."""
+
     def __init__(self, connection: Connection, writes: WriteLog) -> None:
         self._redis, self._writes = connection, writes
 
@@ -42,7 +44,7 @@ class LegStore:
         return StoredLeg(fields) if fields.get(b"state") == b"finished" else None
 
     def idle_among(self, legs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        """Those that nobody will work on: finished, or missing since Redis lost its last writes."""
+        """The legs that nobody will work on: finished, or missing since Redis lost its last writes."""
         states = self._redis.batch([("HGET", keys.leg(*leg), "state") for leg in legs])
         return [leg for leg, state in zip(legs, states, strict=True) if state in (b"finished", None)]
 
@@ -77,7 +79,7 @@ class LegStore:
         skipped: Sequence[Skip] = (),
         resuming: str | None = None,
     ) -> str:
-        """Returns queued, running or finished. It goes on from where it stopped in the job `resuming`."""
+        """Journal and queue a leg, and return its state. `resuming` is a job in which it had stopped."""
         state = self._writes.script(
             "admit",
             **job.fence,
@@ -127,7 +129,7 @@ class LegStore:
     def append(
         self, leg: Lease, attempt: int, index: int, step: Step, patch: Patch | None, seconds: float
     ) -> int | None:
-        """If Redis lacks earlier steps, this one is not added, and the answer is how many it has."""
+        """Add a step. If Redis lacks earlier ones it adds nothing, and returns how many it has."""
         assert leg.leg
         shown = ", ".join(call.name for call in step.calls)[:80] or "reply"
         stored: int | None = self._writes.script(
@@ -177,7 +179,7 @@ class LegStore:
         tokens_needed: int,
         nanodollars_needed: int = 0,
     ) -> Literal["queued", "children", "tokens", "dollars", "time", "stop"]:
-        """With no `ending`, nothing changes, and the answer says what would."""
+        """Queue a failed leg again on the main model. With no `ending`, only say whether it could be."""
         answer = self._writes.script(
             "recover",
             **leg.fence,

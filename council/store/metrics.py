@@ -11,12 +11,16 @@ Counts = dict[tuple[str, ...], float]
 
 @dataclass(frozen=True)
 class Backlog:
+    """The work that waits in one queue."""
+
     depth: int = 0
     oldest_seconds: float = 0
 
 
 @dataclass(frozen=True)
 class Figures:
+    """The fleet's counters and queues at one moment."""
+
     counters: defaultdict[str, Counts]
     queues: dict[str, Backlog]
     """By name, such as `jobs` or `legs.openai`, over all pools."""

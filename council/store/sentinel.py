@@ -46,7 +46,7 @@ class Sentinels:
 
     @property
     def sentinel_options(self) -> dict[str, Any]:
-        """For a connection to one sentinel. It gives up soon, since the next may answer."""
+        """The options for a connection to one sentinel. It gives up soon, as the next may answer."""
         return {"protocol": 2, "socket_timeout": 1, "socket_connect_timeout": 1} | self._secured(
             self.sentinel_login
         )
@@ -75,7 +75,7 @@ class Sentinels:
 
 
 def parse_sentinels(url: str) -> Sentinels | None:
-    """None for the URL of a single server."""
+    """Read a Sentinel URL. None for the URL of a single server."""
     scheme, _, rest = url.partition("://")
     if scheme not in _SCHEMES:
         return None

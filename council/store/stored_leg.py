@@ -18,6 +18,8 @@ _RECOGNISED_CHARS = 100
 
 
 class StoredLeg:
+    """One leg as Redis holds it. `view` turns it into the `Leg` that users and strategies see."""
+
     def __init__(self, fields: Mapping[bytes, bytes]) -> None:
         self._fields = {name.decode(): value.decode() for name, value in fields.items()}
         self.digest = self._fields["digest"]

@@ -38,7 +38,7 @@ class LoggedWrite(NamedTuple):
 
 
 class WriteLog:
-    """Without a `worker` it logs nothing, and only runs the scripts."""
+    """Runs a worker's writing scripts, and remembers them. Without a `worker` it only runs them."""
 
     def __init__(self, connection: Connection, worker: str | None) -> None:
         self._redis, self._worker = connection, worker

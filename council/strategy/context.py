@@ -32,6 +32,8 @@ BASE = "base/verify"
 
 
 class Journal(Protocol):
+    """What a `Context` needs from whoever runs the strategy: Redis on a worker, or a rehearsal."""
+
     async def leg(self, request: LegRequest) -> Leg:
         """The finished leg, from the journal if it is there."""
 
@@ -56,6 +58,8 @@ class Journal(Protocol):
 
 @dataclass(frozen=True)
 class Context:
+    """A strategy's view of its job, through which it runs members, judges and commands."""
+
     _journal: Journal
     _spec: JobSpec
     _baseline: list[Leg] = field(default_factory=list)

@@ -52,6 +52,8 @@ Run = Callable[[Context, P], Awaitable[Outcome]]
 
 @dataclass(frozen=True)
 class Strategy(Generic[P]):
+    """A strategy's function, with its parameters and its plan. The `strategy` decorator makes one."""
+
     run: Run[P]
     params: type[P]
     plan: Callable[[Seats, P], Plan]

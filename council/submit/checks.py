@@ -28,7 +28,7 @@ def check_seats(producer: Producer, spec: JobSpec, settings: Settings, *, has_re
 
 
 def priced(spec: JobSpec, settings: Settings) -> JobSpec:
-    """Under a budget in dollars: the job with its arbiters' share, if all that it may spend can be priced."""
+    """The job with its arbiters' share of a budget in dollars. A model with no price is refused."""
     if spec.limits.budget_usd is None:
         return spec
     for member in spec.seats:

@@ -42,7 +42,7 @@ class Earlier:
         return f"{self.spec.task.rstrip()}\n\n{_BRIDGE}\n\n{follow_up}"
 
     def options(self, given: JobOptions) -> JobOptions:
-        """Those given, and in place of the others how the earlier job was judged and verified."""
+        """The given options, filled in with how the earlier job was judged and verified."""
         for name in filter(given.get, ("ref", "copy")):
             raise CouncilError(f"--from keeps the snapshot of job {self.spec.id}, so leave out --{name}.")
         checkout = Path(self.project.checkout)

@@ -106,7 +106,7 @@ def seat_members(rosters: Rosters, settings: Settings, default_agent: str, task:
 
 
 def seated(member: Member, name: str, model: str, settings: Settings) -> Member:
-    """`model` may name a harness too, which goes before the member's own."""
+    """The member with its name and its model. A harness in `model` goes before the member's own."""
     harness, model = split_harness(model)
     named = member.model_copy(update={"name": name, "harness": harness or member.harness})
     return with_model(named, model, settings)

@@ -30,7 +30,7 @@ def draft_replay(
     model: str | None = None,
     fresh: bool = False,
 ) -> Draft:
-    """`legs` limits it to those, `model` stands in for the main model, and `fresh` starts them again."""
+    """Draft a replay: of these `legs` only, on `model` in place of the main one, or `fresh`."""
     check_names(options, replay=True)
     job, spec = producer.store.jobs.get(job_id), producer.store.jobs.spec(job_id)
     if not job.finished:

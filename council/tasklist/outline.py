@@ -36,6 +36,8 @@ ITEM = re.compile(rf"{_BULLET}\s+")
 
 @dataclass
 class Field:
+    """A `key: value` line under a box, with the lines that continue it."""
+
     key: str
     line: int
     indent: int
@@ -45,6 +47,8 @@ class Field:
 
 @dataclass
 class Box:
+    """A checkbox, and what is written under it."""
+
     line: int
     indent: int
     bullet: str
@@ -68,6 +72,8 @@ class Box:
 
 @dataclass
 class Outline:
+    """A file's boxes, and the mistakes found on the way."""
+
     boxes: list[Box] = field(default_factory=list)
     mistakes: list[tuple[int, str]] = field(default_factory=list)
     """Each with its line."""
@@ -93,7 +99,7 @@ class _Block:
 
 
 def outline(text: str, *, subtasks: bool = True) -> Outline:
-    """Without `subtasks`, only keys and indentation say which boxes are tasks."""
+    """Find a file's boxes. Without `subtasks`, only keys and indentation say which are tasks."""
     reader = _Reader()
     for block in _blocks(text, reader.found.mistakes):
         reader.read(block)

@@ -29,7 +29,10 @@ class _Mistake(Exception):
 
 
 def parse(text: str, source: str, *, verify: str | None = None, subtasks: bool = True) -> list[Task]:
-    """In file order, ticked ones too. `source` names the file in errors, and `verify` is the default."""
+    """Read a task file's tasks.
+
+    In file order, ticked ones too. `source` names the file in errors, and `verify` is the default.
+    """
     if len(text.encode(errors="replace")) > MAX_BYTES:
         raise CouncilError(f"{source}: is over the limit of {MAX_BYTES // 1024} KiB. Split it.")
     try:

@@ -12,7 +12,7 @@ _MOST_ALTERNATIVES = 256
 
 
 def in_scope(path: str, files: Sequence[str]) -> bool:
-    """`files` are paths, folders or globs from the top of the repository. With none, anything is."""
+    """Whether a path is among `files`: paths, folders or globs from the repository's top. None is any."""
     path, files = normalize("NFC", path), [normalize("NFC", entry) for entry in files]
     # Brackets are part of many real names, such as app/[id]/page.tsx.
     named = any(f"{path}/".startswith(f"{entry.strip('/')}/") for entry in files if "[" in entry)

@@ -11,6 +11,8 @@ from council.tasklist.values import name_key
 
 
 class Ticked(NamedTuple):
+    """A task file's new text, with the tasks that were changed and those that were not found."""
+
     text: str
     changed: list[Task]
     missing: list[Task]

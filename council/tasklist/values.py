@@ -13,7 +13,7 @@ _LOOKS_LIKE_A_PATH = re.compile(r"\*|/$|\.\w{1,12}$|file$")
 
 
 def plain(text: str) -> str:
-    """Without Markdown's marks, quotes and a final full stop."""
+    """The text without Markdown's marks, quotes and a final full stop."""
     return " ".join(re.sub(r"[`*\\\"'\u2018\u2019\u201c\u201d]", "", text).split()).strip("_~.:; ")
 
 

@@ -10,7 +10,7 @@ from council.strategy import Context, Outcome
 
 
 def stopped_by(leg: Leg, kept: Leg | None = None) -> Outcome:
-    """For a leg that the strategy cannot do without. `kept` is the last whole piece of work before it."""
+    """The outcome when a leg fails that the strategy needs. `kept` is the last whole work before it."""
     reason = f"{leg.id} failed ({leg.failure}): {leg.error}"
     if kept := kept or (leg if leg.patch else None):
         command = "apply" if kept.patch else "show"
@@ -23,7 +23,7 @@ def under_headings(parts: Sequence[tuple[str, str | None]]) -> str:
 
 
 async def with_tree(job: Context, outcome: Outcome, tree: Patch, check: Leg | None = None) -> Outcome:
-    """If files changed, the answer is the patch. It is done only if the verify command passes.
+    """The outcome with this tree as its patch, if files changed. It is done only if that verifies.
 
     `check` is that command's run on this tree, if there has been one.
     """

@@ -27,7 +27,10 @@ _STANCES = ("approve", "reject", "revise")
 
 
 def normalised(vote: str) -> str:
-    """`JSON_First` and `json first.` are one vote; `C`, `C#` and `C++` are three."""
+    """A vote in the form in which it is counted.
+
+    `JSON_First` and `json first.` are one vote; `C`, `C#` and `C++` are three.
+    """
     text = unicodedata.normalize("NFKC", vote).casefold().strip().strip("\"'`*“”‘’").rstrip(".!,;").strip()  # noqa: RUF001
     return re.sub(r"[\s_\-\u2010-\u2015]+", "-", text)
 
@@ -60,7 +63,7 @@ async def first_round(job: Context, key: str) -> list[Leg]:
 
 
 async def next_round(job: Context, key: str, legs: Sequence[Leg]) -> list[Leg] | None:
-    """Each voter sees the others' positions and votes again. None if no new vote was cast."""
+    """Have each voter see the others' positions and vote again. None if no new vote was cast."""
     voters = [leg for leg in legs if position_of(leg)]
     if len(voters) < 2:
         return None
@@ -96,7 +99,10 @@ async def next_round(job: Context, key: str, legs: Sequence[Leg]) -> list[Leg] |
 
 
 def count(legs: Sequence[Leg], *, needed: int | None = None) -> Vote:
-    """A winner has `needed` votes, by default most of the valid ones, and more than any other."""
+    """Tally the votes.
+
+    A winner has `needed` votes, by default most of the valid ones, and more than any other.
+    """
     positions = tuple(filter(None, map(position_of, legs)))
     ranked = Counter(position.vote for position in positions).most_common()
     common: Mapping[str, Any] = {

@@ -10,6 +10,8 @@ from council.records.project import Patch
 
 @dataclass(frozen=True)
 class Change:
+    """What a patch does to one file."""
+
     path: str
     is_new: bool
     is_gone: bool

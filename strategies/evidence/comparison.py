@@ -8,7 +8,7 @@ from strategies.evidence.wording import counted
 
 
 def compare(base: Run, run: Run) -> Comparison | None:
-    """None where the runner did not report the same suite both times."""
+    """Which tests changed between two runs. None if the runner did not report the same suite."""
     before, after = base.report, run.report
     if before is None:
         return None

@@ -29,7 +29,7 @@ class CandidateTests:
     on_base: Run | None
 
     def behaviour(self, leg: str, *, only_new: bool = False) -> list[Behaviour]:
-        """In the order of `tests`. With `only_new`, on those that the base's code does not pass."""
+        """How a candidate does on each test; with `only_new`, on those that the base fails."""
         tests = self.tests
         if only_new:
             on_base = _behaviour(self.on_base, tests) if self.on_base else [PASSED] * len(tests)
@@ -61,12 +61,12 @@ class CrossTester:
         self._runs[leg.id, leg.id], self._on_base[leg.id] = runs.own, runs.checks_alone
 
     def tests_of(self, leg: Leg) -> tuple[Change, ...]:
-        """Its new and changed test files, if it added a line to any."""
+        """A candidate's new and changed test files, if it added a line to any."""
         tests = tuple(each for each in self._test_changes(leg) if not each.is_gone)
         return tests if any(each.added for each in tests) else ()
 
     async def suites(self, candidates: Sequence[Leg], most: int) -> list[CandidateTests]:
-        """In an order that says nothing of the roster's."""
+        """Run candidates' tests on each other. The order says nothing of the roster's."""
         authors = list({tests: leg for leg in candidates if (tests := self.tests_of(leg))}.values())
         chosen = self._job.random("cross-tests").sample(authors, min(most, len(authors)))
         if len(chosen) < len(authors):
@@ -118,7 +118,10 @@ class CrossTester:
 
 
 def outclassed(rows: Mapping[str, Sequence[Behaviour]]) -> set[str]:
-    """Those that another beats on the tests that most pass. A test that few pass may be a private quirk."""
+    """The candidates that cross-testing sets back.
+
+    Those that another beats on the tests that most pass. A test that few pass may be a private quirk.
+    """
     columns = list(zip(*rows.values(), strict=True))
     common = [place for place, column in enumerate(columns) if column.count(PASSED) * 2 > len(rows)]
     passes = {leg: {place for place in common if row[place] == PASSED} for leg, row in rows.items()}

@@ -12,7 +12,7 @@ from strategies.evidence.protection import is_test
 
 
 class Kind(IntEnum):
-    """In the order in which a reviewer wants them."""
+    """The kinds of file, in the order in which a reviewer wants them."""
 
     SOURCE = 0
     TEST = 1
@@ -41,7 +41,7 @@ _is_generated, _is_scratch, _is_docs = (
 
 
 def kinds(changed: Sequence[Change]) -> dict[str, Kind]:
-    """By path. It is a guess, so it may order files and break ties, but never rules a patch out."""
+    """Each file's kind. It is a guess, so it orders files and breaks ties, but rules no patch out."""
     found = {each.path: _by_name(each) for each in changed}
     edited = [each for each in changed if found[each.path] is Kind.SOURCE and not each.is_new]
     mentioned = {word for each in edited for line in each.added for word in re.findall(r"[\w-]+", line)}

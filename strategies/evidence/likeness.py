@@ -53,7 +53,10 @@ class Essence:
 
 
 def likeness(essences: Sequence[Essence]) -> list[float]:
-    """For each, from 0 to 1: the mean Jaccard index of its tokens with each other's. Twins count too."""
+    """How like the others each patch is.
+
+    For each, from 0 to 1: the mean Jaccard index of its tokens with each other's. Twins count too.
+    """
     tokens = [each.tokens for each in essences]
     return [
         sum(sorted(len(own & other) / len(own | other) for other in tokens if own and other is not own))
@@ -63,7 +66,7 @@ def likeness(essences: Sequence[Essence]) -> list[float]:
 
 
 def changes_code(changed: Sequence[Change]) -> bool:
-    """False if nothing but comments, tests, docs and scratch files differ. Moving a line counts."""
+    """Whether more than comments, tests, docs and scratch files differ. Moving a line counts."""
     for each in _source(changed):
         hunks = each.diff.partition("\n@@")[2]
         touched = (line[1:].strip() for line in hunks.split("\n") if line.startswith(("+", "-")))

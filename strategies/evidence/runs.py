@@ -18,6 +18,8 @@ class NotRun(Exception):
 
 @dataclass(frozen=True)
 class Run:
+    """Every try of the verify command on one tree."""
+
     tries: Sequence[Leg]
 
     @property
@@ -32,7 +34,7 @@ class Run:
 
     @property
     def ever_passed(self) -> bool | None:
-        """None if it could not be tried."""
+        """Whether any try passed; None if it could not be tried."""
         results = [each.result for each in self.tries if each.result]
         return any(each.passed for each in results) if results else None
 
@@ -49,7 +51,7 @@ class Run:
 
     @cached_property
     def report(self) -> Report | None:
-        """Of the last try, with a test that passed in any try counted as passed."""
+        """The last try's report, with a test that passed in any try counted as passed."""
         if not self.tries or not (last := self.tries[-1].report):
             return None
         failed = {name: message for name, message in last.failed.items() if name not in self.flaky_tests}

@@ -24,6 +24,8 @@ NO_CODE = "It changes nothing but comments, tests, docs, or what look like scrat
 
 @dataclass(frozen=True)
 class Runs:
+    """The runs of the verify command that one patch's evidence rests on."""
+
     base: Run
     own: Run
     """The patch as it stands."""
@@ -34,7 +36,7 @@ class Runs:
 
 
 async def gather_evidence(job: Context, protection: Protection, leg: Leg) -> tuple[Evidence, Runs | None]:
-    """With the runs that it rests on, which cross-testing builds on."""
+    """Check a patch. The runs come back with the evidence, since cross-testing builds on them."""
     changed = await asyncio.to_thread(changes, job.tree, leg.patch)
     checks = [each for each in changed if protection.covers(each.path)]
     runs = await _run(job, leg, checks, len(checks) == len(changed)) if job.verify else None

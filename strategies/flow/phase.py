@@ -40,6 +40,8 @@ class PhaseSpec(Value):
 
 @dataclass(frozen=True)
 class Finished:
+    """A phase that has ended, with its outcome and the tree that it started on."""
+
     phase: Phase
     outcome: Outcome
     before: Patch

@@ -39,7 +39,7 @@ async def flow(job: Context, params: FlowParams) -> Outcome:
 
 
 async def conclude(job: Context, phases: Sequence[Finished], needed: Collection[str]) -> Outcome:
-    """Its patch holds the changes of the phases that passed. Only a flow that is done has an answer."""
+    """A flow's outcome. Its patch holds the phases that passed, and it has an answer only if done."""
     passed = [each for each in phases if each.phase.passed]
     tree, conflict = await combined(job, "merge", passed)
     if len(passed) < len(phases):

@@ -52,7 +52,7 @@ class Hearing:
 async def hear(
     job: Context, candidates: Sequence[Leg], legs: Sequence[Leg], params: JudgedParams, chars: int
 ) -> Hearing:
-    """`candidates` are some of `legs`, which are one for each member, in order."""
+    """Put candidates before the judges. They are some of `legs`, which are one for each member."""
     groups = alike(candidates)
     ballot = await asyncio.to_thread(entries, groups, legs, job.members, job.tree)
     if params.peer_review:

@@ -45,7 +45,7 @@ def refuses(votes: Iterable[tuple[Sequence[str], float]]) -> bool:
 
 
 def standings(judgments: Iterable[Judgment]) -> dict[str, float]:
-    """From 0 to 1: on average, the share of the others on a ballot that a candidate was placed above."""
+    """Each candidate's standing: the mean share of its rivals on a ballot that it was placed above."""
     shares = defaultdict(list)
     for judgment in judgments:
         if judgment.winner is None or len(judgment.order) < 2:

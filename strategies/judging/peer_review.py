@@ -10,7 +10,7 @@ from strategies.judging.panel import standings
 
 
 def planned_reviewers(members: int) -> int:
-    """Each needs two others to compare."""
+    """How many members can review their peers. Each needs two others to compare."""
     return members if members > 2 else 0
 
 

@@ -16,6 +16,8 @@ def _listed(value: object) -> object:
 
 
 class JudgedParams(Params):
+    """The parameters that every judged strategy has."""
+
     judge: Annotated[Member | None, Seat()] = None
     """The arbiter as an agent or a member map. Its model is --judge unless it names one."""
     peer_review: bool = False
@@ -27,7 +29,7 @@ class JudgedParams(Params):
 
 
 class UnjudgedParams(Params):
-    """For a strategy that does without a judge unless it is asked for one."""
+    """The parameters of a strategy that does without a judge unless it is asked for one."""
 
     review: bool = False
     """Have --judge review the patch against the task before it wins."""
@@ -37,7 +39,7 @@ class UnjudgedParams(Params):
 
 
 def review_plan(seats: Seats, members: int) -> Plan:
-    """For `members` legs, and each judge's reading of one patch."""
+    """A plan for `members` legs, and each judge's reading of one patch."""
     judges = len(seats.judges)
     return Plan(members=members, arbiters=judges, arbiter_tokens=judges * tokens_needed(seats.task, 1, 0))
 

@@ -16,6 +16,8 @@ class NoVerdict(ValueError):
 
 @dataclass(frozen=True)
 class JudgesPick:
+    """What a judge's reply chose, by position on the ballot."""
+
     position: int | None
     """None refuses them all."""
     reason: str
@@ -32,7 +34,7 @@ def schema(labels: Sequence[str]) -> dict[str, Any]:
 
 
 def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> JudgesPick:
-    """`candidates` are their texts: a verdict that stands in one of them is a quotation."""
+    """Read a judge's reply. A verdict that also stands in one of `candidates` is only a quotation."""
     offered = _verdicts(reply)
     if not offered and len(reply) < 30 and _label(reply) in labels:
         offered = [{"winner": reply}]

@@ -39,17 +39,17 @@ def rank(evidence: Evidence | None) -> int | None:
 
 
 def is_proven(evidence: Evidence | None) -> bool:
-    """It turns the failing check green, as the base wrote it. That is enough if the judge is down."""
+    """Whether it turns the failing check green, as the base wrote it: enough if the judge is down."""
     return evidence is not None and evidence.base_passed is False and rank(evidence) == 0
 
 
 def is_gutted(evidence: Evidence | None) -> bool:
-    """It gets round the failing check. With no judge to accept that, it is a failure."""
+    """Whether it gets round the failing check. With no judge to accept that, it is a failure."""
     return evidence is not None and not evidence.base_passed and evidence.standing == "weakened"
 
 
 def is_unfinished(leg: Leg) -> bool:
-    """Its member was stopped, or was hurried and showed nothing. With no judge, a person must look."""
+    """Whether its member was stopped, or hurried and showed nothing. Then somebody must read it."""
     return bool(leg.failure or (leg.cut_short and not is_proven(leg.evidence)))
 
 

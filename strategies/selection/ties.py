@@ -24,7 +24,7 @@ def break_tie(job: Context, tied: Sequence[Leg], peers: Sequence[Leg]) -> tuple[
 
 
 def favoured(support: Mapping[str, float], changed: Mapping[str, Sequence[Change]]) -> tuple[list[str], str]:
-    """Those left once each rule has had its turn, and the rule that left one, or else "draw".
+    """The tied patches that are left after each rule, and the rule that left one, or else "draw".
 
     `support` holds the tied candidates' scores from cross-testing, and `changed` every candidate's changes.
     """

@@ -9,6 +9,8 @@ from strategies.tasks.fault import Fault
 
 
 class Board:
+    """Keeps and publishes each task's status, and sums them up as the job's outcome."""
+
     def __init__(self, job: Context, tasks: Sequence[Task]) -> None:
         self._job, self._tasks = job, tasks
         self.results = {
@@ -29,7 +31,7 @@ class Board:
         await self.post(task, status="blocked", tree=None, files=(), **why, **more)
 
     async def mark_broken(self, task: Task, fault: Fault) -> None:
-        """Its change stays, as later tasks are built on it."""
+        """Note that a later task broke this one. Its change stays, as others are built on it."""
         self.stops.append(
             Fault(fault.exit_code, f"Task {task.title!r} was done, but is broken: {fault.reason}")
         )

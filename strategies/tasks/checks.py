@@ -20,7 +20,7 @@ _BEYOND_ANY_PATCH = re.compile(r": [^\s/]+: (?:command )?not found|syntax error|
 
 
 async def check_base(job: Context, task: Task) -> Fault | None:
-    """Before any token is spent on the task."""
+    """Try a task's verify command before any token is spent on it."""
     [base, *_] = await job.baseline()
     if (result := base.result) is None:
         return Fault(ExitCode.NEEDS_PERSON, f"Its verify command could not be tried: {base.error}")

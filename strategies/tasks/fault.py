@@ -12,6 +12,8 @@ OUTPUT_CHARS = 8000
 
 @dataclass(frozen=True)
 class Fault:
+    """What stopped a task, and the exit code that it calls for."""
+
     exit_code: ExitCode
     reason: str
     feedback: Mapping[str, str] = field(default_factory=dict)

@@ -20,6 +20,8 @@ MOST_SUSPECTS = 3
 
 @dataclass(frozen=True)
 class Landed:
+    """A finished task, with the tree that it left."""
+
     task: Task
     leg: Leg | None
     tree: Patch
@@ -39,7 +41,10 @@ def suspects(task: Task, files: Collection[str], earlier: Sequence[Landed]) -> l
 
 
 def doubts(task: Task, files: Collection[str], earlier: Sequence[Landed]) -> list[str]:
-    """Only warnings, since a script that a command runs may be the program and not its check."""
+    """Say which finished tasks' scripts a change touches.
+
+    Only warnings, since a script that a command runs may be the program and not its check.
+    """
     owners = {script: each.task for each in earlier for script in scripts_of(each.task.verify or "")}
     return [
         f"It changed {path}, which the verify command of {owners[path].title!r} runs. Read that change."

@@ -25,6 +25,8 @@ MOST_PLANS = 3
 
 
 class ListRun:
+    """One run through a task list."""
+
     def __init__(self, job: Context, params: TasksParams, tasks: Sequence[Task], rounds: int = 0) -> None:
         """`rounds` have been used already."""
         self._job, self._params, self._tasks = job, params, tasks

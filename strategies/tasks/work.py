@@ -25,6 +25,8 @@ CONTESTS: dict[str, Strategy[Any]] = {"compete": compete, "ladder": ladder}
 
 
 class Work:
+    """The state of one task that is under way."""
+
     def __init__(self, job: Context, params: TasksParams, task: Task, landed: Sequence[Landed]) -> None:
         self.task, self._whole, self._params = task, job, params
         self._members = params.members_for(task, job.members)

@@ -16,17 +16,19 @@ class Transcript(Protocol):
 
     @property
     def steps(self) -> Sequence[Step]:
-        """Not empty at the start when resuming, or when continuing an earlier leg."""
+        """The steps so far. A leg that resumes, or continues another, starts with some."""
 
     async def append(self, step: Step, patch: Patch | None = None) -> None:
         """May raise to hand the leg over."""
 
     async def tokens_left(self) -> int | None:
-        """Of the leg's budget. None is no limit."""
+        """What is left of the leg's budget. None is no limit."""
 
 
 @dataclass(frozen=True)
 class Assignment:
+    """What one run of the loop is to do, and within which caps."""
+
     member: Member
     prompt: str
     max_steps: int

@@ -16,6 +16,8 @@ _FAILING = re.compile(
 
 @dataclass(frozen=True)
 class Conversation:
+    """The loop's questions about its transcript, and the steps that it adds."""
+
     transcript: Transcript
     inherited: int
     carried: int
@@ -72,7 +74,7 @@ class Conversation:
 
 
 def is_progressing(steps: Sequence[Step], cap: int) -> bool:
-    """In the last quarter of its first `cap` replies it reached a new tree, or its fewest failing tests yet.
+    """Whether the last quarter of `cap` replies reached a new tree, or the fewest failing tests yet.
 
     Later steps are not read, so an extension once earned stays earned.
     """

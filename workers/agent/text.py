@@ -9,12 +9,12 @@ def storable(text: str) -> str:
 
 
 def fenced(text: str) -> str:
-    """In a fence longer than any run of backticks inside it."""
+    """The text in a fence longer than any run of backticks inside it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     body = text.removesuffix("\n")
     return f"{fence}\n{body}\n{fence}"
 
 
 def split_lines(text: str) -> list[str]:
-    """As editors number them: unlike `str.splitlines`, not at form feeds or Unicode separators."""
+    """The lines as editors number them. `str.splitlines` also splits at form feeds and the like."""
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

@@ -16,6 +16,8 @@ class ToolError(Exception):
 
 @dataclass(frozen=True)
 class Tool:
+    """A function that a model may call, with the description that the model is shown."""
+
     spec: ToolSpec
     run: Callable[[dict[str, Any]], Awaitable[str]]
     changes_files: bool = False

@@ -17,6 +17,8 @@ _NOT_SOURCE = {"node_modules", "__pycache__", ".venv", ".tox", ".mypy_cache", ".
 
 
 class WorkspaceFiles:
+    """Reads and writes for the file tools, and refuses any path that leads out of the worktree."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.root = workspace.path.resolve()
         self._names = {self.root, workspace.path, workspace.shell_path}

@@ -11,7 +11,7 @@ _COMPILED = (".so", ".dylib", ".pyd", ".node")
 
 
 async def check_base(spec: JobSpec, journal: Journal) -> tuple[Leg, ...]:
-    """Returns each try of the verify command."""
+    """Refuse a job whose base cannot be set up or checked. Returns each try of the verify command."""
     project = spec.project
     if project is None:
         return ()

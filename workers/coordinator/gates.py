@@ -13,6 +13,8 @@ LOOK_SECONDS = 0.2
 
 
 class Gates:
+    """One job's open gates, and whether it has other work under way."""
+
     def __init__(self, services: Services, lease: Lease, earlier: Sequence[Gate]) -> None:
         """`earlier` are the gates of the job that this one replays."""
         self._services, self._lease = services, lease

@@ -12,6 +12,8 @@ RECHECK_SECONDS = 5
 
 
 class Inbox:
+    """Listens for finished legs, and wakes the coordinator that waits for each."""
+
     def __init__(self, services: Services, loop: asyncio.AbstractEventLoop) -> None:
         self._services, self._loop = services, loop
         # A list, as a coordinator that has lost its lease may still be unwinding beside its successor.

@@ -32,6 +32,8 @@ T = TypeVar("T")
 
 
 class RedisJournal:
+    """The `Journal` of a real job. It returns stored legs, reuses a replay's, and queues the rest."""
+
     def __init__(self, services: Services, inbox: Inbox, lease: Lease, spec: JobSpec) -> None:
         """Blocks while it reads what is already journalled."""
         self._services, self._inbox, self._lease, self._spec = services, inbox, lease, spec

@@ -55,7 +55,10 @@ class Skips:
 
 
 def find_skips(output: str, report: Report | None) -> Skips:
-    """From the report, unless the output shows more, as when only one of two runners writes a report."""
+    """The tests that a run skipped.
+
+    From the report, unless the output shows more, as when only one of two runners writes a report.
+    """
     text = "\n".join(plain_lines(output))
     singles = [found[found.lastindex] if found.lastindex else "" for found in _ONE.finditer(text)]
     total = sum(int(found[found.lastindex or 0]) for found in _TOTAL.finditer(text))

@@ -67,7 +67,7 @@ def listening_to(pipe: Path, on_data: Callable[[bytes], None]) -> Iterator[None]
 
 @asynccontextmanager
 async def serving(proxy: "Proxy", folder: Path, *, isolated: bool) -> AsyncIterator[ProxyAccess]:
-    """`isolated` says that the agent does not share the worker's network."""
+    """Let an agent reach the proxy. `isolated` says that it does not share the worker's network."""
     if isolated:
         server = await listen_in(folder, PROXY_SOCKET, proxy.accept)
         port = SANDBOX_PORT

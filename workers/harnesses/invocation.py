@@ -35,6 +35,8 @@ class ProxyAccess:
 
 @dataclass(frozen=True)
 class Invocation:
+    """Fills in a harness's command for one leg."""
+
     name: str
     harness: Harness
     model: str
@@ -44,7 +46,7 @@ class Invocation:
     """None if it is unmetered."""
 
     def program(self, task: str) -> Program:
-        """Also writes what `sandbox_entry` will read."""
+        """The program to run for this task. It also writes the files that `sandbox_entry` reads."""
         harness, folder = self.harness, self.layout.lent
         unmetered_preset = isinstance(harness, HarnessPreset) and not self.access
         words = (

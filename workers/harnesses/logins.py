@@ -13,7 +13,7 @@ _KEYCHAIN_SECONDS = 60
 
 
 def read_login(name: str, harness: Harness) -> dict[str, bytes]:
-    """Each file by its name in the home folder. Blocks."""
+    """Read a harness's login files, each by its name in the home folder. It blocks."""
     items = harness.keychain if isinstance(harness, HarnessPreset) and sys.platform == "darwin" else {}
     try:
         return {

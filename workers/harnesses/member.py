@@ -39,6 +39,8 @@ _LAST_WORDS = 400
 
 @dataclass
 class OutsideAgent:
+    """Runs a harness in place of the built-in loop, and holds its reply to the same contract."""
+
     request: LegRequest
     assignment: Assignment
     model_name: str

@@ -25,6 +25,8 @@ _REMEMBERED_WORDS = 1000
 
 
 class Supervisor:
+    """Runs an outside agent's program, and records its progress."""
+
     def __init__(
         self,
         name: str,

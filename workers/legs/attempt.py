@@ -39,6 +39,8 @@ from workers.workspace.workspaces import OpenWorkspace, SetupFailed
 
 
 class AttemptRunner:
+    """Opens what one attempt needs, such as its model and its worktree, and runs it."""
+
     def __init__(
         self,
         services: Services,

@@ -24,6 +24,8 @@ _WAITS = {
 
 
 class RedisMeter:
+    """The `Meter` of a real attempt, kept by the job's ledger in Redis."""
+
     def __init__(
         self,
         services: Services,

@@ -15,6 +15,8 @@ from workers.services import Services
 
 
 class Recorder:
+    """Writes an attempt's steps to Redis. An arbiter has several conversations, and a member one."""
+
     def __init__(
         self,
         services: Services,
@@ -41,7 +43,7 @@ class Recorder:
         return sum(step.conversation == name for step in self._stored[:first])
 
     async def write(self, step: Step, patch: Patch | None) -> Step:
-        """Returns the step as stored."""
+        """Store a step, and return it as stored."""
         async with self._writing:
             changed = None if patch == self._patch else patch
             if changed is not None:
@@ -78,6 +80,8 @@ class Recorder:
 
 @dataclass
 class StoredConversation:
+    """One of those conversations, as the `Transcript` that the loop works on."""
+
     recorder: Recorder
     name: str
     steps: list[Step]

@@ -76,6 +76,8 @@ _RouteKey = tuple[ModelName, ProviderAccess, Protocol]
 
 
 class Models:
+    """Opens a model by its name, ready for metered requests."""
+
     def __init__(self, settings: Settings, environ: Mapping[str, str]) -> None:
         self._settings = settings
         self._environ = environ
@@ -110,7 +112,7 @@ class Models:
         )
 
     def warm_up(self, models: Iterable[str] = ()) -> None:
-        """Blocks while it imports what these models need: by default, every provider that has been set up.
+        """Import the SDKs for these models, or else for every provider that is set up. It blocks.
 
         It asks no server, and never raises: `open` reports the same fault, where a user will see it.
         """

@@ -18,7 +18,10 @@ def levels_of(protocol: Protocol, profile: Mapping[str, Any]) -> list[str]:
 
 
 def nearest(wanted: str, levels: Collection[str]) -> str:
-    """Of two equally near, the cheaper. Whoever asks for any thinking gets some, if the model has any."""
+    """The nearest thinking level that a model has.
+
+    Of two equally near, the cheaper. Whoever asks for any thinking gets some, if the model has any.
+    """
     rank = THINKING_LEVELS.index
     choices = [level for level in levels if wanted == "off" or level != "off"] or ["off"]
     return min(choices, key=lambda level: (abs(rank(level) - rank(wanted)), rank(level)))

@@ -64,7 +64,7 @@ class ModelEndpoint:
         )
 
     def effort(self, model: ai.Model, wanted: str, listed: Sequence[str] | None) -> str:
-        """`listed` are the levels that the registry gives the model."""
+        """The thinking level to run at. `listed` are the levels that the registry gives the model."""
         level = nearest(wanted, listed) if listed else wanted
         if listed and self._protocol in BY_NAME:
             return level

@@ -28,6 +28,8 @@ class RequestProgress:
 
 @dataclass(frozen=True)
 class Request:
+    """What is sent to a model."""
+
     steps: Sequence[Step]
     tools: Sequence[ToolSpec]
     output_cap: int
@@ -39,6 +41,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Response:
+    """A model's whole reply."""
+
     step: Step
     usage: Usage | None
     """None if the provider reported none."""
@@ -47,6 +51,8 @@ class Response:
 
 @dataclass(eq=False)
 class RequestFailed(Exception):
+    """A request that brought no whole reply: why, what it cost, and whether to try again."""
+
     failure: Failure
     message: str
     usage: Usage | None = None

@@ -13,6 +13,8 @@ OUTPUT_FLOOR = 256
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A tool as a model is shown it."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -20,6 +22,8 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class Reservation:
+    """The tokens that are set aside for one request."""
+
     id: str
     input: int
     output: int
@@ -62,13 +66,15 @@ class Meter(Protocol):
 
 
 class Model(Protocol):
+    """A model as the agent loop uses it."""
+
     @property
     def context(self) -> int:
         """Tokens that input and output together may take."""
 
     @property
     def whole_file(self) -> bool:
-        """It cannot call tools."""
+        """Whether it cannot call tools, and so sends back whole files."""
 
     @property
     def small(self) -> bool:

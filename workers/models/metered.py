@@ -44,6 +44,8 @@ class Bill:
 
 @dataclass
 class MeteredModel:
+    """The `Model` of a real attempt. Each request is reserved, sent, settled and if need be retried."""
+
     name: str
     context: int
     whole_file: bool

@@ -37,7 +37,7 @@ class OutputCaps:
         self.usual, self._was_raised = max(self.usual, 2 * too_low), True
 
     def lower_for_want_of_usage(self) -> None:
-        """A server that reports no usage is charged the whole cap for each reply."""
+        """Lower the cap for a server that reports no usage, and so is charged all of it."""
         if not (self.chosen or self._was_raised):
             self.usual = min(self.usual, WITHOUT_USAGE)
 

@@ -17,6 +17,8 @@ _HELLO = Request([Step(role="user", text="Say ok.")], tools=(), output_cap=16)
 
 
 class PreflightResult(NamedTuple):
+    """The name that a model answered under, or why it did not answer."""
+
     answered_as: str | None = None
     """The name in the provider's reply, which a router or a dated release makes differ."""
     error: str | None = None

@@ -14,7 +14,7 @@ Quoter = Callable[[int], Quote]
 
 
 async def quoter_for(model: str, spec: JobSpec, settings: Settings) -> Quoter | None:
-    """None if the job has no budget in dollars, or the price is unknown."""
+    """A model's `Quoter`. None if the job has no budget in dollars, or the price is unknown."""
     return await asyncio.to_thread(_quoter, model, spec, settings) if spec.limits.budget_usd else None
 
 

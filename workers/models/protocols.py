@@ -46,7 +46,7 @@ class Access:
 
 
 def address_of(reach: ProviderAccess) -> str | None:
-    """None leaves it to a cloud's SDK, which knows each region's."""
+    """The URL to send requests to. None leaves it to a cloud's SDK, which knows each region's."""
     return reach.base_url or ADDRESSES.get(reach.kind)
 
 

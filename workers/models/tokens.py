@@ -20,7 +20,7 @@ _TYPICAL_REPLY_TOKENS = 1000
 
 
 def input_size(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> Input:
-    """`tools` are those that the latest reply's count does not already cover."""
+    """The size of the next request. `tools` are those that the latest reply's count does not cover."""
     counted, uncounted = _measure(steps, tools)
     # The best of the latest few, since a cache may miss now and then.
     cached = max([step.cached_tokens for step in steps if step.input_tokens][-CACHE_MEMORY:], default=0)

@@ -17,6 +17,8 @@ _IDLE_SHARE = 0.15
 
 @dataclass(eq=False)
 class Claim:
+    """One running command, and whether it is using the CPU."""
+
     pid: int | None = None
     busy: bool = True
     cpu_seconds: float = 0.0
@@ -28,6 +30,8 @@ class Claim:
 
 
 class Cores:
+    """Makes commands wait for a free core."""
+
     def __init__(self, count: int | None) -> None:
         self._count = count or _usable_cores()
         self._claims: set[Claim] = set()

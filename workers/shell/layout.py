@@ -13,6 +13,8 @@ from workers.shell.scratch import make_tmp
 
 @dataclass(frozen=True)
 class Layout:
+    """The paths of one shell, and which of them the sandbox shows or hides."""
+
     worktree: Path
     scratch: Path
     readable: Sequence[Path]
@@ -60,7 +62,10 @@ class Layout:
         return {self.checkout: self.shell_path} if self.checkout else {}
 
     def names_checkout(self, text: str) -> bool:
-        """A checkout may hold the worktree, or be the whole home. Neither is meant here."""
+        """Whether the text holds a path into the user's checkout.
+
+        A checkout may hold the worktree, or be the whole home. Neither is meant here.
+        """
         if not self.checkout or self.checkout == Path.home():
             return False
         text = text.replace(str(self.worktree), "").replace(str(self.scratch), "")
@@ -74,7 +79,7 @@ class Layout:
 def lay_out(
     project: Project, worktree: Path, scratch: Path, readable: Sequence[Path], hidden: Sequence[Path] | None
 ) -> Layout:
-    """`hidden` is None without a sandbox."""
+    """Decide where a shell's folders go. `hidden` is None without a sandbox."""
     worktree, scratch = worktree.resolve(), scratch.resolve()
     for name in ("home", "lent"):
         (scratch / name).mkdir(parents=True)

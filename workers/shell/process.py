@@ -28,7 +28,10 @@ async def run_process(
     timeout: float,
     on_start: Callable[[int], None] | None = None,
 ) -> CommandResult:
-    """`argv[0]` is an absolute path. `on_start` is given the id of the process tree's root."""
+    """Run a program to its end.
+
+    `argv[0]` is an absolute path. `on_start` is given the id of the process tree's root.
+    """
     request = {
         "argv": list(argv),
         "environment": dict(environment),
@@ -63,7 +66,7 @@ async def run_process(
 
 
 async def copy(source: Path, target: Path) -> None:
-    """`cp` can be cancelled, unlike a thread, and shares blocks where the file system can."""
+    """Copy with `cp`, which can be cancelled, and shares blocks where the file system can."""
     await asyncio.to_thread(target.parent.mkdir, parents=True, exist_ok=True)
     flags = "-RPpc" if sys.platform == "darwin" else "-RPp"
     argv = ["/bin/cp", flags, str(source), str(target)]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Program:
+    """Its arguments and variables, and what it needs from outside the sandbox."""
+
     argv: Sequence[str]
     variables: Mapping[str, str] = field(repr=False)
     needs: Sequence[Path]

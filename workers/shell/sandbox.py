@@ -32,6 +32,8 @@ _ISOLATION = (
 
 @dataclass(frozen=True)
 class Mount:
+    """One of bubblewrap's mount options, and the path that it covers."""
+
     option: tuple[str, ...]
     target: Path
 
@@ -49,7 +51,7 @@ def mask(path: Path) -> Mount:
 
 
 def overlay(source: Path, layer: Path, target: Path) -> Mount:
-    """`source` with its changes going to `layer`, which is made here."""
+    """A mount that shows `source`, with its changes going to `layer`, which is made here."""
     for part in (CHANGES, "work"):
         (layer / part).mkdir(parents=True)
     option = ("--overlay-src", str(source), "--overlay", str(layer / CHANGES), str(layer / "work"))
@@ -84,7 +86,7 @@ def wrap(
 
 @functools.cache
 def why_no_sandbox() -> str | None:
-    """None if the sandbox works here. The first call blocks while it is tried."""
+    """Why the sandbox cannot be used here, or None if it can. The first call blocks."""
     if USES_SEATBELT:
         return why_unusable()
     if sys.platform != "linux":
@@ -98,7 +100,7 @@ def why_no_sandbox() -> str | None:
 
 @functools.cache
 def can_overlay(folder: Path) -> bool:
-    """It takes a recent bubblewrap and kernel, and a file system at `folder` that can hold a layer."""
+    """Whether overlays work. They take a recent bubblewrap and kernel, and a suitable `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as name:
         source = Path(name, "source")

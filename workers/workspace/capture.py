@@ -32,6 +32,8 @@ _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
 class Capture:
+    """Turns the state of a worktree into a patch."""
+
     def __init__(self, repo: PrivateRepo, base: str, excludes: Path, member_git: MemberGit) -> None:
         """`excludes` holds the rules that nothing overrides."""
         self._repo = repo

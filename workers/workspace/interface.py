@@ -1,3 +1,5 @@
+"""What the agent loop knows of a workspace."""
+
 from pathlib import Path
 from typing import Protocol
 

@@ -18,7 +18,7 @@ _PATH_OR_ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|(?<![\w.])/(?:[\w.@+-]+/)+[\w.
 
 
 def xml_files(root: Path) -> set[tuple[Path, int]]:
-    """Each with the time of its last change, to tell what a command wrote from what was there."""
+    """The XML files in a tree, with their times of change, to tell which ones a command wrote."""
     found = set()
     for parent, folders, names in os.walk(root):
         folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
@@ -29,7 +29,7 @@ def xml_files(root: Path) -> set[tuple[Path, int]]:
 
 
 def read_reports(paths: Iterable[Path], clean: Callable[[str], str] = str) -> Report | None:
-    """None if they list no test, or are too large: part of a report would mislead."""
+    """Read JUnit files. None if they list no test or are too large, as a part would mislead."""
     files = [path for path in paths if _is_plain_file(path)]
     if sum(path.stat().st_size for path in files) > MAX_REPORT_BYTES:
         return None

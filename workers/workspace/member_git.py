@@ -20,6 +20,8 @@ _CONFIG = "[user]\nname = council\nemail = council@localhost\n[gc]\nauto = 0\n"
 
 
 class MemberGit:
+    """Creates that repository. council never trusts what is in it afterwards."""
+
     def __init__(self, source: PrivateRepo, history: History | None) -> None:
         """`source` is the private git directory whose index follows the same files."""
         self._source, self._history = source, history

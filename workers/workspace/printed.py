@@ -17,7 +17,7 @@ _CUT = re.compile(r"^\[\.\.\. [\d,]+ bytes cut \.\.\.\]$", re.MULTILINE)
 
 
 def read_printed(output: str) -> Report | None:
-    """None unless every test that started has its line: part of a report would mislead."""
+    """Read test results from output. None unless every test has its line, as a part would mislead."""
     results = [*_CARGO_TEST.findall(output), *_go_results(output)]
     started = sum(map(int, _CARGO_RUN.findall(output))) + len(_GO_RUN.findall(output))
     if not results or len(results) != started or _CUT.search(output):

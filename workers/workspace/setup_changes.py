@@ -10,6 +10,8 @@ _ABSENT: _Entry = ("0", "0" * 40)
 
 
 class SetupChanges:
+    """The trees before and after `--setup` ran."""
+
     def __init__(self, repo: PrivateRepo, before: str, after: str) -> None:
         self._repo = repo
         self._after = after

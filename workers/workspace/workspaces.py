@@ -23,6 +23,8 @@ from workers.workspace.worktree import Worktree, Worktrees
 
 
 class OpenWorkspace:
+    """A workspace that is in use."""
+
     def __init__(self, worktree: Worktree, shell: Shell) -> None:
         self._worktree, self.shell = worktree, shell
         self.path, self.shell_path = worktree.path, shell.shell_path
@@ -49,11 +51,13 @@ class OpenWorkspace:
         return Merged(patch=await self.patch(), conflicts=conflicts)
 
     def without_path(self, text: str) -> str:
-        """A worktree's path would tell one member from another, and means nothing once it is gone."""
+        """The text without the worktree's path, which would tell one member from another."""
         return text.replace(f"{self.path}/", "").replace(str(self.path), ".")
 
 
 class Workspaces:
+    """Opens workspaces on this worker, and clears away old ones."""
+
     def __init__(self, settings: Settings, redis_url: str, store: Store, *, embedded: bool) -> None:
         hidden = [paths.state_dir(), paths.config_dir(), paths.cache_dir(), socket_dir()]
         if (url := urlsplit(redis_url)).scheme == "unix":
@@ -82,7 +86,7 @@ class Workspaces:
         *,
         committed: bool = False,
     ) -> AsyncIterator[OpenWorkspace]:
-        """Raises `SetupFailed` if the project's setup command does."""
+        """Make a worktree and run the project's setup command in it, or raise `SetupFailed`."""
         creating = asyncio.ensure_future(
             asyncio.to_thread(self._worktrees.create, project, tree, overlays, committed=committed)
         )
@@ -112,6 +116,8 @@ class Workspaces:
 
 
 class SetupFailed(AttemptFailed):
+    """The project's setup command failed."""
+
     def __init__(self, project: Project, result: CommandResult) -> None:
         super().__init__(
             Failure.INFRASTRUCTURE, f"--setup `{project.setup}` {result.summary}:\n{result.tail}"

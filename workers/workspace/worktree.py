@@ -40,6 +40,8 @@ _NO_PATCH = Patch()
 
 
 class Worktree:
+    """One leg's own copy of the files."""
+
     def __init__(self, folder: Path, project: Project) -> None:
         self.path = folder / "tree"
         self.scratch = folder / "scratch"

@@ -90,7 +90,7 @@ def submit(
     then: Callable[["Job"], int] | None = None,
     **options: Any,
 ) -> int:
-    """`then` is given the job if it ends well, and returns the exit code."""
+    """Start a job and see it through. `then` is given the job if it ends well, and returns the exit code."""
     from council.cli.following import launch
     from council.submit.job import draft_job
 

@@ -32,7 +32,7 @@ def roster(spec: JobSpec) -> str:
 
 
 def ceiling_in_dollars(spec: JobSpec, settings: Settings) -> str | None:
-    """None where the job's caps say it already, or it can cost nothing."""
+    """What the token budget can cost. None if the job has a budget in dollars, or is free."""
     from council.routing.prices import cost, price_of  # The price table is slow to import.
 
     budget = spec.limits.budget_tokens

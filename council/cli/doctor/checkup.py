@@ -26,7 +26,7 @@ WORKER_START_SECONDS = 120
 
 
 def check_up(cwd: Path, *, live: bool = False) -> Iterator[Finding]:
-    """Only `live` spends tokens."""
+    """Run the doctor's checks. Only `live` spends tokens."""
     yield _git()
     root = find_root(cwd)
     try:

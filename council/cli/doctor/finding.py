@@ -1,3 +1,5 @@
+"""What the doctor's checks return."""
+
 from typing import Literal, NamedTuple
 
 Status = Literal["ok", "warning", "problem"]

@@ -15,12 +15,14 @@ _SUFFIXES = (".json", ".yaml", ".yml")
 
 
 class Contracts:
+    """Finds contracts in a list of folders."""
+
     def __init__(self, places: list[Place], cwd: Path) -> None:
         self._places, self._cwd = places, cwd
         self._read: dict[Place, dict[str, Any]] = {}
 
     def find(self, reference: Node) -> dict[str, Any]:
-        """From a name, a path, or the contract itself."""
+        """A contract's JSON Schema, from its name, its path, or the contract itself."""
         if isinstance(reference.value, dict):
             return _schema_of(reference)
         name = reference.text("a contract's name or path")

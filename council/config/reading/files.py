@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 @contextmanager
 def reading_only_from(folders: Sequence[Path]) -> Iterator[None]:
-    """For someone else's job: whatever names a file, it must be in these, the user's config or council."""
+    """Refuse any file outside these folders, the user's config and council. For others' jobs."""
     previous = _readable.set(folders)
     try:
         yield
@@ -57,7 +57,7 @@ def confine(path: Path, root: Path | None) -> None:
 
 
 def read_bytes(path: Path, root: Path | None, count: int) -> bytes:
-    """At most `count` bytes from the start."""
+    """Read at most `count` bytes from the start of a file."""
     confine(path, root)
     try:
         with path.open("rb") as file:
@@ -85,7 +85,7 @@ def refuse_no_break_spaces(text: str, path: Path) -> None:
 
 
 def list_folder(folder: Path, root: Path | None) -> list[Path]:
-    """Its entries by name, without the hidden ones; none if there is no such folder."""
+    """A folder's entries by name, without the hidden ones; none if there is no such folder."""
     confine(folder, root)
     try:
         return sorted(path for path in folder.iterdir() if not path.name.startswith("."))

@@ -43,7 +43,7 @@ class Node:
 
     @classmethod
     def of(cls, data: object, where: str) -> "Node":
-        """From data that has no lines of its own."""
+        """A node for data that has no lines of its own."""
         if isinstance(data, Node):
             return data
         if isinstance(data, Mapping):
@@ -70,13 +70,13 @@ class Node:
         return _FLAGS[self.text(what).lower()]
 
     def plain(self) -> Any:
-        """As maps, lists and text. Scalars stay text, as on the command line."""
+        """The value as maps, lists and text. Scalars stay text, as on the command line."""
         if isinstance(self.value, dict):
             return {key: node.plain() for key, node in self.value.items()}
         return [node.plain() for node in self.value] if isinstance(self.value, list) else self.value
 
     def data(self) -> Any:
-        """As JSON data."""
+        """The value as JSON data."""
         if isinstance(self.value, dict):
             return {key: node.data() for key, node in self.value.items()}
         if isinstance(self.value, list):

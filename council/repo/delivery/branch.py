@@ -24,6 +24,8 @@ _ROLES = ("AUTHOR", "COMMITTER")
 
 @dataclass(frozen=True)
 class Branch:
+    """The commits that were made for a new branch."""
+
     commits: list[str]
     """Oldest first."""
     notices: list[str]
@@ -32,7 +34,7 @@ class Branch:
 
 @dataclass(frozen=True)
 class TaskFileUpdate:
-    """A file that the patches may not change, and that records each step if HEAD holds it."""
+    """How each commit ticks the task file, if HEAD holds it. The patches may not change that file."""
 
     path: str
     after: Callable[[int, bytes], bytes]

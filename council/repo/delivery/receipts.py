@@ -18,6 +18,8 @@ from council.repo.folders import remove_folder
 
 @dataclass(frozen=True)
 class Receipt:
+    """The folder that holds one apply's files, before and after."""
+
     folder: Path
     """Named TIME-JOB-PATCH."""
 
@@ -41,7 +43,7 @@ class Receipt:
 
 
 def receipts(root: Path) -> list[Receipt]:
-    """Those of one checkout, newest first."""
+    """The receipts of one checkout, newest first."""
     return [Receipt(folder) for folder in sorted(shelf(root).glob("[0-9]*"), reverse=True)]
 
 

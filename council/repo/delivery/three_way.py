@@ -11,6 +11,8 @@ from council.repo.private import PrivateRepo
 
 
 class Merge(NamedTuple):
+    """The edits that a merge calls for, and the paths in which it conflicts."""
+
     edits: Files
     conflicts: list[str]
 

@@ -261,6 +261,6 @@ def _settle(root: Path, notify: Notify) -> Settled | None:
 
 
 def paths_of(root: Path, changes: Sequence[FolderChange]) -> list[str]:
-    """From the top of the checkout, for those that lie in it."""
+    """The changed files' paths. Those in the checkout are given from its top."""
     files = (change.folder / path for change in changes for path in change.after)
     return sorted(str(file.relative_to(root) if file.is_relative_to(root) else file) for file in files)

@@ -53,9 +53,13 @@ class Replaying(_with_options(replay=True)):  # type: ignore[misc]
 
 
 class Answer(Body):
+    """Which gate is approved or rejected."""
+
     gate: str | None = Field(None, description="Needed only if the job waits at several.")
 
 
 class JobPage(BaseModel):
+    """One page of the list of jobs."""
+
     jobs: list[JobSummary]
     next: str | None = Field(description="Pass it as `before` for the next page.")

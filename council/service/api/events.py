@@ -28,7 +28,10 @@ def stream_events(
     job_id: JobId,
     last_event_id: Annotated[str, Header(pattern=r"^([0-9]{1,18}(-[0-9]{1,18})?)?$")] = "",
 ) -> EventSourceResponse:
-    """From the start or `Last-Event-ID`, until the job ends. An id begins with its time in ms."""
+    """Stream a job's events.
+
+    From the start or `Last-Event-ID`, until the job ends. An id begins with its time in ms.
+    """
     return EventSourceResponse(_stream(producer, producer.store.jobs.spec(job_id), last_event_id or "0"))
 
 

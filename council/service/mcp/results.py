@@ -22,7 +22,7 @@ def summary(job: JobSummary) -> Result:
 
 
 def outcome(job: Job) -> Result:
-    """With ever fewer rows in each list, until it is small enough."""
+    """A job's result, with ever fewer rows in each list until it is small enough."""
     for rows in (_MOST_ROWS, 8, 3):
         result = _outcome(job, rows)
         if len(json.dumps(result, ensure_ascii=False).encode()) <= _MOST_JOB_BYTES:

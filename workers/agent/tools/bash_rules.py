@@ -17,7 +17,7 @@ _SUBSTITUTION = re.compile(rb"(?<!\\)(?:\\\\)*(?:`|\$\()")
 
 
 def check_command(line: str, rules: BashRules, depth: int = 0) -> None:
-    """Raises `ToolError` unless the rules permit all of it."""
+    """Raise `ToolError` unless the rules permit every command in the line."""
     root = parse(line)
     # Unlike bash, the parser takes a continued line for the end of a word.
     if root.has_error or depth > _MOST_NESTING or re.search(r"\S\\\n\S", line):

@@ -35,6 +35,8 @@ def tools_for(assignment: Assignment, workspace: Workspace | None, context: int)
 
 
 class Toolbox:
+    """Runs a model's tool calls. A wrong call becomes an error that the model reads."""
+
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._tools = {tool.spec.name: tool for tool in tools}
         self.specs = [tool.spec for tool in self._tools.values()]

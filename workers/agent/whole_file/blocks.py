@@ -15,6 +15,8 @@ _LONGEST_LABEL = 500
 
 @dataclass(frozen=True)
 class Block:
+    """One file in a reply."""
+
     name: str | None
     text: str
 

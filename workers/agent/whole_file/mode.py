@@ -24,6 +24,8 @@ _MAX_SHOWN_BYTES = 60_000
 
 
 class WholeFile:
+    """Stands in for tools, for a model that cannot call any."""
+
     def __init__(self, assignment: Assignment, model: Model, workspace: Workspace | None) -> None:
         tools = set(assignment.member.tools)
         self.task, self.context, self.small = storable(assignment.prompt), model.context, model.small

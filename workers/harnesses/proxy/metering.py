@@ -31,6 +31,8 @@ _APIS = {prefix + route: api for api, route in ROUTES.items() for prefix in ("",
 
 
 class Proxy:
+    """The model server that one leg's outside agent talks to. It holds the agent to the job's budget."""
+
     def __init__(
         self,
         name: ModelName,
@@ -69,7 +71,7 @@ class Proxy:
         task.add_done_callback(lambda _: writer.close())
 
     async def wait_for_bills(self, seconds: float) -> None:
-        """A request that is given up on keeps its reservation, which is far more than it cost."""
+        """Wait for the requests in flight. One that is given up on is charged its whole reservation."""
         if self._in_flight:
             await asyncio.wait(self._in_flight, timeout=seconds)
 

@@ -14,6 +14,8 @@ _Json = dict[str, Any]
 
 
 class ReplyReader:
+    """Gathers what the meter needs from one reply."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
         self._counts = Counts(input_includes_cache=api != "messages")
@@ -43,12 +45,12 @@ class ReplyReader:
 
     @property
     def usage(self) -> Usage | None:
-        """None unless the final counts came."""
+        """What the reply used, or None unless the final counts came."""
         return self._counts.usage if self.finish_reason else None
 
     @property
     def is_broken_off(self) -> bool:
-        """Its finish reason says that the server gave up."""
+        """Whether its finish reason says that the server gave up."""
         return self.finish_reason is not None and ending_of(self.finish_reason) is ReplyEnding.BROKEN
 
     def _chat(self, event: _Json) -> None:

@@ -67,7 +67,10 @@ def asked_cap(body: Body) -> int | None:
 
 
 def outgoing(api: Api, body: Body, model: str, effort: str | None, cap: int, *, newer_cap: bool) -> Body:
-    """`newer_cap` says that the model takes `max_completion_tokens`, which many servers ignore."""
+    """The agent's request as the provider gets it.
+
+    `newer_cap` says that the model takes `max_completion_tokens`, which many servers ignore.
+    """
     sent = {name: value for name, value in body.items() if name not in _CAPS} | {"model": model}
     if effort:
         sent |= _effort(api, body, effort)

@@ -11,7 +11,7 @@ MAX_BODY = 32 * 1024 * 1024
 
 
 class HttpCall:
-    """An agent that hangs up is not an error: the reply is paid for, and still has to be counted."""
+    """One request from the agent. If the agent hangs up, the reply is still paid for, and is counted."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
@@ -28,7 +28,7 @@ class HttpCall:
         return True
 
     async def read_body(self) -> bytes | None:
-        """None if it is too long, or broken."""
+        """The request's body, or None if it is too long or broken."""
         if self._http.they_are_waiting_for_100_continue:
             self._send(h11.InformationalResponse(status_code=100, headers=[]))
         body = bytearray()
@@ -54,7 +54,7 @@ class HttpCall:
         self.end()
 
     def refuse(self, status: int, message: str) -> None:
-        """In a shape that the clients of all three APIs read. A stream that has begun is just cut."""
+        """Send an error that the clients of all three APIs can read. A stream that has begun is cut."""
         error = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
         if not self.answered:
             self.reply(status, json.dumps(error).encode())

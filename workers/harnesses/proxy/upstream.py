@@ -42,11 +42,13 @@ class Rejected(RequestFailed):
 
 @cache
 def certificates() -> ssl.SSLContext:
-    """Blocks the first time."""
+    """The TLS context that all proxies share. The first call blocks."""
     return httpx2.create_ssl_context()
 
 
 class Upstream:
+    """The proxy's connection to the real provider."""
+
     def __init__(self, reach: ProviderAccess, keys: frozenset[str], silence_seconds: float) -> None:
         base = (reach.base_url or ADDRESSES[reach.kind]).rstrip("/")
         self._base = f"{base}/v1" if reach.kind == "anthropic" else base
@@ -60,7 +62,7 @@ class Upstream:
         await self._http.aclose()
 
     async def relay(self, api: Api, body: Body, call: HttpCall, reading: ReplyReader) -> None:
-        """Raises `RequestFailed`. The caller ends the reply, once it has been charged."""
+        """Send a request and pass its reply on, or raise `RequestFailed`. The caller ends the reply."""
         headers = {"anthropic-version": "2023-06-01"} if api == "messages" else {}
         headers |= {
             name: value for name in _PASSED_ON if (value := call.headers.get(name, "")).isascii() and value

@@ -55,7 +55,7 @@ def meaning(status: int) -> str:
 def classify(
     error: Exception, receipt: RequestProgress, silence_seconds: float, *, began: bool
 ) -> RequestFailed:
-    """`began` says that some event of the reply came before the error."""
+    """Turn an SDK's error into a `RequestFailed`. `began` says that some of the reply came first."""
     if is_lost_connection(error):
         return _lost_connection(error, receipt, silence_seconds)
     if isinstance(error, ai.ModelAPIError):
@@ -71,7 +71,7 @@ def broken_off(how: str, usage: Usage | None = None) -> RequestFailed:
 
 
 def is_lost_connection(error: Exception) -> bool:
-    """It was never made, was dropped, or fell silent, with no word from the provider."""
+    """Whether the connection failed, dropped or fell silent, with no word from the provider."""
     kinds = (httpx2.TransportError, ai.ModelConnectionError)
     return not isinstance(error, ai.ModelHTTPError) and any(
         isinstance(each, kinds) for each in _causes(error)

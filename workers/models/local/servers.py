@@ -47,6 +47,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class LocalServer:
+    """How to reach one running server, and what its model can do."""
+
     url: str
     """Of its OpenAI-compatible API, ending in /v1."""
     key: str = field(repr=False)
@@ -59,6 +61,8 @@ class LocalServer:
 
 
 class LocalServers:
+    """Starts a server when a model is first needed."""
+
     def __init__(self) -> None:
         self._starts: dict[str, asyncio.Task[tuple[LocalServer, Tethered]]] = {}
 

@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass
 class PartialCall:
+    """A tool call, as far as it has been streamed."""
+
     index: int | None
     id: str | None
     name: str

@@ -70,7 +70,7 @@ class _OpenRouterStream(_ChatStream, openrouter.OpenRouterStreamedResponse):
 
 
 class ChatModel(openai.OpenAIChatModel, NoUserAfterTools):
-    """For any server that speaks Chat Completions."""
+    """pydantic-ai's model, adapted to any server that speaks Chat Completions."""
 
     @property
     def streamed_response_cls(self) -> type[openai.OpenAIStreamedResponse]:

@@ -29,7 +29,7 @@ class Counts:
 
     @property
     def usage(self) -> Usage | None:
-        """None until the input has been counted."""
+        """The usage so far, or None until the input has been counted."""
         tokens_in, output, total, reasoning, read, written = (self._latest.get(name, 0) for name in _NAMES)
         cached, unlisted = read + written, total - tokens_in - output
         # A gateway to Claude may pass on its input count, and put the cache only in the total.

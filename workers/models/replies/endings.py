@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 
 class ReplyEnding(Enum):
+    """The ways in which a reply can end."""
+
     WHOLE = auto()
     CUT_OFF = auto()
     FILTERED = auto()

@@ -47,6 +47,8 @@ _JSON = json.JSONDecoder(strict=False)  # Models put real line breaks in strings
 
 
 class WrittenCall(NamedTuple):
+    """A tool call that was found in a reply's text."""
+
     name: str
     arguments: str
 

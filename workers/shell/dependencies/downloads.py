@@ -31,6 +31,8 @@ _KEEP_OTHERS_SECONDS = 3600
 
 
 class Downloads:
+    """A cache of package managers' downloads."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._first_setups: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()

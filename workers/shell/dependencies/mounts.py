@@ -27,6 +27,8 @@ from workers.shell.process import copy
 
 @dataclass
 class DependencyMounts:
+    """What is mounted, copied or linked so that a worktree has the user's dependencies."""
+
     mounts: list[sandbox.Mount] = field(default_factory=list)
     overlays: dict[Path, sandbox.Mount] = field(default_factory=dict)
     """By their names in the worktree."""

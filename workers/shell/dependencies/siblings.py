@@ -13,7 +13,10 @@ _QUOTED_PATH = re.compile(r"""(['"])(/.+?)\1""")
 
 
 def can_lend(path: Path, layout: Layout) -> bool:
-    """Never a home, a folder that holds the checkout or anything else that is private, or council's own."""
+    """Whether commands may be shown this folder.
+
+    Never a home, a folder that holds the checkout or anything else that is private, or council's own.
+    """
     real = path.resolve()
     guarded = [Path.home().resolve(), *layout.private, *filter(None, [layout.checkout])]
     return (
@@ -63,7 +66,7 @@ def with_their_dependencies(packages: Iterable[Path], layout: Layout) -> set[Pat
 
 
 def dot_files(sibling: Path) -> list[Path]:
-    """Those of a lent folder stay hidden: its `.git`, its `.env` and their like."""
+    """What stays hidden in a lent folder: its `.git`, its `.env` and their like."""
     if sibling.name == "node_modules" or not sibling.is_dir():
         return []
     return [path for path in sibling.glob(".*") if not path.is_symlink()]

@@ -88,7 +88,7 @@ def keep_pip_in(home: Path) -> None:
 
 
 def sites_of(virtualenv: Path | None) -> list[Path]:
-    """Its site-packages, or without one those of the Python on PATH."""
+    """A virtualenv's site-packages, or without one those of the Python on PATH."""
     return [*virtualenv.glob(_SITE_PACKAGES)] if virtualenv else _global_sites(os.environ.get("PATH"))
 
 

@@ -56,7 +56,7 @@ class ClashWatch:
         shares_ports: bool,
         shares_services: bool,
     ) -> CommandResult:
-        """`launch` runs the check, and tells its argument the id of the root process."""
+        """Run a check under watch. `launch` tells its argument the id of the root process."""
         await self._wait_for_ports()
         seen = _Seen(ticket, shares_ports)
         watching = asyncio.create_task(seen.watch())

@@ -69,7 +69,7 @@ async def check_listening(addresses: Sequence[Address]) -> None:
 
 
 def socket_name(number: int) -> str:
-    """Of the worker's socket that leads to the address with this index."""
+    """The name of the worker's socket that leads to the address with this index."""
     return f"service-{number}"
 
 

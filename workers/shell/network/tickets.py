@@ -32,7 +32,7 @@ class Neighbour:
 
 
 class Ticket:
-    """Everything here blocks. The system releases the lock if the worker dies."""
+    """A check's entry among those that run on this machine. It blocks, and ends if the worker dies."""
 
     def __init__(self, checkout: str, avoids: Collection[str]) -> None:
         self.group = hashlib.sha256(os.fsencode(checkout)).hexdigest()[:16]

@@ -43,7 +43,7 @@ print(json.dumps(done))
 
 
 def why_unusable() -> str | None:
-    """None if `sandbox-exec` allowed all that it should, and nothing that it should not. Blocks."""
+    """Why `sandbox-exec` cannot be trusted here, or None if it confines as it should. It blocks."""
     try:
         # Under /tmp, since the path of a socket must be short.
         with tempfile.TemporaryDirectory(prefix="council-", dir="/tmp") as name:
