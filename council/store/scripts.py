@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 
-Scalar = str | bytes | float
+Scalar = str | bytes | int | float
 Argument = Scalar | Sequence[Scalar]
 
 

@@ -90,6 +90,21 @@ def test_the_budget_spans_commands_and_a_starved_trial_is_not_counted(fleet, cou
     assert whole["spent"]["input"] + whole["spent"]["output"] == fleet.provider.billed
 
 
+def test_an_arm_that_the_runs_budget_hurried_is_not_blamed_and_goes_on(fleet, council, suite):
+    work = runs(*["true"] * 12, "echo right > word.txt")
+    fleet.models["long"] = lambda request: (
+        says("No time.") if "almost out" in request.said_by("user")[-1] else lambda each: costly(work(each))
+    )(request)
+    suite.write_text(alone_on("long") + TASK)
+    assert council("eval", suite, "--budget-tokens", 20_000, "--json", expect=2).json["trials"] == []
+
+    [trial] = council("eval", suite, "--budget-tokens", 200_000, "--json").json["trials"]
+    assert trial["candidates"] == {"operator-1": False}, (
+        "it did the work, which the hidden check finds wanting"
+    )
+    assert sum(request.turn == 0 for request in fleet.provider.requests) == 1
+
+
 def costly(reply):
     reply.output_tokens = 1500
     return reply

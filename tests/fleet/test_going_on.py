@@ -5,6 +5,7 @@ from threading import Event
 
 import pytest
 
+from council import CouncilError
 from tests.support.fleet import ask, compete, leg_on, models
 from tests.support.provider import Reply, after, calls, fails, in_order, prefers, runs, says, thinks, turns
 
@@ -139,6 +140,15 @@ def test_a_judge_may_think_for_most_of_what_is_left(fleet, client):
     fleet.models.update(a=says("apples"), b=says("pears"), arbiter=thinks(20_000, prefers("pears")))
     job = client.wait(ask(client, "a", "b", budget_tokens=60_000))
     assert (job.answer, len(fleet.provider.to("arbiter"))) == ("pears", 2)
+
+
+def test_the_client_can_give_a_replay_a_new_budget(fleet, client):
+    fleet.models["a"] = runs(FIX)
+    starved = solo(client, budget_tokens=300)
+    with pytest.raises(CouncilError, match="unknown option 'verify'"):
+        client.replay(starved.id, verify="true")
+    job = client.wait(client.replay(starved.id, budget_tokens=50_000))
+    assert (starved.legs[0].limit, job.limits.budget_tokens, job.exit_code) == ("spending", 50_000, 0)
 
 
 def test_a_replay_leaves_the_leg_that_the_stopped_one_built_on(fleet, client):

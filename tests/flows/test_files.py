@@ -69,6 +69,7 @@ def test_the_judge_flag_outranks_a_presets_judge(fleet, council, repo):
 def test_every_strategy_is_listed_with_typed_parameters(council):
     listed = {each["name"]: each for each in council("strategies", "--json").json}
     assert listed.keys() == installed().keys()
+    assert "score" not in listed, "`council run` would refuse it"
     assert all(each["description"] for entry in listed.values() for each in (entry, *entry["params"]))
     reflect, aggregate = listed["magi"]["params"]
     assert (reflect["type"], reflect["default"], aggregate["type"]) == ("boolean", True, "majority|unanimity")

@@ -1,6 +1,7 @@
 import json
 import threading
 
+from tests.support.fleet import until
 from tests.support.provider import Reply, fails, prefers, runs, says
 
 AFTER_A = {"needs": ["a"]}
@@ -101,3 +102,14 @@ def test_a_ballot_holds_no_upstream_name_and_another_judge_can_replay_it(fleet, 
     again = client.wait(client.replay(job.id, judge="openai/second"), timeout=60)
     assert again.answer == "blue"
     assert [leg.id for leg in again.legs if not leg.reused_from] == ["b/arbiter"]
+
+
+def test_a_blocked_phase_frees_what_was_held_for_its_judge(fleet, client, flow):
+    blocked = threading.Event()
+    fleet.models.update(broken=fails(401), slow=lambda request: (blocked.wait(30), Reply("Late."))[1])
+    options = flow(a=("pipeline", "broken", {}), b=("judge", "x y", AFTER_A), c=("pipeline", "slow", {}))
+    job_id = client.submit("Do it.", **options, judge="openai/arbiter")
+    until(lambda: statuses(client.get(job_id)).get("b") == "blocked")
+    held = fleet.store.connection.call("HGET", f"council:job:{job_id}", "held")
+    blocked.set()
+    assert (int(held), client.wait(job_id).exit_code) == (0, 3)

@@ -51,6 +51,11 @@ def run(client, start):
     return lambda *tasks, **more: client.wait(start(*tasks, **more), timeout=60)
 
 
+def test_a_task_may_have_the_name_of_the_jobs_own_first_check(run):
+    job = run(task("Base"), options={"setup": "true"})
+    assert (statuses(job), job.exit_code) == ("done", 0), job.reason
+
+
 def test_a_plain_checklist_runs_on_the_verify_option(run, client, repo):
     job = run(f"- [x] 1. Words\n  - [-] 1.1 Run <{FIX}>\n", options={"verify": "sh check.sh"})
     assert (statuses(job), job.verified) == ("skipped done", True)
