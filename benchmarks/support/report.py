@@ -38,8 +38,8 @@ def conditions(load_before: float) -> str:
 
 
 def write_page(figures: Sequence[tuple[str, Figure]], measured_under: str) -> None:
-    rows = [f"| `{name}` | {f.what} | {f.measured} | {f.target} | {f.verdict} |" for name, f in figures]
-    table = ["| benchmark | figure | measured | target | |", "|---|---|---|---|---|", *rows]
+    rows = [f"| `{name}` | {f.what} | {f.measured} |" for name, f in figures]
+    table = ["| Benchmark | Figure | Measured |", "|---|---|---|", *rows]
     before, rest = PAGE.read_text(encoding="utf-8").split(START)
     _, after = rest.split(END)
     PAGE.write_text("\n".join([before + START, measured_under, "", *table, END + after]), encoding="utf-8")
