@@ -30,6 +30,11 @@ def mask_secrets(text: str, secrets: Iterable[str]) -> str:
     return mask_url(mask_values(text, secrets))
 
 
+def mask_logins(text: str) -> str:
+    """Hide users' names in URLs as well as their passwords, for text in which a name may be a token."""
+    return re.sub(r"://[^/\s]*@", f"://{MASK}@", text)
+
+
 def mask_values(text: str, secrets: Iterable[str]) -> str:
     """Hide these values, and change nothing else."""
     for secret in sorted(secrets, key=len, reverse=True):  # One secret may begin with another.

@@ -150,9 +150,9 @@ def _models(leg: Leg) -> str:
 
 
 def _as_run(attempt: Attempt) -> str:
-    name = ModelName.parse(attempt.model)
-    moved = attempt.effort not in (None, name.thinking)
-    return f"{name.plain}:{attempt.effort} (for {name.thinking})" if moved else attempt.model
+    if attempt.effort is None or attempt.effort == (name := ModelName.parse(attempt.model)).thinking:
+        return attempt.model
+    return f"{name.plain}:{attempt.effort} (for {name.thinking})"
 
 
 def _score(cell: CrossTest) -> str:

@@ -87,7 +87,8 @@ class CrossTester:
             return None
         if not (tests := await self._telling_tests(runs[author.id], list(runs.values()))):
             await self._job.warn(
-                f"The verify command ran no new test of {author.id}, and its changed ones tell nobody apart."
+                f"The verify command ran no new test of {author.id}, and its changed tests "
+                "do not tell the patches apart."
             )
             return None
         return CandidateTests(author.id, tests, runs, self._on_base.get(author.id))

@@ -136,7 +136,7 @@ def _without_fix(runs: Runs, checks: Sequence[Change]) -> tuple[bool | None, lis
     alone = runs.checks_alone
     if alone is None or not any(each.added and is_test(each.path) for each in checks):
         return None, []
-    said = "Without the rest of it, its new and changed tests"
+    said = "Without the rest of the patch, its new and changed tests"
     if alone.passed:
         return False, [f"{said} still pass, so they do not show what it changes."]
     if newly := set(alone.failing) - set(runs.base.failing):

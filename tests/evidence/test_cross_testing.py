@@ -38,7 +38,9 @@ def test_on_a_failing_base_the_odd_one_out_is_dropped_and_a_quirk_drops_nobody(c
     assert "(another candidate's tests): it passes 0 of 1, and fails test_own::test_it." in ballot
     assert "operator" not in ballot
     shown = details(job)
-    assert f"({right.id})" in next(line for line in shown.splitlines() if line.startswith("cross-testing"))
+    assert f"tests of {right.id}" in next(
+        line for line in shown.splitlines() if line.startswith("cross-testing")
+    )
     assert "fails tests that most candidates pass" in shown
     assert "2 of 2 judgments chose the winner." in shown
 

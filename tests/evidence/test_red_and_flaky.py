@@ -35,7 +35,8 @@ def test_a_partly_red_suite_yields_a_patch_but_no_pass(compete):
     assert "+A, B = 1, 2" in job.answer
     assert "fixes 1 test (test_calc::test_a)" in job.reason
     assert "1 test (test_calc::test_old) failing as on the base" in job.reason
-    assert f"{leg_on(job, 'breaks').id}: Newly failing: 1 test (test_calc::test_b)." in summary(job)
+    [card] = [each for each in summary(job).split("\n\n") if each.startswith(leg_on(job, "breaks").id)]
+    assert "Newly failing: 1 test (test_calc::test_b)." in card
 
 
 def test_fixing_nothing_is_a_failure(compete):

@@ -22,7 +22,7 @@ FIRST = "phases:\n  - {id: a, strategy: fanout}\n"
         ("{id: b, strategy: fanout, need: a}", ":3: unknown key 'need'"),
         ("{id: b, strategy: fanout,\n     roster: nobody}", ":4: unknown team 'nobody'"),
         ("{id: b, strategy: debate,\n     params: {rounds: 0}}", ":4: rounds:"),
-        ("{id: b, strategy: debate,\n     params: {round: 1}}", ":4: unknown parameter 'round'"),
+        ("{id: b, strategy: debate,\n     params: {round: 1}}", ":4: round: unknown parameter 'round'"),
         ("{id: b, strategy: judge}", ":3: No judge was given"),
     ],
 )

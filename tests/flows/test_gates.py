@@ -22,7 +22,10 @@ def test_the_command_stops_at_a_gate_and_goes_on_once_approved(fleet, council, g
     assert (ran.out, "council approve" in ran.err) == (b"", True)
     assert fleet.store.connection.call("ZCARD", "council:v1:leases") == 0
     assert council("wait", "--json", expect=2).json["status"] == "waiting"
-    assert "To be approved, phase a: Every step finished.\n    The plan." in council("show").out.decode()
+    assert (
+        "To be approved, phase a: Every step finished.\nAnswer of a: The plan."
+        in council("show").out.decode()
+    )
     assert not heard(fleet, "builder")
     assert "not at 'b'" in council("approve", "--gate", "b", expect=1).err
     council("approve")

@@ -1,6 +1,7 @@
 """Following, reading, cancelling and applying a job from the command line."""
 
 import json
+import re
 
 import pytest
 
@@ -25,7 +26,7 @@ def test_a_detached_job_is_followed_shown_and_applied(council, fleet, repo):
     assert events[-1]["kind"] == "ended"
     assert council("jobs", "--json").json[0]["id"] == job_id
     assert job_id.encode() in council("jobs").out
-    assert b"operator-2: the verify command failed with exit 1" in council("show").out
+    assert re.search(rb"operator-2\n(  .*\n)*  Verification: failed with exit 1", council("show").out)
     assert b"+worse" in council("show", "--leg", "operator-2").out
     assert FIX.encode() in council("show", "--transcript").out
     assert "operator-1" in council("show", "--leg", "absent", expect=1).err

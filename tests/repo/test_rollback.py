@@ -94,6 +94,7 @@ def meets(accident, action, when):
 
         try:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup it is ignored.
             sys.addaudithook(before_step)
             action()
         finally:

@@ -118,7 +118,7 @@ def test_the_command_reports_the_last_job_from_here(fleet, client, repo):
     job = client.wait(compete(client, "boastful", "plain", "liked", verify="sh check.sh"))
 
     comment = fleet.council("report", "--format", "markdown", cwd=repo).out.decode()
-    assert f"**Winner:** {job.winner}, decided by judge." in comment
+    assert f"**Winner:** {job.winner} (decided by judge)." in comment
     assert "**Verification:** passed. The verify command: sh check.sh" in comment
     assert "**Verification:** failed with exit 1" in comment
     assert "2 of 2 judgments chose the winner." in comment

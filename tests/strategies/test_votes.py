@@ -22,9 +22,9 @@ def test_dissent_and_invalid_replies_are_shown_and_a_failed_member_is_no_vote(ru
     )
     assert (job.status, job.decided_by, job.vote.tally) == ("done", "vote", {"x": 2, "y": 1})
     for text in (terminal.summary(job), terminal.details(job)):
-        assert "Vote: winner\n  2  x\n  1  y\n" in text
-        assert "Minority report:\n  reflection/advisor-3 (y, 90% confident): I choose y." in text
-        assert "Set aside as invalid:\n  vote/advisor-4: Waffle." in text
+        assert "Vote: winner\nvotes  choice\n2      x\n1      y\n" in text
+        assert "Minority report: reflection/advisor-3 (y, 90% confident): I choose y." in text
+        assert "Set aside as invalid: vote/advisor-4: Waffle." in text
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from council.masking import mask_secrets
+from council.masking import mask_logins, mask_secrets
 from council.records.failure import Failure
 from council.records.transcript import Step
 from council.records.usage import Usage
@@ -69,7 +69,8 @@ Send = Callable[[Request], Awaitable[Response]]
 
 def presentable(error: str, keys: Iterable[str]) -> str:
     """One short line with no key, password or terminal escape. Providers echo what they are sent."""
-    return "".join(filter(str.isprintable, one_line(mask_secrets(error, keys), MAX_ERROR_LENGTH)))
+    masked = mask_logins(mask_secrets(error, keys))
+    return "".join(filter(str.isprintable, one_line(masked, MAX_ERROR_LENGTH)))
 
 
 class NoUserAfterTools:
