@@ -41,3 +41,10 @@ def columns(rows: Iterable[Sequence[str]]) -> str:
     cells = [[" ".join(cell.split()) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def some(paths: Iterable[str], limit: int = 5) -> str:
+    """The first few paths, quoted so that they are safe to print."""
+    names = sorted(paths)
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(repr, names[:limit])) + more

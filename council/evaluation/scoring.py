@@ -12,8 +12,7 @@ from council.errors import CouncilError
 from council.evaluation.bases import Base, list_files
 from council.evaluation.notebook import Notebook, Scores, digest
 from council.evaluation.suite import SuiteTask
-from council.producer.identity import new_job_id
-from council.producer.producer import Draft, Producer
+from council.producer.producer import Draft, Producer, new_job_id
 from council.records.job import JobSpec, Limits, Plan
 from council.records.project import CopiedFile, Patch, Project
 from council.records.result import Job

@@ -5,8 +5,7 @@ from textwrap import shorten
 
 from council.errors import CouncilError
 from council.producer.candidates import builds_on, chosen_patch, resolve_candidate
-from council.producer.identity import origin_of
-from council.producer.producer import Producer
+from council.producer.producer import Producer, origin_of
 from council.producer.ticking import TaskFile
 from council.records.job import JobSpec
 from council.records.project import Patch, Project

@@ -1,7 +1,10 @@
 """A connection to a fleet, or to the Redis and workers that this machine brings along."""
 
+import hashlib
 import math
 import os
+import secrets
+import socket
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,7 +19,6 @@ from council.config.settings import load_own_settings
 from council.embedded.server import ensure_redis, redis_url
 from council.embedded.worker import ensure_worker, pool_name, same_keys
 from council.errors import CouncilError, ExitCode
-from council.producer.identity import origin_of
 from council.records.job import FLEET, Gate, JobSpec, Outcome
 from council.records.models import ModelName
 from council.records.result import Event, Worker
@@ -264,3 +266,13 @@ class Producer:
                 "the one that submitted it. Wait from such a shell, or cancel and replay it from here."
             )
         return None
+
+
+def new_job_id() -> str:
+    # Led by a letter, so that no shell, YAML file or spreadsheet takes it for a number.
+    return secrets.choice("abcdf") + secrets.token_hex(6)[1:]
+
+
+def origin_of(where: Path) -> str:
+    place = find_root(where) or where.resolve()
+    return hashlib.sha256(os.fsencode(f"{socket.gethostname()}\0{os.getuid()}\0{place}")).hexdigest()[:16]

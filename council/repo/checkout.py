@@ -1,6 +1,5 @@
 """Finds the files that belong in a snapshot. The user's repository is only ever read."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -38,13 +37,6 @@ class FileListing:
 
 def reading(root: Path) -> Git:
     return Git(root, user_config=True)
-
-
-def some(paths: Iterable[str], limit: int = 5) -> str:
-    """The first few paths, quoted so that they are safe to print."""
-    names = sorted(paths)
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(repr, names[:limit])) + more
 
 
 def list_checkout(root: Path) -> FileListing:

@@ -9,8 +9,9 @@ from pathlib import Path
 from council.errors import CouncilError
 from council.paths import OVERLAY_NAME
 from council.records.project import Blobs, CopiedFile, Project
-from council.repo.checkout import reading, some
+from council.repo.checkout import reading
 from council.repo.packs import put_chunks
+from council.text import some
 
 MAX_COPY_BYTES = 100 * 1024 * 1024
 MAX_COPY_FILES = 10_000

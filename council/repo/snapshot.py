@@ -11,13 +11,14 @@ from council.errors import CouncilError
 from council.paths import cache_dir, is_overlay, state_dir
 from council.records.project import Blobs, Project, Snapshot
 from council.repo import lfs
-from council.repo.checkout import Exporter, FileListing, list_checkout, list_commit, some, uncommitted
+from council.repo.checkout import Exporter, FileListing, list_checkout, list_commit, uncommitted
 from council.repo.folders import expire_caches, remove_folder, using_cache
 from council.repo.git import GitError
 from council.repo.history import Shipped, ship_history
 from council.repo.ignored import find_copies, find_dependencies, ship_copy
 from council.repo.packs import MAX_PACKS, objects_in, ship, shipped_from
 from council.repo.private import PrivateRepo
+from council.text import some
 
 MAX_SNAPSHOT_BYTES = 1024 * 1024 * 1024
 MAX_SNAPSHOT_FILES = 250_000

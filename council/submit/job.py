@@ -10,8 +10,7 @@ from council.config.schema import Settings
 from council.config.settings import load_settings
 from council.errors import CouncilError
 from council.options import JobOptions, as_settings, check_names
-from council.producer.identity import new_job_id, origin_of
-from council.producer.producer import Draft, Producer
+from council.producer.producer import Draft, Producer, new_job_id, origin_of
 from council.records.job import JobSpec, Limits
 from council.records.models import split_harness
 from council.records.project import Project

@@ -7,8 +7,7 @@ from council.config.schema import Settings
 from council.config.settings import load_settings
 from council.errors import CouncilError, ExitCode
 from council.options import JobOptions, as_settings, check_names
-from council.producer.identity import new_job_id, origin_of
-from council.producer.producer import Draft, Producer
+from council.producer.producer import Draft, Producer, new_job_id, origin_of
 from council.records.base import FORMAT
 from council.records.job import JobSpec, Limits, Replay
 from council.records.result import Job, Leg

@@ -19,7 +19,7 @@ def sections(job: Job, verify: str | None = None) -> list[Section]:
     """Everything that any view shows. `verify` is the job's verify command."""
     every = [
         Section("Outcome", list(_outcome(job, verify)), _TONES.get(job.status, "plain")),
-        Section("Warnings", [Line(each, "warning", "bad", Detail.SHOW) for each in job.warnings]),
+        Section("Warnings", [Line(each, tone="bad", detail=Detail.SHOW) for each in job.warnings]),
         Section("Usage", list(_usage(job))),
         Section("Tasks", list(deliberation.tasks(job))),
         Section("Phases", list(deliberation.phases(job))),

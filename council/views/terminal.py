@@ -63,7 +63,8 @@ def _paragraphs(parts: Sequence[Section], detail: Detail) -> Iterator[str]:
 
 
 def _blocks(section: Section, detail: Detail) -> str:
-    return "\n".join(_block(block) for block in section.blocks if block.detail <= detail)
+    opening = "warning: " if section.title == "Warnings" else ""  # A terminal shows no headings.
+    return "\n".join(opening + _block(block) for block in section.blocks if block.detail <= detail)
 
 
 def _block(block: Block) -> str:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from council.producer.identity import new_job_id
+from council.producer.producer import new_job_id
 from council.records.job import JobSpec, Limits, Plan
 from council.records.roster import Member
 

@@ -6,7 +6,7 @@ from typing import get_args
 from council.records.leg import Resource
 from council.records.roster import TOOLS, Member
 from council.records.transcript import Step
-from council.repo.checkout import some
+from council.text import some
 
 IN_PIECES = (
     "Your reply was cut off at the output limit, so it was discarded. "

@@ -13,10 +13,10 @@ from council.records.models import ModelName
 from council.records.project import Overlay, Patch
 from council.records.roster import ModelFacts
 from council.records.transcript import Step
-from council.repo.checkout import some
 from council.routing.tiers import step_cap
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
+from council.text import some
 from workers import clock
 from workers.active_lease import ActiveLease
 from workers.agent.briefing import Briefing

@@ -95,7 +95,7 @@ class ModelEndpoint:
 
     def _with_remedy(self, failed: RequestFailed) -> RequestFailed:
         elsewhere = self._protocol == "responses" and self._reach.kind != "openai"
-        if elsewhere and (failed.failure is Failure.UNKNOWN_MODEL or "(HTTP 405)" in failed.message):
+        if elsewhere and (failed.failure is Failure.UNKNOWN_MODEL or failed.status == 405):
             remedy = 'If the server has only Chat Completions, set `api = "chat"` under `[models."NAME"]`.'
             return replace(failed, message=f"{failed.message.rstrip('.')}. {remedy}")
         return failed
@@ -126,7 +126,7 @@ class ModelEndpoint:
 def _refuses_thinking_level(failed: RequestFailed) -> bool:
     free = failed.usage == Usage() and not failed.transient
     return free and bool(
-        re.search(r"\(HTTP 4(00|22)\).*(reasoning|think|effort)", failed.message, re.I | re.S)
+        failed.status in (400, 422) and re.search(r"reasoning|think|effort", failed.message, re.I)
     )
 
 

@@ -57,6 +57,8 @@ class RequestFailed(Exception):
     message: str
     usage: Usage | None = None
     """`Usage()` if the request cost nothing, None if nobody can tell."""
+    status: int | None = None
+    """The HTTP status that the provider gave, if it gave one."""
     transient: bool = False
     rate_limited: bool = False
     overflowed: bool = False

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from council.records.failure import Failure
 from council.records.project import Patch
-from council.repo.checkout import some
 from council.repo.folders import file_size
 from council.repo.private import PrivateRepo
+from council.text import some
 from workers.errors import AttemptFailed
 from workers.workspace.diff import patch_between
 from workers.workspace.excludes import repository_rules

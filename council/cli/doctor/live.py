@@ -9,8 +9,7 @@ from pathlib import Path
 from council.cli.doctor.finding import Finding
 from council.config.schema import Settings
 from council.errors import CouncilError
-from council.producer.identity import new_job_id
-from council.producer.producer import Draft, Producer
+from council.producer.producer import Draft, Producer, new_job_id
 from council.records.job import JobSpec, Limits, Plan
 from council.records.project import Project
 from council.records.result import Job

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from council.errors import CouncilError, ExitCode
 from council.records.project import Blobs, Patch, Snapshot
-from council.repo.checkout import some
 from council.repo.delivery.receipts import Receipt, new_receipt, receipts
 from council.repo.delivery.three_way import read_and_merge_into, tree_reached
 from council.repo.delivery.transaction import FolderChange, Notify, paths_of, transact
@@ -15,6 +14,7 @@ from council.repo.edits import Files
 from council.repo.git import GitError
 from council.repo.packs import unpacked
 from council.repo.private import PrivateRepo
+from council.text import some
 
 
 class Rewrite(NamedTuple):

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from council.errors import CouncilError, ExitCode
 from council.records.project import Blobs, Patch, Snapshot
-from council.repo.checkout import Stored, list_commit, reading, some
+from council.repo.checkout import Stored, list_commit, reading
 from council.repo.delivery.three_way import merge_into, tree_reached
 from council.repo.edits import Files, read_file, write_edits
 from council.repo.git import Git, GitError
 from council.repo.packs import unpacked
 from council.repo.private import PrivateRepo
+from council.text import some
 
 # With any of these on, git would leave files out of our index, or write part of it into theirs.
 _SWITCHED_OFF = ("core.sparseCheckout", "index.sparse", "core.splitIndex", "core.safecrlf")

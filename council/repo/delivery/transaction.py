@@ -18,7 +18,6 @@ from typing import NamedTuple
 from council.errors import CouncilError, ExitCode
 from council.paths import applied_dir
 from council.records.base import FORMAT
-from council.repo.checkout import some
 from council.repo.delivery.receipts import Receipt, shelf
 from council.repo.edits import (
     PLAIN,
@@ -38,6 +37,7 @@ from council.repo.git import GitError
 from council.repo.merge import Conflict, merge
 from council.repo.private import PrivateRepo
 from council.signals import signals_deferred
+from council.text import some
 
 Notify = Callable[[str], None]
 

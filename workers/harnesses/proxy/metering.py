@@ -127,7 +127,7 @@ class Proxy:
                 raise AttemptFailed(failed.failure, said) from None
             self._set_back(AttemptFailed(failed.failure, said))
             if isinstance(failed, Rejected):
-                call.reply(failed.status, failed.body)
+                call.reply(failed.status or 400, failed.body)
         else:
             call.end()
 

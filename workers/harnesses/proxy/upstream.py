@@ -36,7 +36,6 @@ _STATUS_OF_WORD = {"overloaded": 529, "rate_limit": 429}
 class Rejected(RequestFailed):
     """The provider would not take this request, though it may take the agent's next."""
 
-    status: int
     body: bytes
 
 
@@ -120,8 +119,8 @@ class Upstream:
         failed = self._classify(_error_of_status(response, body), reading)
         if response.status_code not in _AGENTS_OWN_FAULT or failed.failure is Failure.UNKNOWN_MODEL:
             return failed
-        rejected = Rejected(failed.failure, failed.message, failed.usage)
-        rejected.status, rejected.body = response.status_code, body
+        rejected = Rejected(failed.failure, failed.message, failed.usage, response.status_code)
+        rejected.body = body
         return rejected
 
     def _classify(self, error: Exception, reading: ReplyReader) -> RequestFailed:

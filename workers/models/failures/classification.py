@@ -59,7 +59,9 @@ def classify(
     if is_lost_connection(error):
         return _lost_connection(error, receipt, silence_seconds)
     if isinstance(error, ai.ModelAPIError):
-        return replace(_stated(error), usage=_cost(error, receipt, began), retry_after=retry_after(error))
+        status = error.status_code if isinstance(error, ai.ModelHTTPError) else None
+        usage = _cost(error, receipt, began)
+        return replace(_stated(error, status), status=status, usage=usage, retry_after=retry_after(error))
     if not receipt.sent or isinstance(error, ai.UserError):
         return RequestFailed(Failure.PROVIDER, f"the request could not be made: {_say(error)}", Usage())
     # A malformed stream can raise anything at all from inside an SDK.
@@ -141,8 +143,7 @@ def _cost(error: ai.ModelAPIError, receipt: RequestProgress, began: bool) -> Usa
     return receipt.so_far if error.in_stream else None
 
 
-def _stated(error: ai.ModelAPIError) -> RequestFailed:
-    status = error.status_code if isinstance(error, ai.ModelHTTPError) else None
+def _stated(error: ai.ModelAPIError, status: int | None) -> RequestFailed:
     words = provider_words(error.body or error.message)
     detail = f" (HTTP {status}): {words}" if status else f": {words}"
     if isinstance(error, ai.ModelContextWindowExceededError) or (status != 429 and _OVERFLOW.search(words)):
