@@ -34,8 +34,12 @@ def walk(root: Node) -> Iterator[Node]:
 
 def words_of(command: Node) -> Words:
     """A command's program and arguments, without its variables and redirections."""
-    parts = [each for each in command.children if not each.type.endswith(("_assignment", "_redirect"))]
-    return [_literal(part) for part in parts] or [None]
+    return [_literal(part) for part in _parts(command)] or [None]
+
+
+def words_as_written(command: Node) -> list[str]:
+    """The same words, with each that the shell would expand left unexpanded, as in `$HOME/bin/python`."""
+    return [_unquoted((part.text or b"").decode()) or "" for part in _parts(command)]
 
 
 def program_of(words: Words) -> str:
@@ -51,12 +55,20 @@ def inline_script(words: Words) -> str | None:
     return next((word for word in words[options[0] :] if not (word or "").startswith("-")), None)
 
 
+def _parts(command: Node) -> list[Node]:
+    return [each for each in command.children if not each.type.endswith(("_assignment", "_redirect"))]
+
+
 def _literal(node: Node) -> str | None:
     text = (node.text or b"").decode()
     outside_single_quotes = re.sub(r"""\\.|'[^']*'|("(?:\\.|[^"\\])*")""", r"\1", text, flags=re.DOTALL)
     unquoted = re.sub(r'"(?:\\.|[^"\\])*"', "", outside_single_quotes, flags=re.DOTALL)
     if re.search(r"[$`]", outside_single_quotes) or re.search(r"[*?(]|\[.|\{[^}]", unquoted):
         return None
+    return _unquoted(text)
+
+
+def _unquoted(text: str) -> str | None:
     try:
         return " ".join(shlex.split(text))
     except ValueError:

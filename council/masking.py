@@ -26,7 +26,7 @@ def mask_url(url: str) -> str:
 
 
 def mask_secrets(text: str, secrets: Iterable[str]) -> str:
-    """Hide these values, and the credentials of every URL in the text."""
+    """As `mask_values`, and also hide the credentials of every URL in the text."""
     return mask_url(mask_values(text, secrets))
 
 
@@ -36,7 +36,7 @@ def mask_logins(text: str) -> str:
 
 
 def mask_values(text: str, secrets: Iterable[str]) -> str:
-    """Hide these values, and change nothing else."""
+    """Hide those of these values that are long enough to be real keys, and change nothing else."""
     for secret in sorted(secrets, key=len, reverse=True):  # One secret may begin with another.
         if len(secret) >= MIN_SECRET_LENGTH:
             text = text.replace(secret, MASK)

@@ -108,7 +108,7 @@ def _account(job: Context, leg: Leg, title: str, chars: int, objections: str) ->
     if evidence and evidence.notes:
         account[f"{title}: findings"] = Commentary(_clipped("\n".join(evidence.notes), chars))
     if objections:
-        account[f"{title}: why the judge refused it"] = Commentary(_clipped(objections, chars))
+        account[f"{title}: why the judge refused it"] = _clipped(objections, chars)
     return account
 
 

@@ -50,14 +50,12 @@ async def synthesize(job: Context, params: SynthesizeParams) -> Outcome:
         standings = await review_by_peers(
             job, findings, [(member, leg.id) for member, leg in gathered], SHOWN_CHARS
         )
-    shown = {}
-    for label, each in zip(labels(len(findings)), shuffled(findings, job.random("findings")), strict=True):
-        ranked = (
-            f", which peers ranked above {standings[each.leg]:.0%} of the others"
-            if each.leg in standings
-            else ""
-        )
-        shown[f"findings {label}{ranked}"] = clipped(each.text)
+    order = dict(zip(labels(len(findings)), shuffled(findings, job.random("findings")), strict=True))
+    shown = {f"findings {label}": clipped(each.text) for label, each in order.items()}
+    if ranked := [
+        f"{label}: {standings[each.leg]:.0%}" for label, each in order.items() if each.leg in standings
+    ]:
+        shown["the share of the others that peers ranked each above"] = "\n".join(ranked)
 
     merged = await job.run("synthesis", params.synthesizer or job.members[0], instruction=MERGE, shown=shown)
     if merged.failure:

@@ -17,12 +17,15 @@ from council.records.roster import Member
 LegKind = Literal["member", "arbiter", "command"]
 Resource = Literal["steps", "time", "tokens"]
 
-_FORMAT_1_COMMENTARY = (": findings", "why the pass does not count", "what went wrong")
-"""How the titles of commentary end in format 1, which did not mark it."""
+_UNLIKE_FORMAT_1 = (": findings", "why the pass does not count", "what went wrong", "peers ranked each above")
+"""How the titles end of shown text that format 1 worded otherwise, or did not have."""
 
 
 class Commentary(str):
-    """Shown text that is council's own wording of what it found. A leg's digest leaves it out."""
+    """Shown text that only puts a leg's other inputs into council's words. The digest leaves it out.
+
+    What a model wrote is never commentary: if that changes, the leg must run again.
+    """
 
     __slots__ = ()
 
@@ -76,7 +79,7 @@ class LegRequest(Record):
 
     def repeats(self, stored: "LegRequest") -> bool:
         """Whether a request of format 1, whose digest followed another rule, asked for this work."""
-        titles = [title for title in (*self.shown, *stored.shown) if title.endswith(_FORMAT_1_COMMENTARY)]
+        titles = [title for title in (*self.shown, *stored.shown) if title.endswith(_UNLIKE_FORMAT_1)]
         inputs = partial(LegRequest._inputs, left_out=(*self.commentary, *titles), findings=False)
         return stored.format == 1 and inputs(stored) == inputs(self)
 

@@ -46,7 +46,7 @@ class Earlier:
         for name in filter(given.get, ("ref", "copy")):
             raise CouncilError(f"--from keeps the snapshot of job {self.spec.id}, so leave out --{name}.")
         checkout = Path(self.project.checkout)
-        stored = dict(self.spec) | dict(self.project)
+        stored = dict(self.spec) | dict(self.spec.limits) | dict(self.project)
         inherited = {name: stored[name] or None for name, option in OPTIONS.items() if option.inherited}
         inherited["repo"] = checkout if find_root(checkout) == checkout else "."
         inherited["judge"] = [judge.model for judge in self.spec.judges if judge.model]

@@ -1,6 +1,6 @@
 """A new job that reuses a finished one's good legs and goes on with those that stopped early."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
 from council.config.schema import Settings
@@ -8,8 +8,8 @@ from council.config.settings import load_settings
 from council.errors import CouncilError, ExitCode
 from council.options import JobOptions, as_settings, check_names
 from council.producer.producer import Draft, Producer, new_job_id, origin_of
-from council.records.base import FORMAT
-from council.records.job import JobSpec, Limits, Replay
+from council.records.base import FORMAT, Value
+from council.records.job import JobSpec, Replay
 from council.records.result import Job, Leg
 from council.records.retention import strictest
 from council.repo.locate import find_root
@@ -68,11 +68,11 @@ def draft_replay(
 
     if rejudging:
         spec = recipe_type(spec.strategy).with_judges(spec, seat_judges(settings.judge, settings))
-    given = {
-        name: value for name, value in settings.options_for(Limits).items() if options.get(name) is not None
-    }
+    given = {name: value for name, value in settings if options.get(name) is not None}
     spec = spec.model_copy(
         update={
+            **_stored_in(spec, given),
+            "project": spec.project and spec.project.model_copy(update=_stored_in(spec.project, given)),
             "format": FORMAT,
             "id": new_job_id(),
             "created": datetime.now(UTC),
@@ -82,7 +82,7 @@ def draft_replay(
             "main_chain": chain if main and (model or spec.main) else (),
             "max_retention": settings.max_retention,
             "models": settings.models,
-            "limits": spec.limits.model_copy(update=given),
+            "limits": spec.limits.model_copy(update=_stored_in(spec.limits, given)),
             "plan": strategy.plan(
                 Seats(spec.task, spec.members, spec.judges, spec.verify), strategy.parse(spec.params)
             ),
@@ -91,6 +91,10 @@ def draft_replay(
     )
     _check_servable(producer, job, spec, settings, [leg for leg in again if leg not in verdicts])
     return Draft(priced(spec, settings), settings)
+
+
+def _stored_in(record: Value, options: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in options.items() if name in type(record).model_fields}
 
 
 def _verdicts(job: Job, spec: JobSpec) -> list[str]:

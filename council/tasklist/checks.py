@@ -12,8 +12,11 @@ from council.tasklist.values import name_key
 
 # Each compares a name with every other.
 _MOST_HINTS = 10
-_ALWAYS_PASS = ("true", ":", "echo", "printf", "sleep", "pwd", "date")
-_MAY_END_EARLY = re.compile(r"\b(exit(?! 0\b)|set|trap|eval|exec|source)\b|(^|\s)\.\s|\$\{\w+:?\?")
+_ALWAYS_PASS = ("true", ":", "echo", "pwd", "sleep")
+_MAY_FAIL_ANYWAY = re.compile(
+    r"\b(exit(?! 0(\s|;|$))|set|trap|eval|exec|source)\b|(^|[\s;(&|{])\.\s|\$\{\w+:?\?|<"
+)
+"""Whatever can end a line early, and a redirection from a file that may be missing."""
 
 
 def problems(tasks: Sequence[Task]) -> dict[str, str]:
@@ -37,7 +40,7 @@ def cannot_fail(command: str) -> bool:
     """
     root = bash.parse(command)
     try:
-        return not (root.has_error or _MAY_END_EARLY.search(command)) and _always_passes(root)
+        return not (root.has_error or _MAY_FAIL_ANYWAY.search(command)) and _always_passes(root)
     except RecursionError:
         return False
 

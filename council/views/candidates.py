@@ -58,7 +58,7 @@ def overview(job: Job) -> Iterator[Block]:
                 if leg.resumed_from
                 else ""
             ),
-            leg.verification if leg.patch or leg.verified is not None else "-",
+            "-" if leg.verified is None else leg.verification,
             "unknown" if leg.usage.unknown else f"{leg.usage.spent:,}",
             cost(leg.usage),
         )
@@ -123,7 +123,7 @@ def _evidence(job: Job, leg: Leg, evidence: Evidence) -> Iterator[Block]:
     remarks = [
         result.summary if result and not result.passed else label,
         evidence.flaky and "only on a retry",
-        evidence.standing,
+        None if label.startswith("passed ") else evidence.standing,  # The label then says it.
     ]
     yield Line(", ".join(each for each in remarks if each), "Verification", tone, detail)
     for name, tests in evidence.comparison or ():

@@ -28,9 +28,9 @@ def judging(job: Job) -> Iterator[Block]:
         yield Line(f"{judge.leg} (weight {judge.weight:.2f}) {stance}")
 
 
-def vote(
-    job: Job, held: Vote | None, label: str = "Vote", detail: Detail = Detail.SUMMARY
-) -> Iterator[Block]:
+def vote(job: Job, held: Vote | None, phase: str | None = None) -> Iterator[Block]:
+    """The job's vote, or a phase's. A phase's positions are shown whole, since a person may approve it."""
+    label, detail = (f"Vote in phase {phase}", Detail.SHOW) if phase else ("Vote", Detail.SUMMARY)
     if held is None:
         return
     yield Line(held.outcome.replace("_", " "), label, detail=detail)
@@ -45,7 +45,9 @@ def vote(
         title = f"{kind}: {each.leg} ({one_line(each.vote, _VOTE_WIDTH)}{sure})"
         # With no winner there is no minority, and whoever must decide needs every position.
         shown = detail if dissents or not held.choice else Detail.REPORT
-        yield Verbatim(each.result, title, detail=shown, brief=one_line(each.result, _REPLY_WIDTH))
+        yield Verbatim(
+            each.result, title, detail=shown, brief=None if phase else one_line(each.result, _REPLY_WIDTH)
+        )
     for leg in (leg for leg in job.legs if leg.id in held.invalid):
         yield Line(
             f"{leg.id}: {one_line(leg.text or '', _REPLY_WIDTH)}", "Set aside as invalid", detail=detail
@@ -74,7 +76,7 @@ def phases(job: Job) -> Iterator[Block]:
             )
         if phase.answer:  # In full, since a person approves what is shown here.
             yield Verbatim(phase.answer, f"Answer of {phase.id}", folded=not waits, detail=Detail.SHOW)
-        yield from vote(job, phase.vote, f"Vote in phase {phase.id}", Detail.SHOW)
+        yield from vote(job, phase.vote, phase.id)
 
 
 def tasks(job: Job) -> Iterator[Block]:

@@ -56,10 +56,11 @@ def _written(job: Job, detail: Detail) -> str:
 def _paragraphs(parts: Sequence[Section], detail: Detail) -> Iterator[str]:
     for section in parts:
         yield _blocks(section, detail)
-        alike: dict[str, list[str]] = {}  # Cards that say the same are printed once.
-        for card in section.cards:
-            alike.setdefault(_blocks(card, detail), []).append(card.title)
-        yield from (f"{', '.join(titles)}\n{indent(text, '  ')}" for text, titles in alike.items() if text)
+        cards = [(card.title, text) for card in section.cards if (text := _blocks(card, detail))]
+        if detail is Detail.SUMMARY:  # Notes that several legs share are printed once.
+            titles = {text: [title for title, same in cards if same == text] for _, text in cards}
+            cards = [(", ".join(each), text) for text, each in titles.items()]
+        yield from (f"{heading}\n{indent(text, '  ')}" for heading, text in cards)
 
 
 def _blocks(section: Section, detail: Detail) -> str:

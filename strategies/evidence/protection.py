@@ -7,7 +7,7 @@ from itertools import dropwhile
 
 from pathspec import PathSpec
 
-from council.bash import SHELLS, WRAPPERS, inline_script, parse, program_of, walk, words_of
+from council.bash import SHELLS, WRAPPERS, inline_script, parse, program_of, walk, words_as_written
 
 _TESTS = """
     test/ tests/ __tests__/ __snapshots__/ testdata/ test_* test-*.*js test.*js test.ts test.py tests.py
@@ -47,7 +47,7 @@ class Protection:
 def scripts_of(command: str, folder: str = "") -> Iterator[str]:
     """The files that a command line executes, not those that it only reads."""
     for node in walk(parse(command.replace("\\\n", ""))):
-        said = [word or "" for word in words_of(node)] if node.type == "command" else []
+        said = words_as_written(node) if node.type == "command" else []
         if not (words := list(dropwhile(_BEFORE_THE_PROGRAM.fullmatch, said))):
             continue
         program, *arguments = words

@@ -90,8 +90,7 @@ def why_not(job: Context, leg: Leg, selector: Selector, outcome: Outcome) -> Fau
     if selector.unheard or (outcome.winner and outcome.verified is None and is_unfinished(leg)):
         return Fault(outcome.exit_code, outcome.reason)
     if selector.objections:
-        objections = {"why the judge refused it": Commentary(selector.objections)}
-        return Fault(outcome.exit_code, outcome.reason, objections)
+        return Fault(outcome.exit_code, outcome.reason, {"why the judge refused it": selector.objections})
     how = (
         "weakens the checks" if evidence.standing == "weakened" or evidence.defuses else "changes the checks"
     )

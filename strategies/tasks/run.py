@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Sequence
 
 from council.errors import ExitCode
-from council.records.leg import Commentary
 from council.records.tasks import Task
 from council.strategy import Context, Member, Outcome
 from council.tasklist import problems
@@ -174,7 +173,7 @@ class ListRun:
             failure = steps if isinstance(steps, str) else await self._follow(work, key, steps)
             if failure:
                 await self._job.warn(f"{work.task.id}: {key} came to nothing. {failure}")
-                shown[f"why {key} came to nothing"] = Commentary(failure)
+                shown[f"why {key} came to nothing"] = failure
 
     async def _follow(self, work: Work, key: str, steps: list[Task]) -> str | None:
         """Why the steps were not all done, if they were not."""

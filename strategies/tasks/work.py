@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from council.errors import ExitCode
-from council.records.leg import Commentary
 from council.records.tasks import Review, Task
 from council.strategy import Context, Leg, Member, Strategy
 from strategies.common.sharing import clipped
@@ -93,8 +92,7 @@ class Work:
 
     def account(self) -> dict[str, str]:
         """How it stands, for a reader who is to help."""
-        fault = self.fault
-        feedback = (fault.feedback or {"what went wrong": Commentary(fault.reason)}) if fault else {}
+        feedback = (self.fault.feedback or {"what went wrong": self.fault.reason}) if self.fault else {}
         return {"the change that failed": clipped(diff_since(self.job.tree, self.tree)), **feedback}
 
     def _selector(self, job: Context, *, planned: bool) -> Selector:

@@ -31,6 +31,10 @@ REPORT = """<testsuites><testsuite>
         ("CI=1 timeout 60 ./ci/run && cd web && node suite.js", ["ci/run", "web/suite.js"]),
         ("bash -ec 'uv run python gate.py | tee log'", ["gate.py"]),
         ("grep -qx hello greeting.txt; python -m pytest app.py; /bin/true", []),
+        ("env PYTHONPATH=$PWD python3 accept.py", ["accept.py"]),
+        ('"$VENV/bin/python" check.py && node --require=$X app/[id]/t.js', ["check.py", "app/[id]/t.js"]),
+        ('bash -c "./check.sh $FOO"', ["check.sh"]),
+        ("if true; then sh gate.sh; fi", ["gate.sh"]),
         ("sh a.sh; echo $'it\\'s'", ["a.sh"]),
     ],
 )

@@ -163,6 +163,10 @@ def test_a_reviewed_ladder_climbs_past_a_refusal_and_hands_on_the_objection(flee
     assert (job.winner, job.reviewed) == (leg_on(job, "high").id, True)
     assert "It truncates." in fleet.provider.to("high")[0].text
 
+    fleet.models["other"] = insists_on("round(x", "It is not documented.")
+    client.wait(client.replay(job.id, judge="openai/other"))
+    assert "It is not documented." in fleet.provider.to("high")[-1].text, "another objection is other work"
+
 
 def test_on_a_green_base_a_majoritys_tests_keep_nobody_off_the_ballot(compete):
     def adds_a_helper(name):

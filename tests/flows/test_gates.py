@@ -88,3 +88,12 @@ def test_only_a_person_lets_an_unapproved_draft_through(fleet, client, flow, gat
         job = client.wait(job.id, timeout=60)
     assert (job.status, job.phases[0].status) == ("done" if gate else "undecided", "undecided")
     assert ("A draft." in heard(fleet, "next")) is gate
+
+
+def test_whoever_approves_a_vote_is_shown_the_whole_dissent(fleet, client, council, flow):
+    fleet.models.update(
+        keen=says(json.dumps({"result": "Ship it.", "vote": "ship"})),
+        wary=says(json.dumps({"result": "Wait. " * 200 + "It drops the table.", "vote": "wait"})),
+    )
+    job = run(client, flow(a=("magi", "keen keen wary", GATE | {"params": {"reflect": False}})))
+    assert b"It drops the table." in council("show", job.id).out

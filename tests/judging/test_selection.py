@@ -141,3 +141,19 @@ def test_repair_goes_on_with_the_conversation_and_the_tree(fleet, client):
     assert (job.winner, job.children) == ("operator-1/repair-1", 4)
     assert "+kept" in job.answer
     assert "output of the verify command" in fleet.provider.to("learner")[2].text
+
+
+def test_a_synthesis_is_made_again_when_a_replay_changes_the_peers_ranking(fleet, client):
+    def member(finding, as_reviewer):
+        return lambda request: (as_reviewer if request.ballot else says(finding))(request)
+
+    fleet.models.update(
+        a=member("apples", prefers("pears")),
+        b=member("pears", prefers("apples")),
+        c=member("figs", fails(401)),
+    )
+    options = {"strategy": "synthesize", "models": models("a", "b", "c"), "params": {"peer_review": True}}
+    first = client.wait(client.submit("Find.", **options))
+    fleet.models["c"] = member("figs", prefers("apples"))
+    replay = client.wait(client.replay(first.id))
+    assert [leg.id for leg in replay.legs if not leg.reused_from] == ["advisor-3/peer-review", "synthesis"]

@@ -52,6 +52,10 @@ REAL = """
     test $OUT
     ls a.txt
     cat < a.txt
+    true < needed.txt
+    cd x;. ./strict.sh; make; echo ok
+    test -f a || exit 0$?; echo ok
+    date -d "$(cat day)"
     command -v tool
     python -c "import app"
 """
