@@ -84,7 +84,9 @@ def test_the_synthesizer_is_told_how_peers_ranked(run, fleet):
         return lambda request: (prefers("Best") if request.ballot else says(finding))(request)
 
     run("synthesize", {"peerReview": True}, a=member("Poor."), b=member("Best."), c=member("Fair."))
-    assert re.search(r'above 100% of the others">\nBest\.', fleet.provider.to("a")[-1].text)
+    shown = fleet.provider.to("a")[-1].text
+    label = re.search(r'findings (\w+)">\nBest\.', shown)[1]
+    assert f"{label}: 100%" in shown
 
 
 def test_a_draft_is_revised_on_its_own_tree_and_verified_once(run, fleet, client):
