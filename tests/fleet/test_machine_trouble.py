@@ -113,6 +113,20 @@ print(asyncio.run(running).output)
     assert ran.stdout.strip() == b"ran", ran.stderr
 
 
+def test_outside_agents_start_while_council_is_being_reinstalled(tmp_path):
+    shutil.copytree(Path(workers.__file__).parent, tmp_path / "workers")
+    program = """
+import pathlib, shutil, subprocess, types
+from council.config.harnesses import Harness
+from workers.harnesses.invocation import Invocation
+shutil.rmtree("workers")
+layout = types.SimpleNamespace(lent=pathlib.Path.cwd(), shell_lent=pathlib.Path.cwd())
+subprocess.run(Invocation("cat", Harness(command=["cat"]), "m", 0, layout, None).program("ran").argv)
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert (tmp_path / "stdout").read_text() == "ran"
+
+
 def test_near_the_deadline_members_stop_and_their_work_is_verified_and_judged(fleet, client):
     begun = Event()
     fleet.models.update(

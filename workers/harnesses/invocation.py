@@ -1,8 +1,8 @@
 """One run of a harness: its arguments, variables and files. Everything here blocks."""
 
+import inspect
 import json
 import re
-import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +11,13 @@ from council.config.harnesses import TASK, Harness, HarnessPreset
 from council.records.failure import Failure
 from council.routing.harnesses import ARGUMENT_BYTES, program_of
 from workers.errors import AttemptFailed
+from workers.harnesses import sandbox_entry
 from workers.harnesses.logins import read_login
 from workers.shell.layout import Layout
 from workers.shell.program import Program
 
 PROXY_SOCKET = "proxy"
-_ENTRY = Path(__file__).with_name("sandbox_entry.py")
+_ENTRY = inspect.getsource(sandbox_entry)  # Read now: council may be reinstalled under a running worker.
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,11 @@ class Invocation:
         (folder / "start.json").write_text(json.dumps(argv))
         (folder / "task").write_bytes(task.encode())
         (folder / "stdin").write_bytes(task.encode() if on_stdin else b"")
-        shutil.copy(_ENTRY, folder)
+        (folder / "sandbox_entry.py").write_text(_ENTRY)
         python, seen = Path(sys.executable).resolve(), self.layout.shell_lent
         scripts = [Path(word) for word in words[1:] if word.startswith("/") and _is_file(word)]
         return Program(
-            argv=[str(python), "-I", "-S", str(seen / _ENTRY.name), str(seen)],
+            argv=[str(python), "-I", "-S", str(seen / "sandbox_entry.py"), str(seen)],
             variables=self._variables(),
             needs=[python, path, *scripts],
             home_files=self._home_files(),
