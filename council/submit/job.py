@@ -1,6 +1,7 @@
 """From a task and options to a job. Everything that can be wrong is found here, before a token is spent."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,6 +37,8 @@ def draft_job(
     """A job of the strategy or preset `name`. `project` is its snapshot, if the caller has taken one."""
     check_names(given)
     check_task(task)
+    if not isinstance(given.get("params") or {}, Mapping):
+        raise CouncilError('params should be a dict, such as {"rounds": 2}.')
     recipe = find_recipe(name, producer.cwd, given)
 
     earlier = _earlier(producer, name, recipe, given)

@@ -56,6 +56,7 @@ def test_an_arbiter_inherits_nothing_from_a_competitor(spec_of):
         ),
         ("magi", {"aggregate": "most"}, "aggregate"),
         ("debate", {"rounds": 0}, "rounds"),
+        ("debate", ["rounds=2"], "params should be a dict"),
         ("debate", {"round": 2}, "rounds"),
         ("council-rounds", {"bestOf": 3}, "best_of"),
         ("council-rounds", {"bestOf": 1, "best_of": 2}, "twice"),
