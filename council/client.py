@@ -44,8 +44,7 @@ class Client:
         """The job once it has ended or is `waiting` at a gate. On `TimeoutError` it is still running."""
         job_id = self._producer.resolve(job)
         if not all(each.finished for each in self._producer.store.jobs.summaries([job_id])):
-            for _ in self._producer.follow(job_id, timeout=timeout):
-                pass
+            return self._producer.wait(job_id, timeout)
         return self._producer.store.jobs.get(job_id)
 
     def events(self, job: str, *, after: str = "0") -> Iterator[Event]:

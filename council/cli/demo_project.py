@@ -1,17 +1,14 @@
 """The repository that `council demo` works on: one real bug, easy enough for a very small model."""
 
-import os
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from council.errors import CouncilError
+from council.repo.git import Git, GitError
 
-KEYLESS_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
-KEYLESS_MEMBERS = 3
 KEYLESS_SEED = 1
 
 TASK = "rectangle_area in shapes.py is wrong. It should multiply the width by the height. Fix it."
@@ -53,25 +50,12 @@ def build_demo(folder: Path) -> Demo:
             raise CouncilError(f"{folder} is not empty. The demo needs a new or empty folder.")
         for name, text in FILES.items():
             (folder / name).write_text(text)
-    except OSError as error:
-        raise CouncilError(f"Cannot build the demo in {folder}: {error.strerror}.") from error
-    _git(folder, "init", "--template=", "--initial-branch=main")
-    _git(folder, "add", "--force", *FILES)
-    _git(folder, "commit", "--message=Add rectangle_area")
+        git = Git(folder)  # Without the user's config, which may sign, run hooks or name nobody.
+        git.run("init", "--template=", "--initial-branch=main")
+        git.run("add", "--force", *FILES)
+        identity = ("-c", "user.name=council demo", "-c", "user.email=demo@example.invalid")
+        git.run(*identity, "commit", "--message=Add rectangle_area")
+    except (GitError, OSError) as error:
+        raise CouncilError(f"Cannot build the demo in {folder}: {error}") from error
     python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
     return Demo(TASK, f"{python} -m unittest test_shapes")
-
-
-def _git(folder: Path, *arguments: str) -> None:
-    """Without the user's config, which may sign, run hooks or name nobody."""
-    environ = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
-    identity = ["-c", "user.name=council demo", "-c", "user.email=demo@example.invalid"]
-    try:
-        subprocess.run(
-            ["git", *identity, *arguments], cwd=folder, env=environ, capture_output=True, check=True
-        )
-    except FileNotFoundError as error:
-        raise CouncilError("git is not on PATH. Install it and try again.") from error
-    except subprocess.CalledProcessError as error:
-        said = error.stderr.decode(errors="replace").strip()
-        raise CouncilError(f"git {arguments[0]} failed in {folder}: {said}") from error

@@ -31,8 +31,7 @@ def launch(producer: Producer, draft: Draft, *, detach: bool, as_json: bool, app
         apply = False
         if producer.cancel(spec.id):
             output.say(f"Cancelled job {spec.id}. It has stopped spending, and its work is kept.")
-        for _ in producer.follow(spec.id):
-            pass
+        producer.wait(spec.id)
     job = producer.store.jobs.get(spec.id)
     applying = apply and bool(job.patch) and job.status == "done"
     code = print_result(job, as_json, applying=applying)

@@ -8,12 +8,11 @@ from pathlib import Path
 from pydantic import JsonValue
 from pydantic.alias_generators import to_snake
 
-from council.config.reading.files import Place, list_folder
+from council.config.reading.files import DATA_SUFFIXES, Place, list_folder
 from council.config.reading.nodes import Node, read_yaml
 from council.paths import config_dir
 
 KEYS = ("strategy", "roster", "params")
-_SUFFIXES = (".json", ".yaml", ".yml")
 
 
 @dataclass(frozen=True)
@@ -62,14 +61,14 @@ def saved(kind: str, project: Path | None) -> dict[str, Place]:
         path.stem.removesuffix(f".{kind}"): Place(path, folder.root)
         for folder in folders
         for path in list_folder(*folder)
-        if path.suffix.lower() in _SUFFIXES
+        if path.suffix.lower() in DATA_SUFFIXES
     }
 
 
 def locate(kind: str, given: str, cwd: Path, project: Path | None) -> Place | None:
     """Find a flow's or a preset's file, from its path or a saved one's name."""
     path = cwd / Path(given).expanduser()
-    is_name = "/" not in given and path.suffix.lower() not in _SUFFIXES
+    is_name = "/" not in given and path.suffix.lower() not in DATA_SUFFIXES
     if is_name and (place := saved(kind, project).get(given)):
         return place
     return Place(path) if os.path.lexists(path) and not path.is_dir() else None

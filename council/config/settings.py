@@ -12,7 +12,7 @@ from council.config import layers
 from council.config.aliases import expand
 from council.config.layers import Layer
 from council.config.providers import secret_values, withheld_variables
-from council.config.schema import Endpoint, Settings, key_of
+from council.config.schema import Settings, key_of
 from council.config.trust import claimed_privacy, is_tracked, overreach, reaching_out, under_ceiling
 from council.errors import CouncilError
 from council.masking import mask_secrets, mask_url
@@ -149,19 +149,16 @@ def _check_names(settings: Settings, stack: list[Layer]) -> None:
 
 
 def _merge(stack: list[Layer]) -> Settings:
+    """A later layer replaces a value, or one entry of a table. A model's facts are replaced one by one."""
     values: dict[str, Any] = {}
-    endpoints: dict[str, Endpoint] = {}
     models: dict[str, dict[str, object]] = {}
     for layer in stack:
-        values |= {field: value for field, value in layer.settings if layer.gives(field)}
-        endpoints |= layer.settings.endpoints
+        for field, value in layer.settings:
+            if layer.gives(field):
+                values[field] = values.get(field, {}) | value if isinstance(value, dict) else value
         for name, facts in layer.settings.models.items():
             models.setdefault(name, {}).update(facts.model_dump(exclude_none=True))
-    values["aliases"] = {name: chain for layer in stack for name, chain in layer.settings.aliases.items()}
-    values["harnesses"] = {name: each for layer in stack for name, each in layer.settings.harnesses.items()}
-    servers = {name: server for layer in stack for name, server in layer.settings.mcp.items()}
-    values["tiers"] = {tier: model for layer in stack for tier, model in layer.settings.tiers.items()}
-    settings = Settings.model_validate(values | {"endpoints": endpoints, "models": models, "mcp": servers})
+    settings = Settings.model_validate(values | {"models": models})
     if secrets := sorted(withheld_variables(settings).intersection(settings.env)):
         source = next(layer.source("env") for layer in reversed(stack) if layer.gives("env"))
         raise CouncilError(

@@ -74,10 +74,7 @@ class Scorer:
             seed=0,
             project=project.model_copy(update={"copies": (*project.copies, archive)}),
         )
-        producer.start(Draft(spec, settings))
-        for _ in producer.follow(spec.id):
-            pass
-        return producer.store.jobs.get(spec.id)
+        return producer.wait(producer.start(Draft(spec, settings)))
 
     @cached_property
     def _archive_name(self) -> str:

@@ -21,7 +21,7 @@ from council.embedded.worker import ensure_worker, pool_name, same_keys
 from council.errors import CouncilError, ExitCode
 from council.records.job import FLEET, Gate, JobSpec, Outcome
 from council.records.models import ModelName
-from council.records.result import Event, Worker
+from council.records.result import Event, Job, Worker
 from council.repo.locate import find_root
 from council.routing.apis import check_model
 from council.routing.policy import Policy
@@ -164,11 +164,16 @@ class Producer:
             self._make_durable("the cancellation")
         return cancelled
 
-    def wait_until_stopped(self, job_id: str, seconds: float) -> None:
+    def wait(self, job_id: str, timeout: float | None = None) -> Job:
+        """The job once it has ended or waits for a person."""
+        for _ in self.follow(job_id, timeout=timeout):
+            pass
+        return self.store.jobs.get(job_id)
+
+    def wait_until_stopped(self, job_id: str, seconds: float = 3) -> None:
         """Give a cancelled job's legs this long to store their work, so that what is read next is final."""
         with suppress(TimeoutError):
-            for _ in self.follow(job_id, timeout=seconds):
-                pass
+            self.wait(job_id, seconds)
 
     def answer(self, job_id: str, *, approved: bool, gate: str | None = None) -> Gate:
         """Approve or reject the job's open gate, which must be named if there are several."""

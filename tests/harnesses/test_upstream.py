@@ -71,7 +71,7 @@ async def test_a_reply_stands_and_ends_once_if_the_connection_drops_after_it(pro
 @every_api
 async def test_a_reply_that_drops_halfway_fails_at_an_unknown_cost(provider, api):
     relayed = await relay(provider, api, says("Hi.", breaks="drops"))
-    assert (relayed.failed.transient, relayed.failed.usage, relayed.reading.receipt.sent) == (
+    assert (relayed.failed.transient, relayed.failed.usage, relayed.reading.progress.sent) == (
         True,
         None,
         True,

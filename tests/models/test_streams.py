@@ -116,7 +116,7 @@ async def test_a_cancelled_request_leaves_its_counts_on_the_receipt(provider):
             if name == "so_far" and value:
                 counted.set()
 
-    counted, request = asyncio.Event(), replace(asking(), receipt=Telling())
+    counted, request = asyncio.Event(), replace(asking(), progress=Telling())
     task = asyncio.create_task(
         send(provider, says("Hi.", breaks="pings", breaks_after=3), "anthropic", request)
     )
@@ -124,7 +124,7 @@ async def test_a_cancelled_request_leaves_its_counts_on_the_receipt(provider):
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-    assert (request.receipt.sent, request.receipt.so_far.input) == (True, provider.requests[0].input_tokens)
+    assert (request.progress.sent, request.progress.so_far.input) == (True, provider.requests[0].input_tokens)
     await asyncio.to_thread(provider.wait_for, lambda: provider.requests[0].hung_up)
 
 
@@ -136,7 +136,7 @@ async def test_a_request_that_never_connects_is_free(kind):
         failed = await send(
             SimpleNamespace(models={}, origin=origin, url=origin), None, kind, request := asking()
         )
-    assert (failed.transient, failed.usage, request.receipt.sent) == (True, Usage(), False)
+    assert (failed.transient, failed.usage, request.progress.sent) == (True, Usage(), False)
 
 
 @every_protocol

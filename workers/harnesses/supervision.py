@@ -66,7 +66,7 @@ class Supervisor:
             await self._settle()
             raise
         await self._settle()
-        self._raise_verdict()
+        self._raise_fatal_error()
         return result
 
     async def _watch(self, program: Program, seconds: float) -> CommandResult:
@@ -82,7 +82,7 @@ class Supervisor:
     async def _until_done(self, running: asyncio.Task[CommandResult]) -> CommandResult:
         while not running.done():
             self._changed.clear()
-            self._raise_verdict()
+            self._raise_fatal_error()
             await self._save()
             if not (self.proxy and self.proxy.busy) and clock.now() - self._heard > self._silence_seconds:
                 raise AttemptFailed(
@@ -116,7 +116,7 @@ class Supervisor:
         if (output := self._unsaved.take()) or edited:
             await self._transcript.append(Step(role="tool", text=output, calls=(self._call,)), self._patch)
 
-    def _raise_verdict(self) -> None:
+    def _raise_fatal_error(self) -> None:
         if self.proxy and self.proxy.fatal_error:
             raise self.proxy.fatal_error
 

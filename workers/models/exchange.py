@@ -36,7 +36,7 @@ class Request:
     schema: dict[str, Any] | None = None
     seed: int | None = None
     temperature: float | None = None
-    receipt: RequestProgress = field(default_factory=RequestProgress, compare=False)
+    progress: RequestProgress = field(default_factory=RequestProgress, compare=False)
 
 
 @dataclass(frozen=True)

@@ -25,18 +25,18 @@ class Bill:
     """One reserved request. Its sender fills in `usage` if the provider reports it."""
 
     reservation: Reservation
-    receipt: RequestProgress
+    progress: RequestProgress
     usage: Usage | None = None
 
     def charge(self, *, cancelled: bool) -> Usage:
         """What is known of its cost, and the reservation in place of what is not."""
         if self.usage is not None:
             return self.usage
-        if not self.receipt.sent:
+        if not self.progress.sent:
             return Usage()
-        reserved, known = self.reservation, self.receipt.so_far or Usage()
+        reserved, known = self.reservation, self.progress.so_far or Usage()
         rest = Usage(
-            input=0 if self.receipt.so_far else reserved.input, output=max(0, reserved.output - known.output)
+            input=0 if self.progress.so_far else reserved.input, output=max(0, reserved.output - known.output)
         )
         total = known + (Usage(unconfirmed=rest.spent) if cancelled else rest)
         return total.model_copy(update={"requests": 1, "estimated": True})
@@ -101,10 +101,10 @@ class MeteredModel:
 
     @asynccontextmanager
     async def reserved(
-        self, size: Input, cap: int, receipt: RequestProgress, floor: int = OUTPUT_FLOOR
+        self, size: Input, cap: int, progress: RequestProgress, floor: int = OUTPUT_FLOOR
     ) -> AsyncIterator[Bill]:
         """Reserve one request, and settle it however it ends."""
-        bill, cancelled = Bill(await self.meter.reserve(size, cap, floor), receipt), False
+        bill, cancelled = Bill(await self.meter.reserve(size, cap, floor), progress), False
         try:
             yield bill
         except RequestFailed as failed:
@@ -128,7 +128,7 @@ class MeteredModel:
         size = replace(size, bound=size.bound + (tokens.json_bytes(request.schema) if request.schema else 0))
         async with self.slot, self.reserved(size, cap, RequestProgress(), floor) as bill:
             sent = bill.reservation.output
-            response = await self.send(replace(request, output_cap=sent, receipt=bill.receipt))
+            response = await self.send(replace(request, output_cap=sent, progress=bill.progress))
             bill.usage = response.usage
         step, usage = response.step, response.usage
         if usage is None:

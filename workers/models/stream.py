@@ -24,29 +24,29 @@ async def stream_reply(
     http: httpx2.AsyncClient,
 ) -> Response:
     """The model's reply, or `RequestFailed`. `http` is the client that the model's SDK sends through."""
-    receipt, stream = request.receipt, None
+    progress, stream = request.progress, None
     try:
         messages = to_messages(request.steps, model)
-        with watching(http, receipt, silence_seconds):
+        with watching(http, progress, silence_seconds):
             async with model.request_stream(messages, settings, parameters) as stream:
-                receipt.sent = True  # In case a transport in between hid that from the watch.
+                progress.sent = True  # In case a transport in between hid that from the watch.
                 await _read_to_end(stream, request)
         return _response(stream.get(), request)
     except RequestFailed:
         raise
     except Exception as error:
-        raise with_cure(classify(error, receipt, silence_seconds, began=stream is not None)) from None
+        raise with_cure(classify(error, progress, silence_seconds, began=stream is not None)) from None
 
 
 async def _read_to_end(stream: ai.StreamedResponse, request: Request) -> None:
     try:
         async for _ in stream:
-            request.receipt.so_far = _usage(stream.usage)
+            request.progress.so_far = _usage(stream.usage)
     except Exception as error:
         if not (is_lost_connection(error) and _finish_reason(stream.get())):
             raise
     finally:  # Counts can come in an event that has no content.
-        request.receipt.so_far = _usage(stream.usage)
+        request.progress.so_far = _usage(stream.usage)
 
 
 def _response(reply: ModelResponse, request: Request) -> Response:

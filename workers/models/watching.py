@@ -16,14 +16,14 @@ _watched: ContextVar[tuple[RequestProgress, float] | None] = ContextVar("watched
 
 
 @contextmanager
-def watching(http: httpx2.AsyncClient, receipt: RequestProgress, silence_seconds: float) -> Iterator[None]:
-    """What this task sends through `http` marks the receipt as sent, and times out after that much silence.
+def watching(http: httpx2.AsyncClient, progress: RequestProgress, silence_seconds: float) -> Iterator[None]:
+    """What this task sends through `http` is marked as sent, and times out after that much silence.
 
     An SDK with a client of its own must call `mark_sent`, and keep its own time.
     """
     if _prepare not in http.event_hooks["request"]:
         http.event_hooks["request"].append(_prepare)
-    token = _watched.set((receipt, silence_seconds))
+    token = _watched.set((progress, silence_seconds))
     try:
         yield
     finally:
@@ -39,12 +39,12 @@ def mark_sent(**_: object) -> None:
 async def _prepare(request: httpx2.Request) -> None:
     if not (watched := _watched.get()):
         return
-    receipt, seconds = watched
+    progress, seconds = watched
 
     async def trace(event: str, details: dict[str, Any]) -> None:
         # A CONNECT only asks a proxy for a tunnel.
         if event.endswith("send_request_body.started") and details["request"].method != b"CONNECT":
-            receipt.sent = True
+            progress.sent = True
 
     # Not through the SDK's setting: Google's takes one number for every phase, connecting included.
     limits = {"read": seconds, "write": seconds}

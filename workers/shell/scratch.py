@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import stat
 from pathlib import Path
 
 from council.embedded.processes import private_folder
@@ -34,11 +33,3 @@ def remove_abandoned_tmps() -> None:
     for link in machine_folder("tmp").iterdir():
         if link.suffix == ".owner" and not os.path.exists(link):  # noqa: PTH110
             remove_tmp(link.with_suffix(""))
-
-
-def make_removable(root: Path) -> None:
-    """Overlays and Go's module cache leave folders that even their owner cannot empty."""
-    for parent, folders, _ in os.walk(root):
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink() and folder.stat().st_mode & stat.S_IRWXU != stat.S_IRWXU:
-                folder.chmod(stat.S_IRWXU)

@@ -23,7 +23,7 @@ from workers.shell.network.services import Address
 from workers.shell.process import run_process
 from workers.shell.program import Program
 from workers.shell.sandbox import can_overlay, why_no_sandbox
-from workers.shell.scratch import make_removable, remove_abandoned_tmps, remove_tmp
+from workers.shell.scratch import remove_abandoned_tmps, remove_tmp
 
 COMMAND_LIMIT = 120_000
 """Bytes. Linux passes no argument longer than 128 KiB."""
@@ -74,7 +74,6 @@ class Shells:
             async with services.serving(project.allow_local if layout.mounted else (), layout.lent):
                 yield Shell(project, layout, self._cores, self._downloads, launcher, overlays=overlays)
         finally:
-            await asyncio.to_thread(make_removable, scratch)
             if not layout.mounted:
                 await asyncio.to_thread(remove_tmp, layout.tmp)
 

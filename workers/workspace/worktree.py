@@ -209,12 +209,11 @@ def overlaid_tree(repo: PrivateRepo, base: str, patch: Patch, overlays: Sequence
     tree, git = tree_of(patch), repo.with_index("overlaid")
     for overlay in overlays:
         wanted = set(overlay.paths)
-        records = git.records("diff-tree", "-r", "-z", tree, tree_of(overlay.source))
-        entries = []
-        for record, path in zip(records[::2], records[1::2], strict=True):
-            _, mode, _, object_id, _ = record.split()
-            if os.fsencode(path).decode(errors="backslashreplace") in wanted:
-                entries.append(f"{mode} {object_id}\t{path}")  # Mode 0 removes the path.
+        entries = [
+            f"{entry}\t{path}"  # Mode 0 removes the path.
+            for path, entry in repo.changed_entries(tree, tree_of(overlay.source)).items()
+            if os.fsencode(path).decode(errors="backslashreplace") in wanted
+        ]
         git.run("read-tree", tree)
         git.feed("update-index", "-z", "--index-info", records=entries)
         tree = git.line("write-tree")

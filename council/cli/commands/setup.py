@@ -64,11 +64,12 @@ def demo(**options: Any) -> int:
     import tempfile
 
     from council.cli.commands.start import submit
-    from council.cli.demo_project import KEYLESS_MEMBERS, KEYLESS_MODEL, KEYLESS_SEED, build_demo
+    from council.cli.demo_project import KEYLESS_SEED, build_demo
+    from council.config.init import KEYLESS_MODEL, MEMBER_COUNT
 
     folder = Path(tempfile.mkdtemp(prefix="council-demo-"))
     task, verify = build_demo(folder)
-    members = options["models"] or [KEYLESS_MODEL] * KEYLESS_MEMBERS
+    members = options["models"] or [KEYLESS_MODEL] * MEMBER_COUNT
     members = members * 2 if len(members) == 1 else members
     judges = options["judge"] or members[:1]
     seed = KEYLESS_SEED if options["seed"] is None else options["seed"]

@@ -47,9 +47,7 @@ def try_models(producer: Producer, names: Sequence[str], settings: Settings) -> 
                 is_barred = producer.policy(settings).objection(name)
                 yield Finding("warning" if is_barred else "problem", f"{name} (live)", f"Not tried. {error}")
         for name, job_id in started.items():
-            for _ in producer.follow(job_id):
-                pass
-            job = producer.store.jobs.get(job_id)
+            job = producer.wait(job_id)
             spent += job.usage
             yield _judge(f"{name} (live)", job, number, producer)
     finally:  # After Ctrl-C, nobody would know to cancel them.

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from council.config.contracts.fields import schema_of_fields
-from council.config.reading.files import Place, list_folder, read_text
+from council.config.reading.files import DATA_SUFFIXES, Place, list_folder, read_text
 from council.config.reading.nodes import Node, read_yaml
 from council.errors import CouncilError, unknown
 
 BUILT_IN = Place(Path(__file__).parent)
-_SUFFIXES = (".json", ".yaml", ".yml")
 
 
 class Contracts:
@@ -26,7 +25,7 @@ class Contracts:
         if isinstance(reference.value, dict):
             return _schema_of(reference)
         name = reference.text("a contract's name or path")
-        is_path = "/" in name or name.lower().endswith(_SUFFIXES)
+        is_path = "/" in name or name.lower().endswith(DATA_SUFFIXES)
         file = self._at(name, reference) if is_path else self._named(name, reference)
         if file not in self._read:
             self._read[file] = _schema_of(_document(file))
@@ -43,7 +42,7 @@ class Contracts:
     def _named(self, name: str, reference: Node) -> Place:
         names: list[str] = []
         for place in self._places:
-            files = [path for path in list_folder(*place) if path.suffix.lower() in _SUFFIXES]
+            files = [path for path in list_folder(*place) if path.suffix.lower() in DATA_SUFFIXES]
             found = [path for path in files if _name_of(path) == name]
             if len(found) > 1:
                 raise reference.error(f"both {found[0]} and {found[1]} are named {name!r}. Rename one.")

@@ -13,6 +13,7 @@ from council.paths import config_dir
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_DEPTH = 16
+DATA_SUFFIXES = (".json", ".yaml", ".yml")
 
 _readable: ContextVar[Sequence[Path] | None] = ContextVar("readable", default=None)
 

@@ -17,7 +17,6 @@ from council.store.idempotency import IdempotencyKey
 from council.submit.replay import draft_replay
 
 router = APIRouter()
-_SECONDS_TO_STOP = 3
 
 
 class _Starter:
@@ -94,7 +93,7 @@ def replay(
 def cancel(producer: TheProducer, job_id: JobId) -> Job:
     """Stop its spending and keep its work. A job that has ended stays as it is."""
     if producer.cancel(job_id):
-        producer.wait_until_stopped(job_id, _SECONDS_TO_STOP)
+        producer.wait_until_stopped(job_id)
     return producer.store.jobs.get(job_id)
 
 

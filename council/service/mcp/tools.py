@@ -17,7 +17,6 @@ from council.service.roots import Roots
 
 # Clients commonly give up on a tool after 60 s.
 USUAL_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 20, 40
-_SECONDS_TO_STOP = 3
 
 JobName = Annotated[str, Field(description="A job's id, or a unique prefix of it.")]
 LegId = Annotated[str | None, Field(description="A leg's id from get_job. Default: the job's own result.")]
@@ -123,7 +122,7 @@ class Tools:
         with self._connected() as (producer, _):
             job_id = producer.resolve(job)
             if cancelled := producer.cancel(job_id):
-                producer.wait_until_stopped(job_id, _SECONDS_TO_STOP)
+                producer.wait_until_stopped(job_id)
             return results.summary(producer.store.jobs.get(job_id)) | {"had_already_ended": not cancelled}
 
     def list_jobs(self, limit: Annotated[int, Field(ge=1, le=50)] = 10) -> Result:

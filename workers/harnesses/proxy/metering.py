@@ -150,7 +150,7 @@ class Proxy:
         bound, digest = await asyncio.to_thread(self._bounds.measure, body)
         newer_cap = self._kind == "openai" or bool(re.match(r"o\d|gpt-[5-9]", name.name))
         async with model.reserved(
-            Input(bound, max(0, bound - max(self._cached))), cap, reading.receipt
+            Input(bound, max(0, bound - max(self._cached))), cap, reading.progress
         ) as bill:
             sent_cap = bill.reservation.output
             sent = requests.outgoing(api, body, name.name, model.effort, sent_cap, newer_cap=newer_cap)

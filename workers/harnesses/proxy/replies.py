@@ -20,7 +20,7 @@ class ReplyReader:
         self._api = api
         self._counts = Counts(input_includes_cache=api != "messages")
         self._pieces: list[str] = []
-        self.receipt = RequestProgress()
+        self.progress = RequestProgress()
         self.began = False
         """Some event other than an error or a ping has come."""
         self.finish_reason: str | None = None
@@ -37,7 +37,7 @@ class ReplyReader:
                 self.error = event
             self.began |= not self.error and event.get("type") != "ping"
             {"chat": self._chat, "responses": self._responses, "messages": self._messages}[self._api](event)
-        self.receipt.so_far = self._counts.usage
+        self.progress.so_far = self._counts.usage
 
     @property
     def text(self) -> str:

@@ -70,7 +70,7 @@ class Upstream:
         content = await asyncio.to_thread(json.dumps, body)
         url = self._base + ROUTES[api]
         try:
-            with watching(self._http, reading.receipt, self._silence_seconds):
+            with watching(self._http, reading.progress, self._silence_seconds):
                 async with self._http.stream("POST", url, content=content, headers=headers) as response:
                     await self._pass_on(api, response, call, reading)
         except httpx2.HTTPError as error:
@@ -124,7 +124,7 @@ class Upstream:
         return rejected
 
     def _classify(self, error: Exception, reading: ReplyReader) -> RequestFailed:
-        return classify(error, reading.receipt, self._silence_seconds, began=reading.began)
+        return classify(error, reading.progress, self._silence_seconds, began=reading.began)
 
     def _masked(self, data: bytes) -> bytes:
         return mask_values(data.decode("latin-1"), self._keys).encode("latin-1")  # Keys are ASCII.

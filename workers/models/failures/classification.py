@@ -53,16 +53,16 @@ def meaning(status: int) -> str:
 
 
 def classify(
-    error: Exception, receipt: RequestProgress, silence_seconds: float, *, began: bool
+    error: Exception, progress: RequestProgress, silence_seconds: float, *, began: bool
 ) -> RequestFailed:
     """Turn an SDK's error into a `RequestFailed`. `began` says that some of the reply came first."""
     if is_lost_connection(error):
-        return _lost_connection(error, receipt, silence_seconds)
+        return _lost_connection(error, progress, silence_seconds)
     if isinstance(error, ai.ModelAPIError):
         status = error.status_code if isinstance(error, ai.ModelHTTPError) else None
-        usage = _cost(error, receipt, began)
+        usage = _cost(error, progress, began)
         return replace(_stated(error, status), status=status, usage=usage, retry_after=retry_after(error))
-    if not receipt.sent or isinstance(error, ai.UserError):
+    if not progress.sent or isinstance(error, ai.UserError):
         return RequestFailed(Failure.PROVIDER, f"the request could not be made: {_say(error)}", Usage())
     # A malformed stream can raise anything at all from inside an SDK.
     return broken_off(_say(list(_causes(error))[-1]))
@@ -117,10 +117,10 @@ def with_cure(failed: RequestFailed) -> RequestFailed:
     return replace(failed, message=f'{ours}; set {cure} under `[models."NAME"]`{colon}{theirs}')
 
 
-def _lost_connection(error: Exception, receipt: RequestProgress, silence_seconds: float) -> RequestFailed:
+def _lost_connection(error: Exception, progress: RequestProgress, silence_seconds: float) -> RequestFailed:
     causes = list(_causes(error))
     how = _say(next((each for each in causes if isinstance(each, httpx2.TransportError)), causes[-1]))
-    if not receipt.sent or (
+    if not progress.sent or (
         isinstance(error, ai.ModelConnectionError) and error.phase in ("pool", "connect")
     ):
         return RequestFailed(Failure.PROVIDER, f"could not connect: {how}", Usage(), transient=True)
@@ -132,15 +132,15 @@ def _lost_connection(error: Exception, receipt: RequestProgress, silence_seconds
     return broken_off(how)
 
 
-def _cost(error: ai.ModelAPIError, receipt: RequestProgress, began: bool) -> Usage | None:
-    if not receipt.sent:
+def _cost(error: ai.ModelAPIError, progress: RequestProgress, began: bool) -> Usage | None:
+    if not progress.sent:
         return Usage()
     if isinstance(error, ai.ModelHTTPError):
         # A gateway that has already sent its 200 can only turn a request away inside the stream.
         turned_away = not began and (error.status_code < 500 or error.status_code in (503, 529))
         if turned_away or not error.in_stream:
             return Usage()
-    return receipt.so_far if error.in_stream else None
+    return progress.so_far if error.in_stream else None
 
 
 def _stated(error: ai.ModelAPIError, status: int | None) -> RequestFailed:

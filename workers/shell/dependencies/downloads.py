@@ -8,7 +8,6 @@ import asyncio
 import contextlib
 import hashlib
 import os
-import shutil
 import time
 import uuid
 from collections.abc import Awaitable, Callable
@@ -16,9 +15,9 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from council.records.project import CommandResult, Project
+from council.repo.folders import remove_folder
 from workers.errors import AttemptFailed
 from workers.shell.process import copy
-from workers.shell.scratch import make_removable
 
 _STORES = (
     *(".cache", ".npm", "Library/Caches", ".local/share/pnpm/store", "Library/pnpm/store", ".yarn/berry"),
@@ -61,7 +60,7 @@ class Downloads:
                 for folder in repository.iterdir():
                     limit = _KEEP_LATEST_SECONDS if folder == latest else _KEEP_OTHERS_SECONDS
                     if time.time() - folder.stat().st_mtime > limit:
-                        _remove(folder.rename(_unfinished(repository)))
+                        remove_folder(folder.rename(_unfinished(repository)))
                 repository.rmdir()
 
 
@@ -79,7 +78,7 @@ async def _keep(home: Path, kept: Path) -> None:
             await _copy_stores(home, draft)
             await asyncio.to_thread(draft.rename, kept)
     finally:
-        await asyncio.to_thread(_remove, draft)
+        await asyncio.to_thread(remove_folder, draft)
 
 
 async def _copy_stores(source: Path, target: Path) -> None:
@@ -101,11 +100,6 @@ def _latest(repository: Path) -> Path | None:
 
 def _unfinished(repository: Path) -> Path:
     return repository / f".{uuid.uuid4().hex}"
-
-
-def _remove(folder: Path) -> None:
-    make_removable(folder)
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _digest(text: str) -> str:
