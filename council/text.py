@@ -1,4 +1,4 @@
-"""Shortening and aligning text, and making it safe to print."""
+"""Shortening and aligning text, and making it safe to print or to put in a prompt."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,11 @@ def printable(text: str) -> str:
     """The text without colours, and with any other character that a terminal would obey spelt out."""
     text = _COLOURS.sub("", text).replace("\r\n", "\n")
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def escape_tags(text: str, names: str) -> str:
+    """Escape the tags that match `names`, so that the text cannot open or close a block of a prompt."""
+    return re.sub(rf"<(?=\s*/?\s*(?:{names}))", "&lt;", text, flags=re.IGNORECASE)
 
 
 def one_line(text: str, width: int) -> str:

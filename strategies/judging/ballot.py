@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from council.records.ballot import Candidate
 from council.runner_output import excerpt
-from council.text import clip_end
+from council.text import clip_end, escape_tags
 from strategies.common.anonymity import T, labels
 from strategies.judging.diffs import Diff
 
@@ -26,7 +26,7 @@ _CAUTION = (
 )
 _LEAST_OUTPUT_CHARS = 200
 _OUTPUT_END = re.compile(r"<(?=\s*/\s*output)", re.IGNORECASE)
-_OUR_TAGS = re.compile(r"<(?=\s*/?\s*(?:candidate|task\b|checked\b|output of=))", re.IGNORECASE)
+_OUR_TAGS = r"candidate|task\b|checked\b|output of="
 
 
 def opposite(order: Sequence[T]) -> list[T]:
@@ -93,4 +93,4 @@ def reply_format(names: Sequence[str]) -> str:
 
 
 def escape(text: str) -> str:
-    return _OUR_TAGS.sub("&lt;", text)
+    return escape_tags(text, _OUR_TAGS)

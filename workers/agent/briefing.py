@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from council.records.transcript import ToolCall
 from council.runner_output import excerpt
+from council.text import escape_tags
 from workers import clock
 from workers.workspace.conventions import Conventions
 
 _LEAST_CHARS = 200
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*base-failure)", re.IGNORECASE)
 _WORD = re.compile(r"""[^\s'"=;:&|()<>]+""")
 
 
@@ -27,7 +27,7 @@ class Briefing:
         """These files of conventions and the base's failure, in about `chars`."""
         if chars < _LEAST_CHARS:
             return ""
-        failure = _OUR_TAG.sub("&lt;", excerpt(self.base_failure, chars // 2 if files else chars))
+        failure = escape_tags(excerpt(self.base_failure, chars // 2 if files else chars), "base-failure")
         parts = [
             self.of_conventions(files, chars - len(failure)),
             failure and f"Before any change, the check fails:\n<base-failure>\n{failure}\n</base-failure>",

@@ -6,18 +6,17 @@ They are read from the snapshot and never from a worktree, so no member can writ
 import html
 import io
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from council.repo.private import PrivateRepo
+from council.text import escape_tags
 
 MAX_CHARS = 32_768
 """The most that one message shows."""
 _LEAST_CHARS = 500
 _NAMES = ("AGENTS.md", "CLAUDE.md")
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*conventions)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Conventions:
         for served, name in enumerate(sorted(shown, key=lambda name: len(self.files[name]))):
             text = self.files[name][: left // (len(shown) - served)]
             left -= len(text)
-            body = _OUR_TAG.sub("&lt;", text) + (
+            body = escape_tags(text, "conventions") + (
                 "" if text == self.files[name] else "\n[The rest is in the file.]"
             )
             blocks[name] = f'<conventions file="{html.escape(name)}">\n{body}\n</conventions>'
