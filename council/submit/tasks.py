@@ -86,9 +86,8 @@ class ListRecipe(Recipe):
         """The user's parameters, with those that come from options and settings."""
         settings = brief.settings
         values = snake_cased(brief.params) | {"task_file": _name(self.options, self.root), "subtasks": True}
-        if self.options.get(
-            "verify"
-        ):  # The setting alone is not a reason to tick a task that names no check.
+        # The setting alone is not a reason to tick a task that names no check.
+        if self.options.get("verify"):
             values["verify"] = settings.verify
         if settings.difficulty not in (None, "auto"):
             values["difficulty"] = settings.difficulty

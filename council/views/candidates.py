@@ -50,14 +50,7 @@ def overview(job: Job) -> Iterator[Block]:
         (
             _name(job, leg),
             _models(leg),
-            leg.ending
-            + (
-                f", reused from {leg.reused_from}"
-                if leg.reused_from
-                else ", resumed"
-                if leg.resumed_from
-                else ""
-            ),
+            _status(leg),
             "-" if leg.verified is None else leg.verification,
             "unknown" if leg.usage.unknown else f"{leg.usage.spent:,}",
             cost(leg.usage),
@@ -143,6 +136,12 @@ def _won(job: Job, leg: Leg) -> bool:
 
 def _name(job: Job, leg: Leg) -> str:
     return f"{leg.id} (winner)" if _won(job, leg) else leg.id
+
+
+def _status(leg: Leg) -> str:
+    if leg.reused_from:
+        return f"{leg.ending}, reused from {leg.reused_from}"
+    return f"{leg.ending}, resumed" if leg.resumed_from else leg.ending
 
 
 def _models(leg: Leg) -> str:

@@ -79,9 +79,8 @@ def alike(candidates: Sequence[Leg]) -> list[list[Leg]]:
     """Grouped by what they offer. The first of a group stands for it, and is a finished leg if any is."""
     groups: dict[str, list[Leg]] = {}
     for leg in candidates:
-        groups.setdefault(leg.answer if leg.patch and leg.answer else (leg.text or "").strip(), []).append(
-            leg
-        )
+        offered = leg.answer if leg.patch and leg.answer else (leg.text or "").strip()
+        groups.setdefault(offered, []).append(leg)
     return [sorted(group, key=lambda leg: leg.failure is not None) for group in groups.values()]
 
 
