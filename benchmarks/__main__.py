@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.support.report import Figure, conditions, write_page
 
 NAMES = (
-    *("latency", "peers", "throughput", "memory", "coordinator"),
+    *("verdict", "long_leg", "latency", "peers", "throughput", "memory", "coordinator"),
     *("snapshot", "cold_start", "budget_use", "chaos", "redis_limit"),
 )
 

@@ -60,6 +60,9 @@ class JobOptions(TypedDict, total=False):
     """The options of a job. What is left out, or None, comes from the settings."""
 
     verify: Annotated[str | None, _for_code("A patch must pass this command.", "CMD", http=True, mcp=True)]
+    verify_files: Annotated[
+        str | None, _for_code("Runs just the test files put in place of {files}.", "CMD", http=True)
+    ]
     verify_retries: Annotated[
         int | None, _for_code("Try a failing verify command again.", "N", default=0, http=True)
     ]

@@ -43,12 +43,12 @@ async def compete(job: Context, params: CompeteParams) -> Outcome:
 
 
 async def race(job: Context, params: CompeteParams, selector: Selector) -> Outcome:
-    await job.baseline()  # Members are told how it fails.
+    await job.start_baseline()  # Members are told how it fails.
     first = None
 
     async def enter(member: Member) -> Leg:
         nonlocal first
-        leg = await _build(job, selector, member, params.repair)
+        leg = await _build(job, selector, member, params)
         if params.first_pass and await selector.needs_no_second_look(leg):
             first = await job.remember("first-pass", leg.id)
             for other in job.members:
@@ -63,11 +63,11 @@ async def race(job: Context, params: CompeteParams, selector: Selector) -> Outco
     return await selector.select(legs)
 
 
-async def _build(job: Context, selector: Selector, member: Member, repairs: int) -> Leg:
-    first_key, *repair_keys = _keys(member, repairs)
+async def _build(job: Context, selector: Selector, member: Member, params: CompeteParams) -> Leg:
+    first_key, *repair_keys = _keys(member, params.repair)
     leg = await job.run(first_key, member, instruction=selector.instruction(), offers="patch")
     # A leg that hit a cap may still have got there, so its patch is examined like any other.
-    leg = await selector.examine(leg)
+    leg = await selector.examine(leg, has_rivals=not params.first_pass)
     for key in repair_keys:
         result = leg.evidence.result if leg.evidence else None
         if leg.verified is not False or leg.failure or not result or not await job.extend_plan(key, 1):
@@ -83,7 +83,7 @@ async def _build(job: Context, selector: Selector, member: Member, repairs: int)
         )
         if again.patch == leg.patch:
             break
-        leg = await selector.examine(again)
+        leg = await selector.examine(again, has_rivals=not params.first_pass)
     return leg
 
 

@@ -56,7 +56,7 @@ async def ladder(job: Context, params: LadderParams) -> Outcome:
 
 async def climb(job: Context, params: LadderParams, selector: Selector) -> Outcome:
     shown = await _pack(job, params)
-    await job.baseline()  # Rungs are told how it fails.
+    await job.start_baseline()  # Rungs are told how it fails.
     climbed: list[tuple[Leg, Outcome]] = []
     for number, rung in enumerate(job.members, 1):
         tried = [_plain(attempt.model) for leg, _ in climbed for attempt in leg.attempts]

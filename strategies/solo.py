@@ -16,6 +16,6 @@ def plan(seats: Seats, params: UnjudgedParams) -> Plan:
 async def solo(job: Context, params: UnjudgedParams) -> Outcome:
     """One member writes a patch, which is verified as in compete."""
     [member], selector = job.members, Selector(job, review=params.review)
-    await job.baseline()  # The member is told how it fails.
+    await job.start_baseline()  # The member is told how it fails.
     leg = await job.run(member.name, member, instruction=selector.instruction(), offers="patch")
     return await selector.select([await selector.examine(leg)])

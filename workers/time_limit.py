@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from council.records.job import JobSpec
 from council.store.stored_leg import StoredLeg
-from council.strategy.context import BASE
+from council.strategy.baseline import BASE
 from workers.errors import LATE
 from workers.services import Services
 

@@ -140,6 +140,14 @@ def _local_address(value: object) -> int | str:
     raise ValueError("should be a local port from 1024 to 65535, or the full path of a Unix socket")
 
 
+def _takes_files(command: str) -> str:
+    if not re.search(r"(?<!\S)\{files\}(?![^\s;&|)])", command):
+        raise ValueError(
+            "must have {files}, as a word and without quotes, where the test files go: `rspec {files}`"
+        )
+    return command
+
+
 def _glob(text: str) -> str:
     from pathspec import PathSpec
 
@@ -253,6 +261,7 @@ class Settings(Value):
     difficulty: Literal[Difficulty, "auto"] | None = None
     tiers: dict[Tier, Model] = Field(default_factory=dict)
     verify: Command | None = None
+    verify_files: Annotated[Command, AfterValidator(_takes_files)] | None = None
     verify_retries: Annotated[int, Field(ge=0, le=10), BeforeValidator(_not_bool)] = OPTIONS[
         "verify_retries"
     ].default

@@ -49,6 +49,8 @@ class Evidence(Record):
     """Whether the verify command passes without any patch."""
     fails_without_fix: bool | None = None
     """Whether its new and changed tests fail on the base's code. None if it has none, or that is unknown."""
+    narrowed: bool = False
+    """Only the tests in question were run again with the base's copies of the checks."""
     defuses: bool = False
     """Its changes to the checks would let the base's code pass in place of the work."""
     outputs: dict[str, str] = {}

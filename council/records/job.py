@@ -108,10 +108,19 @@ class JobSpec(Record):
     lock: str | None = None
     """A digest of where that list is. One live job at a time may hold it."""
     verify: str | None = None
+    verify_files: str | None = None
     verify_retries: int = 0
     protect: tuple[str, ...] = ()
     dry_run: bool = False
     replay: Replay | None = None
+
+    @property
+    def has_shortcuts(self) -> bool:
+        """Whether members start beside the base's run, tests run apart, and patches are stored as deltas.
+
+        Workers of formats 1 and 2 know none of that, and may share a job of their format.
+        """
+        return self.format >= 3
 
     @property
     def own_main(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from council.records.ballot import Candidate, Verdict
 from council.records.base import Record, Value
 from council.records.failure import Failure, Limit
-from council.records.project import CommandResult, Merged, Overlay, Patch, Report
+from council.records.project import CommandResult, Merged, Narrowing, Overlay, Patch, Report
 from council.records.roster import Member
 
 LegKind = Literal["member", "arbiter", "command"]
@@ -52,6 +52,8 @@ class LegRequest(Record):
     """The titles in `shown` whose text is `Commentary`."""
     base_failure: str = ""
     """How the verify command fails before any work is done, for the prompt."""
+    base_pending: str | None = None
+    """The command leg that has yet to show that."""
     tree: Patch = Patch()
     """The leg starts from the snapshot plus this."""
     continues: str | None = None
@@ -71,6 +73,8 @@ class LegRequest(Record):
     """Laid over a command's tree, in order."""
     report: bool = False
     """Whether to collect a command's results test by test."""
+    only: tuple[str, ...] = ()
+    """The test files to narrow the command to."""
 
     @property
     def digest(self) -> str:
@@ -98,6 +102,7 @@ class LegRequest(Record):
             merging and [merging.base.text, [(name, tree.text) for name, tree in merging.trees.items()]],
             [(each.leg, each.text, each.patch.text if each.patch else "") for each in self.candidates],
             findings and [each.findings or each.facts for each in self.candidates],
+            *([self.only] if self.only else []),
         ]
 
 
@@ -119,6 +124,7 @@ class Ending(Record):
     verdict: Verdict | None = None
     result: CommandResult | None = None
     report: Report | None = None
+    narrowing: Narrowing | None = None
     recovery_skipped: str | None = None
 
 

@@ -129,6 +129,15 @@ class Report(Value):
         return (*self.passed, *self.skipped, *self.failed)
 
 
+class Narrowing(Value):
+    """Which tests a verify command can run apart from the rest, as its run on the base shows."""
+
+    patterns: tuple[str, ...] = ()
+    """The test files, as in .gitignore."""
+    failing: tuple[str, ...] | None = ()
+    """The files that hold the failing tests. None if they are not known, or no test is what fails."""
+
+
 class Merged(Value):
     """The result of laying several trees over one."""
 
@@ -147,6 +156,8 @@ class CommandResult(Value):
     timed_out: bool = False
     could_not_run: bool = False
     """The command itself is missing or broken, as opposed to having run and failed."""
+    remembered: bool = False
+    """It is the result of an earlier job's run, on the same tree and in the same environment."""
     slept: bool = Field(default=False, exclude=True)
     """The machine slept while it ran. `seconds` leaves that time out."""
 

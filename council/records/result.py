@@ -12,7 +12,7 @@ from council.records.failure import Failure, Limit
 from council.records.job import Gate, JobStatus, Limits
 from council.records.leg import LegKind, Resource
 from council.records.phase import Phase
-from council.records.project import CommandResult, FileChange, Merged, Patch, Report
+from council.records.project import CommandResult, FileChange, Merged, Narrowing, Patch, Report
 from council.records.retention import Retention
 from council.records.roster import Tier
 from council.records.tasks import TaskResult
@@ -76,6 +76,7 @@ class Leg(Value):
     verdict: Verdict | None = None
     result: CommandResult | None = None
     report: Report | None = Field(None, exclude=True)
+    narrowing: Narrowing | None = Field(None, exclude=True)
     attempts: tuple[Attempt, ...] = ()
     skipped: tuple[Skip, ...] = ()
     recovery_skipped: str | None = None

@@ -43,7 +43,7 @@ class Step(Record):
     output_tokens: int | None = None
     native: JsonValue = None
     """What the provider must be sent back beyond text and calls, such as signed thinking."""
-    purpose: Literal["wrap-up", "correction", "conventions", "go-on"] | None = None
+    purpose: Literal["wrap-up", "correction", "conventions", "go-on", "base-failure"] | None = None
     """Why the loop, rather than the strategy, added this user step."""
     new_tree: str | None = None
     """A digest of the patch, if this step changed it."""

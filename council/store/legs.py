@@ -15,6 +15,7 @@ from council.records.result import Skip
 from council.records.transcript import Step, for_another_model
 from council.store import keys
 from council.store.connection import Connection
+from council.store.deltas import delta_between
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
 from council.store.write_log import WriteLog
@@ -47,6 +48,10 @@ class LegStore:
         """The legs that nobody will work on: finished, or missing since Redis lost its last writes."""
         states = self._redis.batch([("HGET", keys.leg(*leg), "state") for leg in legs])
         return [leg for leg, state in zip(legs, states, strict=True) if state in (b"finished", None)]
+
+    def is_under_way(self, job_id: str, leg_id: str) -> bool:
+        """Whether a command has run for long enough to show that it can."""
+        return bool(self._redis.call("HEXISTS", keys.leg(job_id, leg_id), "under_way:1"))
 
     def transcript(self, job_id: str, leg_id: str, attempt: int) -> list[Step]:
         self._writes.require_caught_up()
@@ -127,10 +132,23 @@ class LegStore:
     # Under the leg's lease. A patch of None leaves the stored one.
 
     def append(
-        self, leg: Lease, attempt: int, index: int, step: Step, patch: Patch | None, seconds: float
+        self,
+        leg: Lease,
+        attempt: int,
+        index: int,
+        step: Step,
+        patch: Patch | None,
+        seconds: float,
+        stored_patch: Patch | None = None,
     ) -> int | None:
-        """Add a step. If Redis lacks earlier ones it adds nothing, and returns how many it has."""
+        """Add a step. If Redis lacks earlier ones it adds nothing, and returns how many it has.
+
+        `stored_patch` is the last that this lease has written. Only the difference from it is then sent.
+        """
         assert leg.leg
+        sent = _json(patch)
+        if sent and stored_patch is not None:
+            sent = delta_between(_json(stored_patch).encode(), sent.encode())
         shown = ", ".join(call.name for call in step.calls)[:80] or "reply"
         stored: int | None = self._writes.script(
             "append",
@@ -138,7 +156,7 @@ class LegStore:
             transcript=keys.transcript(leg.job, leg.leg, attempt),
             index=index,
             step=step.model_dump_json(),
-            patch=_json(patch),
+            patch=sent,
             seconds=seconds,
             shown=shown if step.role == "assistant" else "",
         )
@@ -152,7 +170,7 @@ class LegStore:
     def delay(self, leg: Lease, why: str) -> None:
         self._writes.script("delay", **leg.fence, text=why)
 
-    def describe(self, leg: Lease, field: Literal["retention", "effort"], value: str) -> None:
+    def describe(self, leg: Lease, field: Literal["retention", "effort", "under_way"], value: str) -> None:
         self._writes.script("describe", **leg.fence, field=field, value=value)
 
     def finish(self, leg: Lease, ending: Ending, patch: Patch | None) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Literal, cast
 
 from council.records.ballot import Evidence
@@ -13,6 +13,7 @@ from council.records.project import Patch
 from council.records.result import Attempt, Leg
 from council.records.retention import Retention
 from council.records.usage import Usage
+from council.store.deltas import with_delta
 
 _RECOGNISED_CHARS = 100
 
@@ -120,8 +121,11 @@ class StoredLeg:
         return cast(Retention | None, self._fields.get(f"retention:{attempt}"))
 
     def _patch(self, attempt: int) -> Patch | None:
-        raw = self._fields.get(f"patch:{attempt}")
-        return Patch.model_validate_json(raw) if raw else None
+        if not (raw := self._fields.get(f"patch:{attempt}")):
+            return None
+        numbers = range(1, self._number(f"deltas:{attempt}") + 1)
+        deltas = (self._fields[f"delta:{attempt}:{number}"] for number in numbers)
+        return Patch.model_validate_json(reduce(with_delta, deltas, raw.encode()))
 
     def _number(self, field: str) -> int:
         return int(self._fields.get(field, 0))

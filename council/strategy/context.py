@@ -22,13 +22,9 @@ from council.records.phase import Phase
 from council.records.project import Merged, Overlay, Patch
 from council.records.result import Leg
 from council.records.roster import Member
-from council.runner_output import excerpt
+from council.strategy.baseline import BASE, Baseline, failure_on_base
 
 J = TypeVar("J")
-
-_BASE_FAILURE_CHARS = 3000
-
-BASE = "base/verify"
 
 
 class Journal(Protocol):
@@ -36,6 +32,9 @@ class Journal(Protocol):
 
     async def leg(self, request: LegRequest) -> Leg:
         """The finished leg, from the journal if it is there."""
+
+    async def under_way(self, leg_id: str) -> None:
+        """Return once the base's command has run long enough to show that it can, which may be never."""
 
     async def stop(self, leg_id: str) -> None: ...
 
@@ -62,8 +61,7 @@ class Context:
 
     _journal: Journal
     _spec: JobSpec
-    _baseline: list[Leg] = field(default_factory=list)
-    _trying_base: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _baseline: Baseline = field(default_factory=Baseline)
     _prefix: str = ""
     _background: Mapping[str, str] = field(default_factory=dict)
     _own_task: str | None = None
@@ -93,14 +91,12 @@ class Context:
             "verify": verify,
         }
         update = {name: value for name, value in given.items() if value is not None}
+        is_same_base = tree in (None, self.tree) and verify in (None, self.verify)
         return replace(
             self,
             _spec=self._spec.model_copy(update=update if verifying else {**update, "verify": None}),
             # What was seen of another tree or command says nothing of this one.
-            _baseline=[*self._baseline]
-            if tree in (None, self.tree) and verify in (None, self.verify)
-            else [],
-            _trying_base=asyncio.Lock(),
+            _baseline=replace(self._baseline) if is_same_base else Baseline(),
             _prefix=f"{self._full(key)}/",
             _background={**self._background, **(shown or {})},
             _own_task=task or self._own_task,
@@ -165,6 +161,7 @@ class Context:
         if tree is None:
             tree = continuing.patch if continuing else self.tree
         shown = {**({} if continuing else self._background), **(shown or {})}
+        is_told_of_base = self.verify and member.writes and tree == self.tree and not continuing
         request = LegRequest(
             id=self._full(key),
             kind="member",
@@ -176,7 +173,8 @@ class Context:
             instruction=instruction,
             shown=shown,
             commentary=tuple(title for title, text in shown.items() if isinstance(text, Commentary)),
-            base_failure=self._base_failure if member.writes and tree == self.tree and not continuing else "",
+            base_failure=self._base_failure if is_told_of_base else "",
+            base_pending=self._baseline.pending if is_told_of_base else None,
             tree=tree,
             continues=continuing.id if continuing else None,
             offers=offers,
@@ -216,12 +214,7 @@ class Context:
 
     @property
     def _base_failure(self) -> str:
-        """Empty unless the verify command has been tried on `tree`, and failed every time."""
-        results = [each.result for each in self._baseline if each.result]
-        if not self.verify or not results or any(each.passed for each in results):
-            return ""
-        output = excerpt(results[-1].output, _BASE_FAILURE_CHARS).strip()
-        return f"$ {self.verify}\n{output}\n[It {results[-1].summary}.]"
+        return failure_on_base(self.verify, self._baseline.finished)
 
     async def command(
         self,
@@ -231,10 +224,12 @@ class Context:
         *,
         overlays: Sequence[Overlay] = (),
         report: bool = False,
+        only: Sequence[str] = (),
     ) -> Leg:
         """Run a command on a fresh tree, with `overlays` laid over it. It is no child.
 
         See the leg's `result` and, if asked for and the runner gives one, its `report` of single tests.
+        With `only`, a test runner that council knows leaves out the tests in other files.
         """
         request = LegRequest(
             id=self._full(key),
@@ -243,15 +238,35 @@ class Context:
             tree=self.tree if tree is None else tree,
             overlays=tuple(overlays),
             report=report,
+            only=tuple(only),
         )
         return await self._journal.leg(request)
 
     async def baseline(self) -> tuple[Leg, ...]:
-        """Each try of the verify command on `tree`. A job's own are made before its strategy begins."""
-        async with self._trying_base:
-            if self.verify and not self._baseline:
-                self._baseline.append(await self.command(self._prefix + BASE, self.verify, report=True))
-        return tuple(self._baseline)
+        """Each try of the verify command on `tree`, once they have ended."""
+        tries = self._try_base()
+        return await asyncio.shield(tries) if tries else ()
+
+    async def start_baseline(self) -> None:
+        """Begin those tries, and wait a few seconds at most. Members are told later how a slow one fails.
+
+        A job's own have begun before its strategy does.
+        """
+        if (tries := self._try_base()) and not tries.done():
+            under_way = asyncio.create_task(self._journal.under_way(self._baseline.key))
+            try:
+                first, _ = await asyncio.wait([tries, under_way], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                under_way.cancel()
+            await asyncio.gather(*first)
+
+    def _try_base(self) -> asyncio.Task[tuple[Leg, ...]] | None:
+        async def once(command: str) -> tuple[Leg, ...]:
+            return (await self.command(self._prefix + BASE, command, report=True),)
+
+        if self.verify and not self._baseline.tries:
+            self._baseline.begin(self._prefix + BASE, once(self.verify))
+        return self._baseline.tries
 
     async def merge(
         self, key: str, trees: Mapping[str, Patch], *, base: Patch | None = None, onto: Patch | None = None

@@ -113,7 +113,7 @@ class _Journal:
     async def leg(self, request: LegRequest) -> Leg:
         key, record = request.id, self._record
         earlier = record.requests.get(key)
-        dump = partial(LegRequest.model_dump, exclude={"instruction", "base_failure"})
+        dump = partial(LegRequest.model_dump, exclude={"instruction", "base_failure", "base_pending"})
         self._asked.add(key, changed=earlier is not None and dump(earlier) != dump(request))
         if key in record.legs:
             for _ in range(10 * (len(record.legs) - list(record.legs).index(key))):
@@ -139,6 +139,9 @@ class _Journal:
         replying = self._replying[request.id] = asyncio.create_task(scripted())
         await asyncio.wait([replying])
         return Failure.ABORT if replying.cancelled() else replying.result()
+
+    async def under_way(self, leg_id: str) -> None:
+        await asyncio.Future()  # A script's commands end at once.
 
     async def stop(self, leg_id: str) -> None:
         self._stopped.add(leg_id)

@@ -15,7 +15,8 @@ def compare(base: Run, run: Run) -> Comparison | None:
     ran = {*before.passed, *before.failed}
     if after is None:
         # A pass without the report that the base gave: the runner never got to the end.
-        return Comparison(missing=tuple(sorted(ran))) if run.passed and not before.printed else None
+        stopped_short = run.passed and not before.printed
+        return Comparison(missing=tuple(sorted(ran))) if stopped_short else None
     present, passing, failing = (
         _with_groups(after.names),
         _with_groups(after.passed),
@@ -23,13 +24,14 @@ def compare(base: Run, run: Run) -> Comparison | None:
     )
     if present.isdisjoint(before.names):
         return None
+    missing = () if run.narrowed else (name for name in ran if name.partition("[")[0] not in present)
     fixed = (before.failed.keys() & passing) - failing - run.flaky_tests
     return Comparison(
         fixed=tuple(sorted(fixed)),
         newly_failing=tuple(sorted(after.failed.keys() - before.failed.keys())),
         still_failing=tuple(sorted(after.failed.keys() & before.failed.keys())),
         newly_skipped=tuple(sorted(ran.intersection(after.skipped))),
-        missing=tuple(sorted(name for name in ran if name.partition("[")[0] not in present)),
+        missing=tuple(sorted(missing)),
     )
 
 

@@ -10,6 +10,8 @@ from council.records.result import Leg
 from council.strategy import Context
 from strategies.evidence.agreement import PASSED, Behaviour
 from strategies.evidence.changes import Change, changes
+from strategies.evidence.likeness import alike
+from strategies.evidence.narrow_runs import NarrowRuns
 from strategies.evidence.protection import is_test
 from strategies.evidence.runs import NotRun, Run, verify
 from strategies.evidence.verification import Runs
@@ -51,14 +53,33 @@ class CandidateTests:
 class CrossTester:
     """Makes the runs of one contest's tests on its patches, each only once."""
 
-    def __init__(self, job: Context) -> None:
-        self._job = job
-        self._runs: dict[tuple[str, str], Run] = {}
+    def __init__(self, job: Context, narrow: NarrowRuns) -> None:
+        self._job, self._narrow = job, narrow
+        self._entered: list[tuple[Leg, asyncio.Task[Run]]] = []
+        self._runs: dict[tuple[str, str], Run | None] = {}
         self._on_base: dict[str, Run | None] = {}
         self._changed_tests: dict[str, list[Change]] = {}
 
     def add_own_runs(self, leg: Leg, runs: Runs) -> None:
         self._runs[leg.id, leg.id], self._on_base[leg.id] = runs.own, runs.checks_alone
+
+    async def run_early(self, leg: Leg, own_run: asyncio.Task[Run]) -> None:
+        """Try a patch and those entered before it on each other's tests, without waiting for the ballot."""
+        rivals = [(other, run) for other, run in self._entered if not _has_failed(run)]
+        if any(len(alike([leg, other])) == 1 for other, _ in rivals):
+            return
+        self._entered.append((leg, own_run))
+
+        async def run_pair(author: Leg, tested: Leg, rivals_run: asyncio.Task[Run]) -> None:
+            if not self.tests_of(author) or await self._narrowed(author, tested):
+                return
+            # A whole run is made only for two patches that will share a ballot, as any do on a green base.
+            is_green = Run(await self._job.baseline()).ever_passed
+            if is_green and await _passes(own_run) and await _passes(rivals_run):
+                await self._run(author, tested)
+
+        pairs = [(*pair, run) for other, run in rivals for pair in ((leg, other), (other, leg))]
+        await asyncio.gather(*(run_pair(*pair) for pair in pairs))
 
     def tests_of(self, leg: Leg) -> tuple[Change, ...]:
         """A candidate's new and changed test files, if it added a line to any."""
@@ -99,23 +120,45 @@ class CrossTester:
             return (_WHOLE_COMMAND,)
         base = Run(await self._job.baseline()).report
         known = set(base.names if base else ())
+        # A test in another file is not known to pass where the run left it out.
+        runs = [run for run in runs if run.narrowed] or runs
         failed = {name for run in runs if run.report for name in run.report.failed}
         return tuple(name for name in own.report.passed if name not in known or name in failed)
 
     async def _run(self, author: Leg, leg: Leg) -> Run | None:
         job, pair = self._job, (author.id, leg.id)
         if pair not in self._runs:
-            # Its own tests make way, so that they neither hide a failure nor cause one.
-            own = (each.path for each in self._test_changes(leg))
-            overlays = (
-                Overlay(source=job.tree, paths=tuple(own)),
-                Overlay(source=author.patch, paths=tuple(each.path for each in self.tests_of(author))),
-            )
+            key, overlays = f"{leg.id}/cross/{author.id}", self._overlays(author, leg)
             try:
-                self._runs[pair] = await verify(job, f"{leg.id}/cross/{author.id}", leg.patch, *overlays)
+                self._runs[pair] = await self._narrowed(author, leg) or await verify(
+                    job, key, leg.patch, *overlays
+                )
             except NotRun as error:
+                self._runs[pair] = None
                 await job.warn(f"The tests of {author.id} could not be run on {leg.id}: {error}")
-        return self._runs.get(pair)
+        return self._runs[pair]
+
+    async def _narrowed(self, author: Leg, leg: Leg) -> Run | None:
+        if not await self._narrow.covers(tests := self.tests_of(author)):
+            return None
+        key, files = f"{leg.id}/cross/{author.id}", [each.path for each in tests]
+        return await self._narrow.run(key, author, files, leg.patch, *self._overlays(author, leg))
+
+    def _overlays(self, author: Leg, leg: Leg) -> tuple[Overlay, Overlay]:
+        """The leg's own tests make way, so that they neither hide a failure nor cause one."""
+        return (
+            Overlay(source=self._job.tree, paths=tuple(each.path for each in self._test_changes(leg))),
+            Overlay(source=author.patch, paths=tuple(each.path for each in self.tests_of(author))),
+        )
+
+
+def _has_failed(run: asyncio.Task[Run]) -> bool:
+    return run.done() and bool(run.exception() or not run.result().passed)
+
+
+async def _passes(run: asyncio.Task[Run]) -> bool:
+    await asyncio.wait([run])
+    return not _has_failed(run)
 
 
 def outclassed(rows: Mapping[str, Sequence[Behaviour]]) -> set[str]:
@@ -132,7 +175,7 @@ def outclassed(rows: Mapping[str, Sequence[Behaviour]]) -> set[str]:
 def describe_cell(cell: CrossTest, number: int, *, is_own: bool) -> str:
     whose = "its own" if is_own else "another candidate's"
     if cell.whole_command:
-        outcome = f"the verify command {'passes' if cell.passed else 'fails'} with those test files in place"
+        outcome = f"it {'passes' if cell.passed else 'fails'} with those test files in place"
         outcome += f" ({listed(cell.failing)})" if cell.failing else ""
     else:
         failing = f", and fails {listed(cell.failing)}" if cell.failing else ""

@@ -1,16 +1,19 @@
 """Running checks on patches, and recording what they show. What that is worth is the policy's to say."""
 
+import asyncio
 from collections.abc import Sequence
 
 from council.records.ballot import Evidence
 from council.records.result import Leg
 from council.strategy import Context
 from strategies.evidence.agreement import support
+from strategies.evidence.changes import changes
 from strategies.evidence.cross_testing import CrossTester, describe_cell, outclassed
 from strategies.evidence.likeness import alike
+from strategies.evidence.narrow_runs import NarrowRuns
 from strategies.evidence.protection import Protection
-from strategies.evidence.runs import NotRun
-from strategies.evidence.verification import gather_evidence
+from strategies.evidence.runs import NotRun, Run, verify
+from strategies.evidence.verification import Verification
 
 CROSS_TESTS = 5
 
@@ -22,21 +25,58 @@ class Examiner:
         """`cross_tests` is the most candidates whose tests are run on the others."""
         self._job, self._cross_tests = job, cross_tests
         self._protection = Protection(job.verify or "", job.protect)
-        self._cross_tester = CrossTester(job)
+        self._narrow = NarrowRuns(job, self._protection)
+        self._cross_tester = CrossTester(job, self._narrow)
+        self._verifications: dict[str, Verification] = {}
 
-    async def examine(self, leg: Leg) -> Leg:
-        """The leg with its evidence, if it changed anything."""
+    async def examine(self, leg: Leg, *, has_rivals: bool = False) -> Leg:
+        """The leg with its evidence, if it changed anything.
+
+        If it `has_rivals` that will stand on its ballot, cross-testing begins beside its verification.
+        """
         job = self._job
         if not leg.patch or leg.patch == job.tree:
             return leg
+        changed = await asyncio.to_thread(changes, job.tree, leg.patch)
+        verification = self._verifications[leg.id] = Verification(job, self._protection, leg, changed)
+        if not job.verify:
+            evidence = await verification.evidence()
+            return await job.attach(leg, evidence) if evidence.notes else leg
+        own_run = asyncio.create_task(verify(job, f"{leg.id}/verify", leg.patch))
+        verifying = self._verify(leg, verification, own_run)
+        # With more members, whose tests are used is drawn once the ballot is known.
+        if has_rivals and len(job.members) <= self._cross_tests:
+            return (await asyncio.gather(verifying, self._cross_tester.run_early(leg, own_run)))[0]
+        return await verifying
+
+    async def _verify(self, leg: Leg, verification: Verification, own_run: asyncio.Task[Run]) -> Leg:
         try:
-            evidence, runs = await gather_evidence(job, self._protection, leg)
+            runs = await verification.run(own_run, self._narrow)
         except NotRun as error:
-            await job.warn(f"{leg.id} could not be verified: {error}")
+            await self._job.warn(f"{leg.id} could not be verified: {error}")
             return leg
-        if runs:
-            self._cross_tester.add_own_runs(leg, runs)
-        return await job.attach(leg, evidence) if runs or evidence.notes else leg
+        self._cross_tester.add_own_runs(leg, runs)
+        return await self._job.attach(leg, await verification.evidence())
+
+    async def confirm(self, leg: Leg) -> Leg:
+        """The leg with the evidence that it takes to win with no judge's word.
+
+        That is the whole of a failing check, as the base wrote it, and not only the tests in question.
+        """
+        if not (leg.evidence and leg.verified and leg.evidence.narrowed) or leg.evidence.base_passed:
+            return leg
+        verification = self._verifications[leg.id]
+        try:
+            await verification.widen()
+        except NotRun as error:
+            await self._job.warn(f"{leg.id} could not be verified with the base's checks: {error}")
+            return await self.amend(leg, [], standing="own-checks")
+        whole = await verification.evidence()
+        notes = [note for note in whole.notes if note not in leg.evidence.notes]
+        fields = {
+            name: getattr(whole, name) for name in ("standing", "narrowed", "defuses", "flags", "outputs")
+        }
+        return await self.amend(leg, notes, **fields)
 
     async def cross_test(self, candidates: list[Leg]) -> tuple[list[Leg], list[Leg]]:
         """Run each one's tests on the others. Returns those that keep their place, and those that do not."""

@@ -21,6 +21,8 @@ class Run:
     """Every try of the verify command on one tree."""
 
     tries: Sequence[Leg]
+    narrowed: bool = False
+    """It ran only some test files."""
 
     @property
     def result(self) -> CommandResult:
@@ -30,7 +32,10 @@ class Run:
 
     @property
     def passed(self) -> bool:
-        return self.result.passed
+        report = self.tries[-1].report
+        # A part of the suite may miss a threshold of coverage, although no test fails.
+        has_no_failure = self.narrowed and report and not (report.failed or report.printed)
+        return self.result.passed or bool(has_no_failure and not self.result.timed_out)
 
     @property
     def ever_passed(self) -> bool | None:
@@ -65,18 +70,23 @@ class Run:
         return {name for report in reports for name in report.passed if name in failed}
 
 
-async def verify(job: Context, key: str, tree: Patch, *overlays: Overlay) -> Run:
+async def verify(job: Context, key: str, tree: Patch, *overlays: Overlay, only: Sequence[str] = ()) -> Run:
     assert job.verify
     tries: list[Leg] = []
     for retry in range(job.verify_retries + 1):
         leg = await job.command(
-            f"{key}/retry-{retry}" if retry else key, job.verify, tree, overlays=overlays, report=True
+            f"{key}/retry-{retry}" if retry else key,
+            job.verify,
+            tree,
+            overlays=overlays,
+            report=True,
+            only=only,
         )
         if leg.result is None:
             if tries:
                 break
             raise NotRun(leg.error)
         tries.append(leg)
-        if leg.result.passed:
+        if Run(tries, bool(only)).passed:
             break
-    return Run(tries)
+    return Run(tries, bool(only))

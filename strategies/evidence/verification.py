@@ -1,20 +1,22 @@
 """One patch's evidence, from up to three runs of the verify command.
 
 They are the patch as it stands, its work under the base's checks, and its checks over the base's work.
+The first is always the whole command. The others are narrowed to the tests in question if they can be.
 """
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from council.records.ballot import Evidence, Standing
-from council.records.project import Overlay
+from council.records.project import Overlay, Patch
 from council.records.result import Leg
 from council.strategy import Context
 from strategies.evidence import tampering
-from strategies.evidence.changes import Change, changes
+from strategies.evidence.changes import Change
 from strategies.evidence.comparison import compare, describe, is_evasive, is_progress
 from strategies.evidence.likeness import changes_code
+from strategies.evidence.narrow_runs import NarrowRuns
 from strategies.evidence.protection import Protection, is_test
 from strategies.evidence.runs import Run, verify
 from strategies.evidence.wording import counted, listed
@@ -33,27 +35,77 @@ class Runs:
     """With the base's copies of the checks."""
     checks_alone: Run | None = None
     """Its checks on the base's code, if it changed any and they could tell something."""
+    only_adds_tests: bool = False
+    """The base passes and none of its checks is changed, so `own` stands for `strict`."""
 
 
-async def gather_evidence(job: Context, protection: Protection, leg: Leg) -> tuple[Evidence, Runs | None]:
-    """Check a patch. The runs come back with the evidence, since cross-testing builds on them."""
-    changed = await asyncio.to_thread(changes, job.tree, leg.patch)
-    checks = [each for each in changed if protection.covers(each.path)]
-    runs = await _run(job, leg, checks, len(checks) == len(changed)) if job.verify else None
-    return await asyncio.to_thread(_evidence, runs, changed, checks, protection), runs
+class Verification:
+    """The checking of one patch."""
 
+    def __init__(self, job: Context, protection: Protection, leg: Leg, changed: Sequence[Change]) -> None:
+        self._job, self._protection, self._leg, self._changed = job, protection, leg, changed
+        self._checks = [each for each in changed if protection.covers(each.path)]
+        self._only_checks = len(self._checks) == len(changed)
+        paths = tuple(each.path for each in self._checks)
+        self._strict = f"{leg.id}/verify-protected", leg.patch, Overlay(source=job.tree, paths=paths)
+        self._alone = f"{leg.id}/verify-checks-alone", job.tree, Overlay(source=leg.patch, paths=paths)
+        self._runs: Runs | None = None
 
-async def _run(job: Context, leg: Leg, checks: Sequence[Change], only_checks: bool) -> Runs:
-    base = Run(await job.baseline())
-    own = await verify(job, f"{leg.id}/verify", leg.patch)
-    if not checks or not (own.passed or is_progress(compare(base, own))):
-        return Runs(base, own, own)
-    paths = tuple(each.path for each in checks)
-    strict = verify(job, f"{leg.id}/verify-protected", leg.patch, Overlay(source=job.tree, paths=paths))
-    if only_checks:
-        return Runs(base, own, await strict, own)
-    alone = verify(job, f"{leg.id}/verify-checks-alone", job.tree, Overlay(source=leg.patch, paths=paths))
-    return Runs(base, own, *await asyncio.gather(strict, alone))
+    async def run(self, own_run: Awaitable[Run], narrow: NarrowRuns) -> Runs:
+        """`own_run` is that of the patch as it stands. Narrowed runs are short, and do not wait for it."""
+        own, (strict, alone) = await asyncio.gather(own_run, self._narrowed(narrow))
+        base = Run(await self._job.baseline())
+        if not self._checks or not (own.passed or is_progress(compare(base, own))):
+            self._runs = Runs(base, own, own)
+            return self._runs
+        only_adds_tests = await self._only_adds_tests(narrow)
+        strict = own if only_adds_tests else strict
+        if is_evasive(
+            compare(base, own)
+        ):  # Only a whole run shows whether its checks are why tests are gone.
+            strict, only_adds_tests = None, False
+
+        async def made(run: Run | None, key: str, tree: Patch, overlay: Overlay) -> Run:
+            return run or await verify(self._job, key, tree, overlay)
+
+        both = made(strict, *self._strict), made(own if self._only_checks else alone, *self._alone)
+        self._runs = Runs(base, own, *await asyncio.gather(*both), only_adds_tests=only_adds_tests)
+        return self._runs
+
+    async def widen(self) -> None:
+        """Run the whole command with the base's checks, where that run was narrowed."""
+        assert self._runs
+        if self._runs.strict.narrowed:
+            self._runs = replace(self._runs, strict=await verify(self._job, *self._strict))
+
+    async def evidence(self) -> Evidence:
+        return await asyncio.to_thread(_evidence, self._runs, self._changed, self._checks, self._protection)
+
+    async def _only_adds_tests(self, narrow: NarrowRuns) -> bool:
+        """Taking new test files back could then change no rank."""
+        is_green = Run(await self._job.baseline()).ever_passed and await narrow.narrowing()
+        is_runner = self._protection.is_runner
+        return bool(is_green) and all(
+            each.is_new and is_test(each.path) and not is_runner(each.path) for each in self._checks
+        )
+
+    async def _narrowed(self, narrow: NarrowRuns) -> tuple[Run | None, Run | None]:
+        """Its changed test files, and those that fail on the base: as the base has them, and as it does."""
+        narrowing = await narrow.narrowing()
+        if not (self._checks and narrowing and await narrow.covers(self._checks)):
+            return None, None
+        failing = () if Run(await self._job.baseline()).ever_passed else narrowing.failing
+        if failing is None:
+            return None, None
+
+        def run(files: list[str], key: str, tree: Patch, overlay: Overlay) -> Awaitable[Run | None]:
+            return narrow.run(key, self._leg, files, tree, overlay)
+
+        old = [*failing, *(each.path for each in self._checks if not each.is_new)]
+        new = [*failing, *(each.path for each in self._checks if not each.is_gone)]
+        return await asyncio.gather(
+            run(old, *self._strict), run([] if self._only_checks else new, *self._alone)
+        )
 
 
 def _evidence(
@@ -80,6 +132,10 @@ def _evidence(
         flags.insert(0, f"It passes only with its own {paths}, and fails with the base's copies.")
         notes += [f"As the base wrote them, it fails {counted(strict.failing)}."] if strict.failing else []
         outputs["the verify command, with the base's copies of the checks"] = strict.excerpt
+    elif runs.only_adds_tests:
+        notes.append(f"It adds {paths}, and changes no existing check.")
+    elif own.passed and strict.narrowed:
+        notes.append(f"The tests in question also pass with its changes to {paths} taken back.")
     elif own.passed and checks:
         notes.append(f"It also passes with its changes to {paths} taken back.")
     if defuses:
@@ -92,6 +148,7 @@ def _evidence(
         comparison=comparison,
         base_passed=runs.base.ever_passed,
         fails_without_fix=fails_without_fix,
+        narrowed=strict.narrowed or runs.only_adds_tests,
         defuses=defuses,
         outputs=outputs,
         flags=tuple(flags),

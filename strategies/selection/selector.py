@@ -74,6 +74,7 @@ class Selector:
 
     async def needs_no_second_look(self, leg: Leg) -> bool:
         """Whether it would win unreviewed, and leaves nothing undone that a rival might have done."""
+        leg = await self._examiner.confirm(leg)
         changed = changes(self._job.tree, leg.patch)
         is_work = policy.is_proven(leg.evidence) or changes_code(changed)
         is_whole = not (placeholders(changed) or policy.is_unfinished(leg))
@@ -141,7 +142,7 @@ class Selector:
 
     async def _without_judge(self, same: Sequence[Leg]) -> Outcome:
         [[leg, *_]] = groups = alike(same)
-        decided_by, why = unopposed(same)
+        leg, (decided_by, why) = await self._examiner.confirm(leg), unopposed(same)
         if await policy.counts_unreviewed(self._job, leg, self._scope.files) or not leg.verified:
             unfinished = policy.is_unfinished(leg) and not self._scope.has_reviewer
             return ranked(patch_won(leg, decided_by, why, reviewed=False, unfinished=unfinished), groups)
@@ -176,7 +177,7 @@ class Selector:
         while tied:
             leg, decided_by, why = await asyncio.to_thread(break_tie, job, tied, hearing.candidates)
             accepted = hearing.ever_chose(leg)
-            if not (accepted or policy.is_proven(leg.evidence)):
+            if not (accepted or policy.is_proven((await self._examiner.confirm(leg)).evidence)):
                 # Nobody has said that it does the task, and its pass does not.
                 alone = await self._hear(job, [leg], legs)
                 if alone.error:
@@ -190,10 +191,13 @@ class Selector:
 
     async def _despite_silence(self, job: Context, hearing: Hearing) -> Outcome:
         """A judge that is down costs nobody a patch that has shown something."""
-        candidates, groups = hearing.candidates, alike(hearing.candidates)
+        if self._has_refused or not hearing.down:
+            return Outcome.undecided(hearing.error)
+        candidates = await asyncio.gather(*map(self._examiner.confirm, hearing.candidates))
+        groups = alike(candidates)
         proven = all(policy.is_proven(leg.evidence) for leg in candidates)
         partial = len(groups) == 1 and candidates[0].verified is False  # It is a person's to decide anyway.
-        if self._has_refused or not (hearing.down and (proven or partial)):
+        if not (proven or partial):
             return Outcome.undecided(hearing.error)
         if len(groups) == 1:
             leg, (decided_by, why) = groups[0][0], unopposed(candidates)

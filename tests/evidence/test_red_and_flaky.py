@@ -7,9 +7,10 @@ from council.records.project import CommandResult, Patch, Report
 from council.records.result import Leg
 from council.views.terminal import summary
 from strategies.evidence.comparison import compare, is_progress
+from strategies.evidence.narrow_runs import NarrowRuns
 from strategies.evidence.protection import Protection
-from strategies.evidence.runs import Run
-from strategies.evidence.verification import gather_evidence
+from strategies.evidence.runs import Run, verify
+from strategies.evidence.verification import Verification
 from tests.support.fleet import leg_on
 
 PROJECT = {
@@ -65,7 +66,10 @@ async def test_a_pass_on_retry_counts_and_is_called_flaky():
         return ()
 
     job = SimpleNamespace(verify="pytest", verify_retries=3, tree=Patch(), baseline=baseline, command=command)
-    evidence, _ = await gather_evidence(job, Protection("pytest", ()), Leg(id="a"))
+    protection = Protection("pytest", ())
+    verification = Verification(job, protection, Leg(id="a"), [])
+    await verification.run(verify(job, "a", Patch()), NarrowRuns(job, protection))
+    evidence = await verification.evidence()
     assert (evidence.verified, evidence.flaky) == (True, True)
     assert "Flaky: 1 test (m::a)." in evidence.notes
 

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-from council.records.transcript import ToolCall
+from council.records.transcript import Step, ToolCall
 from council.runner_output import excerpt
 from council.text import escape_tags
 from workers import clock
@@ -22,6 +22,14 @@ class Briefing:
     conventions: Conventions = field(default_factory=Conventions)
     base_failure: str = ""
     offline: bool = False
+    late_failure: Callable[[], Awaitable[str]] | None = None
+    """Asks for `base_failure` anew, if the leg was queued while the base still ran."""
+
+    async def with_news(self, steps: Sequence[Step]) -> "Briefing | None":
+        """The briefing with the base's failure, if that is now known and these steps do not tell of it."""
+        failure = await self.late_failure() if self.late_failure else ""
+        is_new = failure and not any(step.role == "user" and "<base-failure>" in step.text for step in steps)
+        return replace(self, base_failure=failure) if is_new else None
 
     def render(self, files: Sequence[str], chars: int) -> str:
         """These files of conventions and the base's failure, in about `chars`."""

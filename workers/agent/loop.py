@@ -69,6 +69,7 @@ class _Agent:
                 if self.is_paused():
                     return reply.text
                 await self.show_conventions(reply)
+                await self.show_base_failure()
                 await self.warn_near_cap()
                 await self.ask_model()
 
@@ -114,6 +115,12 @@ class _Agent:
             room = room_for(self.model.context, await self.transcript.tokens_left())
             text = storable(briefing.of_conventions(new, room))
             await self.transcript.append(Step(role="user", text=text, purpose="conventions", shown_files=new))
+
+    async def show_base_failure(self) -> None:
+        if briefing := await self.assignment.briefing.with_news(self.transcript.steps):
+            room = room_for(self.model.context, await self.transcript.tokens_left())
+            if text := storable(briefing.render([], room)):
+                await self.transcript.append(Step(role="user", text=text, purpose="base-failure"))
 
     async def ask_model(self) -> None:
         assignment, replies = self.assignment, self.conversation.replies

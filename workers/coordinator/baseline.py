@@ -1,13 +1,26 @@
-"""Trying the set-up and the verify command on the untouched snapshot, before a token is spent."""
+"""Trying the set-up and the verify command on the untouched snapshot.
+
+A command that cannot run says so at once, before a token is spent. Members do not wait for one that can.
+"""
 
 from council.errors import CouncilError
 from council.records.job import JobSpec
 from council.records.leg import LegRequest
+from council.records.project import CommandResult, Project
 from council.records.result import Leg
-from council.strategy.context import BASE, Journal
+from council.strategy.baseline import BASE
+from council.strategy.context import Journal
 from workers.coordinator.missing import died_without_dotenv, missing_files
 
 _COMPILED = (".so", ".dylib", ".pyd", ".node")
+
+
+class UnfitBase(CouncilError):
+    """The base cannot be set up or checked."""
+
+    def __init__(self, fault: str, details: str) -> None:
+        super().__init__(f"{fault}, so no model was asked{details}")
+        self.found_late = CouncilError(f"{fault}, so the job was stopped. Its work so far is kept{details}")
 
 
 async def check_base(spec: JobSpec, journal: Journal) -> tuple[Leg, ...]:
@@ -21,19 +34,36 @@ async def check_base(spec: JobSpec, journal: Journal) -> tuple[Leg, ...]:
     base = await journal.leg(request)
     if base.failure:
         said = "\n".join(filter(None, [base.error, missing_files(base.error or "", project)]))
-        raise CouncilError(f"The repository could not be prepared, so no model was asked. {said}")
+        raise UnfitBase("The repository could not be prepared", f". {said}")
     if (result := base.result) is None:
         return ()
     if not (result.passed or base.report) and died_without_dotenv(result.output, spec.task, project):
-        raise CouncilError(
-            f"--verify `{spec.verify}` stops at a missing file, so no model was asked:\n{result.tail}\n"
-            f"{missing_files(result.output, project)} If the task is to do without it, name it in the task."
+        raise UnfitBase(
+            f"--verify `{spec.verify}` stops at a missing file",
+            f":\n{result.tail}\n{missing_files(result.output, project)} "
+            "If the task is to do without it, name it in the task.",
         )
     if result.could_not_run:
-        raise CouncilError(
-            f"--verify `{spec.verify}` cannot run (exit {result.exit_code}), so no model was asked:\n"
-            f"{result.tail}\nCorrect the command, or install what it needs with --setup."
+        raise UnfitBase(
+            f"--verify `{spec.verify}` cannot run (exit {result.exit_code})",
+            f":\n{result.tail}\nCorrect the command, or install what it needs with --setup.",
         )
+    await _remark_on(result, spec, project, journal)
+    tries = [base]
+    # Otherwise a test that is only flaky would count as fixed by whichever patch is lucky.
+    while len(tries) <= spec.verify_retries and tries[-1].report and tries[-1].report.failed:
+        again = await journal.leg(request.model_copy(update={"id": f"{BASE}/retry-{len(tries)}"}))
+        if not again.report:
+            break
+        tries.append(again)
+    if not result.passed and any(each.result and each.result.passed for each in tries):
+        await journal.say("warning", f"`{spec.verify}` is flaky: on the base it failed, then passed.")
+    return tuple(tries)
+
+
+async def _remark_on(result: CommandResult, spec: JobSpec, project: Project, journal: Journal) -> None:
+    if result.remembered:
+        await journal.say("note", "The base was not run again: it passed in an earlier job.")
     if result.passed:
         await journal.say(
             "warning",
@@ -47,13 +77,3 @@ async def check_base(spec: JobSpec, journal: Journal) -> tuple[Leg, ...]:
             f"{compiled[0]} is borrowed from your checkout as it was built. Unless --verify or --setup "
             "rebuilds it, a change to its source is not tested.",
         )
-    tries = [base]
-    # Otherwise a test that is only flaky would count as fixed by whichever patch is lucky.
-    while len(tries) <= spec.verify_retries and tries[-1].report and tries[-1].report.failed:
-        again = await journal.leg(request.model_copy(update={"id": f"{BASE}/retry-{len(tries)}"}))
-        if not again.report:
-            break
-        tries.append(again)
-    if not result.passed and any(each.result and each.result.passed for each in tries):
-        await journal.say("warning", f"`{spec.verify}` is flaky: on the base it failed, then passed.")
-    return tuple(tries)

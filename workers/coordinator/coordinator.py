@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 
 from council.errors import CouncilError
 from council.records.job import JobSpec, Outcome
 from council.store.connection import LeaseLost
 from council.strategy import Context
+from council.strategy.baseline import BASE, Baseline
 from council.strategy.definition import find
 from workers.active_lease import ActiveLease, HandOver
-from workers.coordinator.baseline import check_base
+from workers.coordinator.baseline import UnfitBase, check_base
 from workers.coordinator.inbox import Inbox
 from workers.coordinator.journal import RedisJournal
 from workers.services import Services
@@ -72,11 +74,29 @@ async def _run(spec: JobSpec, journal: RedisJournal) -> Outcome:
         strategy = await asyncio.to_thread(find, spec.strategy)
     except CouncilError as error:  # The submitter found it, so this worker's installation is at fault.
         return Outcome.failed(str(error), error.exit_code, interrupted=True)
-    baseline = await check_base(spec, journal)
+    baseline = Baseline()
+    checking = baseline.begin(BASE, check_base(spec, journal))
+    job = Context(journal, spec, baseline)
+    await (job.baseline() if spec.dry_run else job.start_baseline())
     if spec.dry_run:
         return Outcome.done("This was a dry run: no model was asked.")
-    outcome = await strategy.run(Context(journal, spec, list(baseline)), strategy.parse(spec.params))
+    outcome = await _beside(checking, strategy.run(job, strategy.parse(spec.params)))
     journal.check_all_asked_for()
     if not isinstance(outcome, Outcome):
         raise CouncilError(f"The strategy {spec.strategy} returned {type(outcome).__name__}, not an Outcome.")
     return outcome
+
+
+async def _beside(checking: asyncio.Task[object], strategy: Awaitable[Outcome]) -> Outcome:
+    """Run the strategy while the base is checked. It is stopped if the base proves unfit."""
+    running = asyncio.ensure_future(strategy)
+    try:
+        await asyncio.wait([checking, running], return_when=asyncio.FIRST_COMPLETED)
+        # A success is not given without the warnings that the base may bring.
+        if checking.done() or getattr(running.result(), "status", None) == "done":
+            await checking
+        return await running
+    except UnfitBase as unfit:
+        raise unfit.found_late from None
+    finally:
+        running.cancel()

@@ -30,6 +30,8 @@ from workers.services import Services
 
 T = TypeVar("T")
 
+_LOOK_SECONDS = 0.1
+
 
 class RedisJournal:
     """The `Journal` of a real job. It returns stored legs, reuses a replay's, and queues the rest."""
@@ -48,6 +50,7 @@ class RedisJournal:
         self._admitting = asyncio.Lock()
         self._stopped: set[str] = set()
         self._reused: set[str] = set()
+        self._under_way: set[str] = set()
         self._last_models: dict[str, str] = {}
         self._tasks: WeakSet[asyncio.Task[object]] = WeakSet()
         in_flight = sum(
@@ -67,6 +70,15 @@ class RedisJournal:
             for warning in self._remarks.on(request, leg):
                 await self.say("warning", warning)
         return leg
+
+    async def under_way(self, leg_id: str) -> None:
+        # Under a deadline, the time that members get depends on how long the base took.
+        if self._spec.limits.deadline or not self._spec.has_shortcuts:
+            await asyncio.Future()
+        while leg_id not in self._under_way:
+            await asyncio.sleep(_LOOK_SECONDS)
+            if await self._services.call_store(self._store.legs.is_under_way, self._spec.id, leg_id):
+                self._under_way.add(leg_id)
 
     async def approval(self, gate: Gate) -> bool:
         self._tasks.add(asyncio.current_task())  # type: ignore[arg-type]

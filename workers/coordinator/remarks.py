@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from council.records.leg import LegRequest
 from council.records.project import Project
 from council.records.result import Leg
-from council.strategy.context import BASE
+from council.strategy.baseline import BASE
 from workers.coordinator.missing import missing_files, missing_service
 from workers.coordinator.skips import find_skips
 
@@ -22,7 +22,7 @@ class Remarks:
         return list(self._warnings(request, leg))
 
     def _warnings(self, request: LegRequest, leg: Leg) -> Iterator[str]:
-        if not (request.command and leg.result) or request.overlays:
+        if not (request.command and leg.result) or request.overlays or request.only:
             return
         is_base = request.id.endswith(BASE)
         output, project = leg.result.output, self._project

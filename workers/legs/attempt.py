@@ -25,7 +25,8 @@ from workers.agent.tools.mcp_servers import mcp_tools
 from workers.errors import AttemptFailed
 from workers.harnesses.member import OutsideAgent
 from workers.legs.arbitration import arbitrate
-from workers.legs.command import run_command
+from workers.legs.command import CommandLeg
+from workers.legs.late_base import LateBase
 from workers.legs.member import prompt_for, work
 from workers.legs.meter import RedisMeter
 from workers.legs.recovery import recover
@@ -62,10 +63,11 @@ class AttemptRunner:
             tree = await self._open_to_read(self._request.tree)
             return Ending(merged=await tree.merge(merging))
         if self._request.kind == "command":
-            limit = self._spec.limits.verify_minutes * 60
             if not self._spec.project:
                 return Ending()
-            return await run_command(self._request, self._workspace, limit)
+            return await CommandLeg(
+                self._services, self._active.lease, self._spec, self._request, self._workspace
+            ).run()
         services = self._services
         steps = await services.call_store(
             services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt
@@ -88,7 +90,9 @@ class AttemptRunner:
         steps, carried = await self._carried_over(steps, model)
         if self.meter:
             self.meter.has_paid_work = any(step.role == "assistant" for step in (*inherited, *steps))
-        recorder = Recorder(services, self._active, self._leg, steps, self.meter)
+        recorder = Recorder(
+            services, self._active, self._leg, steps, self.meter, deltas=self._spec.has_shortcuts
+        )
         seconds, too_long = await time_limit(services, self._spec, self._leg)
         if seconds <= 0:
             raise AttemptFailed(Failure.TIMEOUT, too_long)
@@ -158,7 +162,11 @@ class AttemptRunner:
         conventions = await services.through_outages(lambda: services.workspaces.conventions(project))
         for path in conventions.unreadable:
             await self._warn(f"{path} is not UTF-8 text, so no model is shown it. Save it as UTF-8.")
-        return Briefing(conventions, self._request.base_failure, bool(workspace and workspace.shell.offline))
+        offline = bool(workspace and workspace.shell.offline)
+        if not (pending := self._request.base_pending):
+            return Briefing(conventions, self._request.base_failure, offline)
+        base = LateBase(services, self._spec.id, pending)
+        return Briefing(conventions, await base.failure(), offline, base.failure)
 
     async def _open_to_read(self, tree: Patch) -> OpenWorkspace:
         assert self._spec.project

@@ -4,14 +4,23 @@ import asyncio
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 
+from council.records.job import JobSpec
 from council.records.leg import Ending, LegRequest
 from council.records.project import CommandResult, Overlay, Patch
+from council.store.leases import Lease
+from council.strategy.baseline import BASE
 from workers.legs.machine_trouble import check_disk, undisturbed
+from workers.services import Services
 from workers.shell.network.clashes import ClashWatch
 from workers.workspace.junit import read_reports, xml_files
+from workers.workspace.narrowing import Verifier
 from workers.workspace.printed import read_printed
 from workers.workspace.workspaces import OpenWorkspace, SetupFailed
+
+UNDER_WAY_SECONDS = 2
+"""A command that is missing or broken has ended by then."""
 
 _PYTEST_REPORT = "council-junit.xml"
 _ASK_PYTEST = f"""export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS-}} '--junitxml=$TMPDIR/{_PYTEST_REPORT}'"; """
@@ -22,36 +31,79 @@ _PYTEST_MENTION = re.compile(rf"^-* ?generated xml file: .*{re.escape(_PYTEST_RE
 Opener = Callable[[Patch, Sequence[Overlay]], AbstractAsyncContextManager[OpenWorkspace]]
 
 
-async def run_command(request: LegRequest, open_workspace: Opener, seconds: float) -> Ending:
-    """Trouble with the machine raises `AttemptFailed`, and is never the command's result."""
-    watch = ClashWatch()
-    while True:
-        watch.run_again = False
-        ending = await undisturbed(lambda: _run_once(request, open_workspace, seconds, watch))
+@dataclass(frozen=True)
+class CommandLeg:
+    """Runs one. Trouble with the machine raises `AttemptFailed`, and is never the command's result."""
+
+    services: Services
+    lease: Lease
+    spec: JobSpec
+    request: LegRequest
+    open_workspace: Opener
+
+    async def run(self) -> Ending:
+        watch = ClashWatch()
+        while True:
+            watch.run_again = False
+            ending = await undisturbed(lambda: self._run_once(watch))
+            if not watch.run_again:
+                return ending
+
+    async def _run_once(self, watch: ClashWatch) -> Ending:
+        request = self.request
+        try:
+            async with self.open_workspace(request.tree, request.overlays) as workspace:
+                if request.command is None:
+                    return Ending()
+                template = self.spec.verify_files if request.command == self.spec.verify else None
+                verifier = Verifier(request.command, template, workspace.path, workspace.shell_path)
+                if request.id.endswith(BASE) and self.spec.has_shortcuts:
+                    return await self._run_base(workspace, verifier, watch)
+                if request.only:
+                    return await self._run(
+                        workspace, await asyncio.to_thread(verifier.narrowed, request.only), watch
+                    )
+                return await self._run(workspace, request.command, watch)
+        except SetupFailed as failed:
+            if not (request.tree or request.overlays):
+                raise
+            # The patch is at fault only if the set-up still works without it, network and disk included.
+            async with self.open_workspace(Patch(), ()) as workspace:
+                await check_disk(failed.result, workspace)
+            return Ending(result=failed.result.model_copy(update={"output": str(failed)}))
+
+    async def _run_base(self, workspace: OpenWorkspace, verifier: Verifier, watch: ClashWatch) -> Ending:
+        passes, sandboxed = self.services.workspaces.passes, workspace.shell.layout.sandboxed
+        key = await asyncio.to_thread(passes.key, self.spec, self.request, sandboxed=sandboxed)
+        if remembered := await asyncio.to_thread(passes.get, key):
+            return remembered
+        workspace.shell.started.clear()
+        announcing = asyncio.create_task(self._announce(workspace.shell.started))
+        try:
+            ending = await self._run(workspace, verifier.command, watch)
+        finally:
+            announcing.cancel()
+        assert ending.result
+        narrowing = await asyncio.to_thread(verifier.narrowing, ending.result, ending.report)
+        ending = ending.model_copy(update={"narrowing": narrowing})
         if not watch.run_again:
-            return ending
+            await asyncio.to_thread(passes.keep, key, ending)
+        return ending
 
+    async def _announce(self, started: asyncio.Event) -> None:
+        await started.wait()
+        await asyncio.sleep(UNDER_WAY_SECONDS)
+        await self.services.call_store(self.services.store.legs.describe, self.lease, "under_way", "1")
 
-async def _run_once(request: LegRequest, open_workspace: Opener, seconds: float, watch: ClashWatch) -> Ending:
-    try:
-        async with open_workspace(request.tree, request.overlays) as workspace:
-            if request.command is None:
-                return Ending()
-            if request.report:
-                ending = await _run_with_report(workspace, request.command, seconds, watch)
-            else:
-                result = await workspace.run(request.command, seconds, watch)
-                ending = Ending(result=_tidied(result, workspace))
-            assert ending.result
-            await check_disk(ending.result, workspace)
-            return ending
-    except SetupFailed as failed:
-        if not (request.tree or request.overlays):
-            raise
-        # The patch is at fault only if the set-up still works without it, network and disk included.
-        async with open_workspace(Patch(), ()) as workspace:
-            await check_disk(failed.result, workspace)
-        return Ending(result=failed.result.model_copy(update={"output": str(failed)}))
+    async def _run(self, workspace: OpenWorkspace, command: str, watch: ClashWatch) -> Ending:
+        seconds = self.spec.limits.verify_minutes * 60
+        if self.request.report:
+            ending = await _run_with_report(workspace, command, seconds, watch)
+        else:
+            ending = Ending(result=_tidied(await workspace.run(command, seconds, watch), workspace))
+        assert ending.result
+        await check_disk(ending.result, workspace)
+        return ending
 
 
 async def _run_with_report(

@@ -24,11 +24,17 @@ class Recorder:
         leg: StoredLeg,
         stored: list[Step],
         meter: RedisMeter | None,
+        *,
+        deltas: bool,
     ) -> None:
+        """With `deltas`, each patch after the first is stored as its difference from the one before."""
         self.meter = meter
         self._services, self._active, self._attempt = services, active, leg.attempt
         self._stored = stored
         self._patch = leg.patch
+        self._deltas = deltas
+        self._written: Patch | None = None
+        """The patch that Redis is known to hold, if the next may be a delta from it."""
         self._writing = asyncio.Lock()
         # The clock stood still while no worker had the leg.
         self._started = clock.now() - leg.seconds
@@ -63,16 +69,27 @@ class Recorder:
         """Append the step, after any earlier ones that Redis has lost and the log of writes lacks."""
         services, lease = self._services, self._active.lease
         steps, index = [*self._stored, step], len(self._stored)
+        # Forgotten until the write is known to have gone through, as it may be cancelled.
+        written, self._written = self._written, None
         while index < len(steps):
             seconds = clock.now() - self._started
             its_patch = patch if index == len(self._stored) else None
             kept = await services.call_store(
-                services.store.legs.append, lease, self._attempt, index, steps[index], its_patch, seconds
+                services.store.legs.append,
+                lease,
+                self._attempt,
+                index,
+                steps[index],
+                its_patch,
+                seconds,
+                written,
             )
             if kept is None:
                 index += 1
             else:
-                index, patch = kept, self._patch if patch is None else patch
+                index, patch, written = kept, self._patch if patch is None else patch, None
+        if self._deltas:
+            self._written = written if patch is None else patch
 
     async def tokens_left(self) -> int | None:
         return await self.meter.tokens_left() if self.meter else None

@@ -137,6 +137,8 @@ class Shell:
         self._make_launcher = make_launcher
         self._overlays = overlays
         self._turn = asyncio.Lock()
+        self.started = asyncio.Event()
+        """Set whenever a command has had its turn and a core, and its process begins."""
         self._launcher: Launcher | None = None
 
     @property
@@ -220,6 +222,7 @@ class Shell:
 
             def started(pid: int) -> None:
                 claim.watch(pid)
+                self.started.set()
                 on_start(pid)
 
             return await run_process(

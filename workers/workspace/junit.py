@@ -17,20 +17,22 @@ _CRASH = re.compile(r"(?![\w.]*(?:Assert|Expectation))[\w.]*(?:Error|Exception)\
 _PATH_OR_ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|(?<![\w.])/(?:[\w.@+-]+/)+[\w.@+-]*")
 
 
-def xml_files(root: Path) -> set[tuple[Path, int]]:
-    """The XML files in a tree, with their times of change, to tell which ones a command wrote."""
-    found = set()
+def own_files(root: Path) -> Iterator[Path]:
+    """The files of a tree, without those of git and of dependencies."""
     for parent, folders, names in os.walk(root):
         folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
-        for path in (Path(parent, name) for name in names if name.endswith(".xml")):
-            if os.path.lexists(path):
-                found.add((path, path.lstat().st_ctime_ns))
-    return found
+        yield from (Path(parent, name) for name in names)
+
+
+def xml_files(root: Path) -> set[tuple[Path, int]]:
+    """The XML files in a tree, with their times of change, to tell which ones a command wrote."""
+    found = (path for path in own_files(root) if path.suffix == ".xml" and os.path.lexists(path))
+    return {(path, path.lstat().st_ctime_ns) for path in found}
 
 
 def read_reports(paths: Iterable[Path], clean: Callable[[str], str] = str) -> Report | None:
     """Read JUnit files. None if they list no test or are too large, as a part would mislead."""
-    files = [path for path in paths if _is_plain_file(path)]
+    files = [path for path in paths if is_plain_file(path)]
     if sum(path.stat().st_size for path in files) > MAX_REPORT_BYTES:
         return None
     passed, skipped, failed = set[str](), set[str](), dict[str, str | None]()
@@ -57,7 +59,7 @@ def read_reports(paths: Iterable[Path], clean: Callable[[str], str] = str) -> Re
     )
 
 
-def _is_plain_file(path: Path) -> bool:
+def is_plain_file(path: Path) -> bool:
     """Nothing that the command started is still running, so this cannot change before the file is read."""
     unlinked = os.path.realpath(path) == str(path)
     return unlinked and os.access(path, os.R_OK) and stat.S_ISREG(path.lstat().st_mode)

@@ -19,6 +19,7 @@ from workers.shell.network.clashes import ClashWatch
 from workers.shell.network.services import redis_addresses
 from workers.shell.shells import Shell, Shells
 from workers.workspace.conventions import Conventions
+from workers.workspace.passes import Passes
 from workers.workspace.worktree import Worktree, Worktrees
 
 
@@ -63,6 +64,7 @@ class Workspaces:
         if (url := urlsplit(redis_url)).scheme == "unix":
             hidden.append(Path(url.path).parent)
         self._worktrees = Worktrees(paths.cache_dir() / "work", store.blobs)
+        self.passes = Passes(paths.cache_dir() / "passes")
         self._shells = Shells(
             paths.cache_dir() / "shells",
             sandbox=settings.sandbox,
@@ -109,6 +111,7 @@ class Workspaces:
 
     def tidy(self) -> None:
         self._worktrees.tidy()
+        self.passes.tidy()
         self._shells.tidy()
 
     def close(self) -> None:

@@ -1,5 +1,5 @@
 -- Record one fact of how the current attempt runs.
--- `field` is 'retention' or 'effort'.
+-- `field` is 'retention', 'effort' or 'under_way'.
 -- KEYS: leg
 -- ARGV: token, field, value
 fence(leg, token)

@@ -7,7 +7,7 @@ fence(leg, token)
 even_when_full()
 local attempt = get(leg, 'attempt')
 redis.call('HSET', leg, 'ending:' .. attempt, ending)
-if patch ~= '' then redis.call('HSET', leg, 'patch:' .. attempt, patch) end
+set_patch(leg, attempt, patch)
 if ballots ~= '' then
   add('council:consistency', 'ballots:' .. get(leg, 'model'), tonumber(ballots))
   add('council:consistency', 'same:' .. get(leg, 'model'), tonumber(same))

@@ -201,12 +201,26 @@ local function revoke(work)
   for id, reserved in pairs(reservations(work)) do charge_as_reserved(work, id, reserved) end
 end
 
+-- An attempt's patch is patch:N, with each of delta:N:1 to delta:N:(deltas:N) laid on it in turn.
+local function set_patch(leg, attempt, patch)
+  if patch == '' then return end
+  redis.call('HSET', leg, 'patch:' .. attempt, patch)
+  for i = 1, num(leg, 'deltas:' .. attempt) do redis.call('HDEL', leg, 'delta:' .. attempt .. ':' .. i) end
+  redis.call('HDEL', leg, 'deltas:' .. attempt)
+end
+
+local function add_delta(leg, attempt, delta)
+  local number = redis.call('HINCRBY', leg, 'deltas:' .. attempt, 1)
+  redis.call('HSET', leg, 'delta:' .. attempt .. ':' .. number, delta)
+end
+
 -- Start a leg's current attempt from the conversation and patch of `from`'s attempt number `attempt`.
 local function carry_over(leg, from, attempt)
   local function transcript(of, number) return get(of, 'job') .. ':transcript:' .. number .. ':' .. get(of, 'leg') end
-  local own, patch = get(leg, 'attempt'), get(from, 'patch:' .. attempt)
+  local own = get(leg, 'attempt')
   redis.call('COPY', transcript(from, attempt), transcript(leg, own))
-  if patch then redis.call('HSET', leg, 'patch:' .. own, patch) end
+  set_patch(leg, own, get(from, 'patch:' .. attempt) or '')
+  for i = 1, num(from, 'deltas:' .. attempt) do add_delta(leg, own, get(from, 'delta:' .. attempt .. ':' .. i)) end
   redis.call('HSET', leg, 'carried:' .. own, redis.call('LLEN', transcript(leg, own)), 'step', num(from, 'step'),
     'written_by:' .. own, get(from, 'written_by:' .. attempt) or get(from, 'model:' .. attempt))
 end

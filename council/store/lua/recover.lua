@@ -13,7 +13,7 @@ if is_late(job) then return 'time' end
 if ending == '' then return 'queued' end
 
 redis.call('HSET', leg, 'ending:' .. attempt, ending)
-if patch ~= '' then redis.call('HSET', leg, 'patch:' .. attempt, patch) end
+set_patch(leg, attempt, patch)
 revoke(leg)
 add(job, 'children', -1)
 redis.call('HSET', leg, 'attempt', attempt + 1, 'model', model, 'model:' .. (attempt + 1), model,
