@@ -61,6 +61,7 @@ def serve(
     services.models.warm_up()
     # The SDKs' objects live for ever, and walking them would pause the loop at every full collection.
     gc.freeze()
+    gc.set_threshold(20_000)  # A request makes thousands of short-lived objects, and few cycles.
 
     def on_ready(**_: object) -> None:
         heartbeat.start()

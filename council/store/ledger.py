@@ -74,9 +74,8 @@ class Ledger:
 
         In tokens and in nanodollars; None is no limit. `to_reserve` may be too low unless `exact`.
         """
-        self._writes.require_caught_up()
         tokens, most_tokens, dollars, most_dollars, legs = self._redis.script(
-            "available", leg=lease.key, exact=int(exact)
+            "available", leg=lease.key, exact=int(exact), **self._writes.reader
         )
         return (
             None if tokens is None else Room(tokens, most_tokens, legs),

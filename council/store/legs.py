@@ -28,20 +28,17 @@ class LegStore:
         self._redis, self._writes = connection, writes
 
     def get(self, job_id: str, leg_id: str) -> StoredLeg:
-        self._writes.require_caught_up()
-        if not (fields := self._redis.call("HGETALL", keys.leg(job_id, leg_id))):
+        if not (fields := self._writes.read("HGETALL", keys.leg(job_id, leg_id))):
             raise CouncilError(f"Job {job_id} has no leg {leg_id}. `council show {job_id}` lists its legs.")
         return StoredLeg(fields)
 
     def all(self, job_id: str) -> dict[str, StoredLeg]:
-        self._writes.require_caught_up()
-        ids = [each.decode() for each in self._redis.call("LRANGE", f"{keys.job(job_id)}:legs", 0, -1)]
+        ids = [each.decode() for each in self._writes.read("LRANGE", f"{keys.job(job_id)}:legs", 0, -1)]
         hashes = self._redis.batch([("HGETALL", keys.leg(job_id, each)) for each in ids])
         return {each: StoredLeg(fields) for each, fields in zip(ids, hashes, strict=True) if fields}
 
     def finished(self, job_id: str, leg_id: str) -> StoredLeg | None:
-        self._writes.require_caught_up()
-        fields = self._redis.call("HGETALL", keys.leg(job_id, leg_id))
+        fields = self._writes.read("HGETALL", keys.leg(job_id, leg_id))
         return StoredLeg(fields) if fields.get(b"state") == b"finished" else None
 
     def idle_among(self, legs: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -54,8 +51,7 @@ class LegStore:
         return bool(self._redis.call("HEXISTS", keys.leg(job_id, leg_id), "under_way:1"))
 
     def transcript(self, job_id: str, leg_id: str, attempt: int) -> list[Step]:
-        self._writes.require_caught_up()
-        steps = self._redis.call("LRANGE", keys.transcript(job_id, leg_id, attempt), 0, -1)
+        steps = self._writes.read("LRANGE", keys.transcript(job_id, leg_id, attempt), 0, -1)
         return [Step.model_validate_json(step) for step in steps]
 
     def inherited(self, job_id: str, request: LegRequest, model: str) -> list[Step]:

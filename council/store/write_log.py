@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from council.errors import CouncilError
 from council.store.connection import Connection, LeaseLost, StoreUnavailable
-from council.store.scripts import Argument, in_order
+from council.store.scripts import Argument
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +33,10 @@ class LoggedWrite(NamedTuple):
 
     @property
     def size(self) -> int:
-        keys, argv = in_order(self.script, self.arguments)
-        return _ENTRY_OVERHEAD_BYTES + sum(len(each) for each in (*keys, *argv) if isinstance(each, str))
+        lists = (each if isinstance(each, list | tuple) else [each] for each in self.arguments.values())
+        return _ENTRY_OVERHEAD_BYTES + sum(
+            len(item) for each in lists for item in each if isinstance(item, str)
+        )
 
 
 class WriteLog:
@@ -62,10 +64,17 @@ class WriteLog:
             self._add(stamp, write)
         return reply
 
-    def require_caught_up(self) -> None:
-        """Raise `StoreUnavailable` while a read could miss a lost write."""
-        if self._worker:
-            self._redis.script("caught_up", worker=self._worker, latest=self.latest)
+    @property
+    def reader(self) -> dict[str, Argument]:
+        """The arguments by which a script can tell whether it might miss a lost write of this worker's."""
+        return {"worker": self._worker or "", "latest": self.latest}
+
+    def read(self, command: str, key: str, *arguments: int) -> Any:
+        """Read one key, or raise `StoreUnavailable` while that could miss a lost write."""
+        if self._worker is None:
+            return self._redis.call(command, key, *arguments)
+        reply = self._redis.script("read", **self.reader, command=command, key=key, arguments=arguments)
+        return dict(zip(reply[::2], reply[1::2], strict=True)) if command == "HGETALL" else reply
 
     def catch_up(self) -> bool:
         """Do this worker's part, if writes were lost. False while the fleet waits for other workers."""

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from council.records.transcript import Step
 from tests.support.members import call, calls
-from workers.agent.pruning import PRUNED, pruned
+from workers.agent.pruning import PRUNED, Pruner
 
 CONTEXT = 40_000
 
@@ -15,9 +15,11 @@ def tokens(steps):
 def requests(output_sizes):
     """The view sent at each turn of a leg whose provider counts four characters a token."""
     steps = [Step(role="user", text="Fix it.")]
-    views = []
+    views, pruner = [], Pruner(CONTEXT)
     for size in output_sizes:
-        views.append(pruned(steps, CONTEXT))
+        pruner.view(steps[:-1])
+        views.append(pruner.view(steps))
+        assert views[-1] == Pruner(CONTEXT).view(steps), "a worker that took over would send something else"
         steps.append(calls(call("ls"), input_tokens=tokens(views[-1]), output_tokens=5))
         steps.append(Step(role="tool", text="x" * size, calls=(call("ls"),)))
     return views
@@ -40,5 +42,5 @@ def test_the_cached_prefix_is_rarely_broken():
 
 def test_unread_output_goes_only_as_far_as_it_must():
     results = [Step(role="tool", text="x" * 15_000, calls=(call("ls"),))] * 10
-    view = pruned([Step(role="user", text="Fix it."), calls(*[call("ls")] * 10), *results], CONTEXT)
+    view = Pruner(CONTEXT).view([Step(role="user", text="Fix it."), calls(*[call("ls")] * 10), *results])
     assert [step.text == PRUNED for step in view[2:]] == [True] * 3 + [False] * 7

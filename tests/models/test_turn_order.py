@@ -7,7 +7,7 @@ import pytest
 from council.records.transcript import Step
 from tests.support.protocols import ASK, MODELS, asking, send
 from tests.support.provider import Reply, says, thinks
-from workers.agent.pruning import PRUNED, pruned
+from workers.agent.pruning import PRUNED, Pruner
 from workers.models.messages import FROM_COUNCIL
 
 pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("ignore:Model .* is deprecated")]
@@ -72,7 +72,7 @@ async def test_a_conversation_goes_on_after_an_empty_reply(provider, kind, scrip
 async def test_pruning_takes_out_only_the_thinking_that_would_be_refused(provider, model, keeps_all):
     steps = list(ASK)
     for _ in range(14):
-        view = pruned(steps, 10_000)
+        view = Pruner(10_000).view(steps)
         steps += await take_turn(provider, "anthropic", view, output="x" * 2000, model=model, thinking="off")
     last = provider.requests[-1]
     signed = [

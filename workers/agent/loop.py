@@ -14,7 +14,7 @@ from workers.agent import prompts
 from workers.agent.assignment import Assignment, Transcript
 from workers.agent.briefing import paths_named, room_for
 from workers.agent.conversation import Conversation, is_progressing
-from workers.agent.pruning import pruned
+from workers.agent.pruning import Pruner
 from workers.agent.text import storable
 from workers.agent.tool import Tool, ToolError
 from workers.agent.tools.toolbox import Toolbox, tools_for
@@ -46,6 +46,7 @@ class _Agent:
         self.conversation = Conversation(transcript, assignment.inherited, assignment.carried)
         self.toolbox = Toolbox([] if model.whole_file else tools_for(assignment, workspace, model.context))
         self.whole_file = WholeFile(assignment, model, workspace) if model.whole_file else None
+        self.pruner = Pruner(model.context)
         self.changed: list[str] = []
         self.told_left_out: set[str] = set()
         self.wrap_up_seconds = min(120.0, max(15.0, (assignment.deadline - clock.now()) / 5))
@@ -127,7 +128,7 @@ class _Agent:
         if len(self.conversation.attempts_replies) >= (max_steps := self.max_steps()):
             raise OutOfSteps(max_steps)
         reply = await self.model.reply(
-            await self.view(),
+            self.view(),
             self.toolbox.specs,
             schema=assignment.schema,
             seed=assignment.seed + len(replies),  # or a corrective turn would repeat its sampling
@@ -139,8 +140,8 @@ class _Agent:
         cap, extension = self.assignment.max_steps, self.assignment.extension
         return cap + extension if extension and is_progressing(self.conversation.attempt, cap) else cap
 
-    async def view(self) -> list[Step]:
-        return await asyncio.to_thread(pruned, self.conversation.steps, self.model.context)
+    def view(self) -> list[Step]:
+        return self.pruner.view(self.conversation.steps)
 
     async def run_tool(self, call: ToolCall) -> None:
         result = Step(role="tool", text=storable(await self.toolbox.run(call)), calls=(call,))
@@ -197,7 +198,7 @@ class _Agent:
             return max_steps - len(self.conversation.attempts_replies) <= min(3, max(1, max_steps // 3))
         if resource == "time":
             return self.assignment.deadline - clock.now() < self.wrap_up_seconds
-        return await self.model.is_nearly_spent(await self.view(), self.toolbox.specs)
+        return await self.model.is_nearly_spent(self.view(), self.toolbox.specs)
 
 
 def _is_unusable(reply: Step) -> bool:

@@ -19,19 +19,27 @@ _SMALLEST_JUMP = 0.1
 _OVERFLOWING = 0.9
 
 
-def pruned(steps: Sequence[Step], context: int) -> list[Step]:
-    view: list[Step] = []
-    size = 0
-    for step in steps:
-        if step.role == "assistant":
-            size = _make_room(view, size, context)
-        view.append(step)
-        if step.input_tokens:
-            size = step.input_tokens + (step.output_tokens or _estimate(step))
-        else:
-            size += _estimate(step)
-    _make_room(view, size, context)
-    return view
+class Pruner:
+    """Keeps the view of a growing transcript, so that each step is replayed only once."""
+
+    def __init__(self, context: int) -> None:
+        self._context = context
+        self._view: list[Step] = []
+        self._size = 0
+
+    def view(self, steps: Sequence[Step]) -> list[Step]:
+        """What to send next. `steps` begin with those that it was last given."""
+        for step in steps[len(self._view) :]:
+            if step.role == "assistant":
+                self._size = _make_room(self._view, self._size, self._context)
+            self._view.append(step)
+            if step.input_tokens:
+                self._size = step.input_tokens + (step.output_tokens or _estimate(step))
+            else:
+                self._size += _estimate(step)
+        # On a copy, since more steps may come before the request.
+        _make_room(view := self._view.copy(), self._size, self._context)
+        return view
 
 
 def _make_room(view: list[Step], size: int, context: int) -> int:

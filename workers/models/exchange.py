@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from council.masking import mask_logins, mask_secrets
 from council.records.failure import Failure
@@ -10,6 +10,12 @@ from council.records.transcript import Step
 from council.records.usage import Usage
 from council.text import one_line
 from workers.models.interface import ToolSpec
+
+if TYPE_CHECKING:
+    from pydantic_ai.messages import ModelResponse
+
+Converted = dict[int, tuple[Step, "ModelResponse"]]
+"""An attempt's replies in the library's form, by their steps' `id`. Holding a step keeps its `id` taken."""
 
 MAX_ERROR_LENGTH = 600
 PREFIX_CHANGED = "prefix_changed"
@@ -36,6 +42,7 @@ class Request:
     schema: dict[str, Any] | None = None
     seed: int | None = None
     temperature: float | None = None
+    converted: Converted = field(default_factory=dict, compare=False)
     progress: RequestProgress = field(default_factory=RequestProgress, compare=False)
 
 

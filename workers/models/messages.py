@@ -11,7 +11,7 @@ from pydantic_ai import messages as ai
 from pydantic_ai.models import Model
 
 from council.records.transcript import Step, ToolCall
-from workers.models.exchange import PREFIX_CHANGED, NoUserAfterTools
+from workers.models.exchange import PREFIX_CHANGED, NoUserAfterTools, Request
 from workers.models.interface import ToolSpec
 from workers.models.replies.reasoning import without_reasoning
 from workers.models.replies.written_calls import written_calls
@@ -22,13 +22,19 @@ FROM_COUNCIL = f"\n\n{_MARK}\n"
 _KEPT_PARTS = (ai.TextPart, ai.ThinkingPart, ai.ToolCallPart)
 
 
-def to_messages(steps: Sequence[Step], model: Model) -> list[ai.ModelMessage]:
+def to_messages(request: Request, model: Model) -> list[ai.ModelMessage]:
     binds_thinking = bool(model.profile.get("anthropic_binds_thinking_blocks"))
-    turns = _in_accepted_order(steps, user_after_tools=not isinstance(model, NoUserAfterTools))
+
+    def response(step: Step) -> ai.ModelResponse:
+        if id(step) not in request.converted:
+            request.converted[id(step)] = step, _response(step, binds_thinking)
+        return request.converted[id(step)][1]
+
+    turns = _in_accepted_order(request.steps, user_after_tools=not isinstance(model, NoUserAfterTools))
     messages: list[ai.ModelMessage] = []
     for replies, run in groupby(turns, key=lambda step: step.role == "assistant"):
         if replies:
-            messages.extend(_response(step, binds_thinking) for step in run)
+            messages.extend(map(response, run))
         else:
             messages.append(ai.ModelRequest([_request_part(step) for step in run]))
     return messages

@@ -11,7 +11,7 @@ from council.records.transcript import Step
 from council.records.usage import Usage
 from workers.errors import AttemptFailed, ContextOverflow
 from workers.models import tokens
-from workers.models.exchange import Request, RequestFailed, RequestProgress, Send, presentable
+from workers.models.exchange import Converted, Request, RequestFailed, RequestProgress, Send, presentable
 from workers.models.failures.retries import Retries
 from workers.models.interface import OUTPUT_FLOOR, Input, Meter, Reservation, ToolSpec
 from workers.models.output_caps import OutputCaps
@@ -61,6 +61,7 @@ class MeteredModel:
     """It is kept short and close to its likeliest words."""
     effort: str | None = None
     _counted_tools: tuple[ToolSpec, ...] = field(default=(), init=False)
+    _converted: Converted = field(default_factory=dict, init=False, repr=False)
 
     async def is_nearly_spent(self, steps: Sequence[Step], tools: Sequence[ToolSpec]) -> bool:
         now, (added, reply) = tokens.input_size(steps, self._uncounted(steps, tools)), tokens.growth(steps)
@@ -80,7 +81,9 @@ class MeteredModel:
         if self.small and not self.caps.chosen:
             most = min(most, _room_to_repeat(steps))
         temperature = SMALL_MODEL_TEMPERATURE if self.small else None
-        request = Request(steps, tools, most, schema if self.whole_file else None, seed, temperature)
+        request = Request(
+            steps, tools, most, schema if self.whole_file else None, seed, temperature, self._converted
+        )
         floor = more_than + 1 if more_than else OUTPUT_FLOOR
         if more_than:
             self.caps.raise_above(more_than)

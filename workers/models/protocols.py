@@ -172,7 +172,27 @@ def _openai_client(access: Access) -> "AsyncOpenAI":
     from openai import AsyncOpenAI
 
     key = access.login or access.reach.key_text
-    return AsyncOpenAI(base_url=address_of(access.reach), api_key=key, http_client=access.http, max_retries=0)
+    client = AsyncOpenAI(
+        base_url=address_of(access.reach), api_key=key, http_client=access.http, max_retries=0
+    )
+    _send_as_given(client.chat.completions, "messages", "tools")
+    _send_as_given(client.responses, "input", "tools")
+    return client
+
+
+def _send_as_given(resource: Any, *fields: str) -> None:
+    """Pass these fields of each request as `extra_body`, which the SDK sends without walking through it.
+
+    The walk changes nothing in plain JSON, and in a long conversation takes a quarter of a step's CPU time.
+    """
+    create = resource.create
+
+    def send(**arguments: Any) -> Any:
+        moved = {name: arguments[name] for name in fields if isinstance(arguments.get(name), list)}
+        extra_body = moved | (arguments.get("extra_body") or {})
+        return create(**arguments | {name: [] for name in moved} | {"extra_body": extra_body})
+
+    resource.create = send
 
 
 def _compatible(name: str) -> "OpenAIModelProfile":

@@ -26,7 +26,7 @@ async def stream_reply(
     """The model's reply, or `RequestFailed`. `http` is the client that the model's SDK sends through."""
     progress, stream = request.progress, None
     try:
-        messages = to_messages(request.steps, model)
+        messages = to_messages(request, model)
         with watching(http, progress, silence_seconds):
             async with model.request_stream(messages, settings, parameters) as stream:
                 progress.sent = True  # In case a transport in between hid that from the watch.

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -131,6 +132,7 @@ def read_markdown(
         return _parse(repair(header), path, root), body
 
 
+@lru_cache(maxsize=256)  # Each job that a long-lived client submits reads every agent file.
 def _parse(text: str, path: Path, root: Path | None = None) -> Node:
     refuse_no_break_spaces(text, path)
     if found := KEY_SHAPE.search(text):

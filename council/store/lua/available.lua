@@ -2,7 +2,8 @@
 -- the requests in flight have ended; each is nothing without such a budget. Last, the job's unfinished legs.
 -- Unless it must be exact, the most to reserve may be too low, but is found without reading every leg.
 -- KEYS: leg
--- ARGV: exact
+-- ARGV: exact, worker, latest
+if worker ~= '' then require_caught_up(worker, latest) end
 local job, answer = get(leg, 'job'), {}
 for _, unit in ipairs(UNITS) do
   local share, most = available(leg, unit), nil
