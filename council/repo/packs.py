@@ -13,6 +13,9 @@ CHUNK_BYTES = 1024 * 1024
 MAX_PACKS = 64
 """A new worker fetches every pack of a snapshot, so after this many the next one starts afresh."""
 
+_SMALL_BYTES = 1024
+"""Below this, git's own header hides whether a file compresses."""
+
 
 def put_chunks(data: bytes, blobs: Blobs) -> tuple[str, ...]:
     starts = range(0, len(data), CHUNK_BYTES)
@@ -80,7 +83,36 @@ def _pack(repo: PrivateRepo, commit: str, earlier: list[str]) -> bytes:
     objects = repo.git.run("rev-list", "--objects", commit, *(f"^{each}^{{tree}}" for each in earlier))
     # A line "-ID" lets changed files and folders travel as differences from that commit's.
     delta_base = f"-{earlier[-1]}\n".encode() if earlier else b""
-    return repo.git.run("pack-objects", "-q", "--stdout", "--delta-base-offset", stdin=delta_base + objects)
+    ordinary, incompressible = _by_compressibility(repo, objects)
+    command = ("pack-objects", "-q", "--stdout", "--delta-base-offset")
+    pack = repo.git.run(*command, stdin=delta_base + ordinary)
+    if not incompressible:
+        return pack
+    # Git would compress these again and compare each with ten others, for nothing. A window of one
+    # still finds a file's earlier version.
+    hurried = ("--compression=0", f"--window={1 if earlier else 0}")
+    return _joined(pack, repo.git.run(*command, *hurried, stdin=delta_base + incompressible))
+
+
+def _by_compressibility(repo: PrivateRepo, objects: bytes) -> tuple[bytes, bytes]:
+    """Split the lines of `rev-list --objects` into the ordinary, and those that git stored no smaller."""
+    details = "--batch-check=%(objectsize) %(objectsize:disk) %(objectname) %(rest)"
+    ordinary, incompressible = bytearray(), bytearray()
+    for row in repo.git.run("cat-file", details, stdin=objects).split(b"\n")[:-1]:
+        size, stored, line = row.split(b" ", 2)
+        group = incompressible if int(size) >= _SMALL_BYTES and int(stored) > 0.97 * int(size) else ordinary
+        group.extend(line + b"\n")
+    return bytes(ordinary), bytes(incompressible)
+
+
+def _joined(*packs: bytes) -> bytes:
+    """One pack of them all. A pack is 8 fixed bytes, a count of objects, the objects, and a SHA-1."""
+    count = sum(int.from_bytes(pack[8:12]) for pack in packs)
+    parts = [packs[0][:8], count.to_bytes(4), *(memoryview(pack)[12:-20] for pack in packs)]
+    checksum = hashlib.sha1(usedforsecurity=False)
+    for part in parts:
+        checksum.update(part)
+    return b"".join([*parts, checksum.digest()])
 
 
 def _is_wasteful(repo: PrivateRepo, commit: str, shipped: list[Snapshot]) -> bool:

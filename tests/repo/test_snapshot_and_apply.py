@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 
 from council.errors import CouncilError, ExitCode
@@ -50,6 +52,18 @@ def test_later_jobs_ship_only_the_change(repo, blobs, start):
     assert 0 < blobs.bytes_put - first <= first * 0.02
     blobs.stored.clear()
     assert (start(repo)[1].path / "file7").read_text() == "changed\n"
+
+
+def test_incompressible_files_are_not_compared_except_with_their_earlier_versions(repo, blobs, start):
+    noise = Random(0).randbytes(50_000)
+    files = {"x.bin": noise, "y\r.bin": noise + b"y", "text": b"line\n" * 50_000}
+    write(repo, files)
+    take_snapshot(repo, blobs)
+    assert 100_000 < (first := blobs.bytes_put) < 110_000
+    files["x.bin"] += b"more"
+    write(repo, files)
+    assert files_in(start(repo)[1].path).items() >= files.items()
+    assert blobs.bytes_put - first < 2000
 
 
 @pytest.mark.parametrize("options", [{"ref": "nope"}, {"copy": ["nope"]}, {"copy": ["../nope"]}])
