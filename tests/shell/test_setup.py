@@ -14,7 +14,8 @@ POISON = "echo poisoned > ~/.cache/wheel"
 
 
 async def set_up(bench, files=None, *, trusted=True, **project):
-    async with bench.shell(files, setup=SETUP, **project) as shell:
+    """With the network allowed, the command runs every time."""
+    async with bench.shell(files, setup=SETUP, allow_network=True, **project) as shell:
         return (await shell.setup(60, trusted=trusted)).output.split()
 
 

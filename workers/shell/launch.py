@@ -44,7 +44,7 @@ class Launcher:
         self._redis_ports = [address for address in redis if isinstance(address, int)]
         self._project = project
         self._layout = layout
-        self._borrowed = borrowed
+        self.borrowed = borrowed
         self._secret_names = secret_names
         index_files = environment.index_files() if project.setup or project.allow_network else {}
         environment.furnish(layout.home, index_files)
@@ -78,6 +78,9 @@ class Launcher:
         network = setup or self._project.allow_network
         argv = [shutil.which("bash") or "/bin/bash", "-o", "pipefail", "-c", "--", command]
         return self._wrapped(argv, network), self._variables(network, setup)
+
+    def setup_variables(self) -> dict[str, str]:
+        return self._variables(network=True, setup=True)
 
     def prepare_program(self, program: Program) -> tuple[list[str], dict[str, str]]:
         layout, network = self._layout, program.network or self._project.allow_network
@@ -123,7 +126,7 @@ class Launcher:
 
     def _reach(self, network: bool, pipes: Sequence[str]) -> profile.Reach:
         layout = self._layout
-        readable = [*self._visible(network), *self._borrowed.virtualenvs, layout.lent]
+        readable = [*self._visible(network), *self.borrowed.virtualenvs, layout.lent]
         return profile.Reach(
             hidden=[*layout.private, *map(Path.resolve, self._masked)],
             readable=[path.resolve() for path in readable],
@@ -159,8 +162,8 @@ class Launcher:
             sandbox.writable(layout.tmp, layout.shell_tmp),
             sandbox.writable(layout.home, layout.shell_home),
             sandbox.writable(layout.worktree, layout.shell_path),
-            *self._borrowed.mounts,
-            *(mount for name, mount in self._borrowed.overlays.items() if self._can_mount(name)),
+            *self.borrowed.mounts,
+            *(mount for name, mount in self.borrowed.overlays.items() if self._can_mount(name)),
         ]
 
     def _can_mount(self, name: Path) -> bool:
@@ -169,7 +172,7 @@ class Launcher:
 
     def _variables(self, network: bool, setup: bool) -> dict[str, str]:
         layout = self._layout
-        moves = layout.moves | self._borrowed.virtualenvs
+        moves = layout.moves | self.borrowed.virtualenvs
         inherited = environment.ordinary_variables() | {name: os.environ[name] for name in self._project.env}
         variables = environment.network_variables() if network else {}
         if layout.sandboxed:
@@ -186,7 +189,7 @@ class Launcher:
             layout.shell_home / ".local/bin",
         ]
         _prepend(variables, "PATH", first)
-        _prepend(variables, "PYTHONPATH", self._borrowed.sources)
+        _prepend(variables, "PYTHONPATH", self.borrowed.sources)
         return {name: value for name, value in variables.items() if name not in self._secret_names}
 
     def _activation(self, virtualenv: Path | None) -> dict[str, str]:
@@ -198,9 +201,9 @@ class Launcher:
 
     def _virtualenv(self) -> Path | None:
         own = self._layout.shell_path / ".venv"
-        if own not in self._borrowed.virtualenvs.values() and is_virtualenv(self._layout.worktree / ".venv"):
+        if own not in self.borrowed.virtualenvs.values() and is_virtualenv(self._layout.worktree / ".venv"):
             return own
-        return next(iter(self._borrowed.virtualenvs.values()), None)
+        return next(iter(self.borrowed.virtualenvs.values()), None)
 
 
 def _prepend(variables: dict[str, str], name: str, folders: list[Path]) -> None:

@@ -12,8 +12,8 @@ from council.records.failure import Failure
 from council.records.project import CommandResult, Project
 from workers.errors import AttemptFailed
 from workers.shell.cores import Cores
-from workers.shell.dependencies.downloads import Downloads
 from workers.shell.dependencies.mounts import DependencyMounts, borrow
+from workers.shell.dependencies.setup.installs import Installs
 from workers.shell.diagnosis import could_not_run
 from workers.shell.launch import Launcher, search_path
 from workers.shell.layout import Layout, lay_out
@@ -30,7 +30,7 @@ COMMAND_LIMIT = 120_000
 
 
 class Shells:
-    """What the shells of one worker share: its cores, its downloads and its rules."""
+    """What the shells of one worker share: its cores, what setups installed, and its rules."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Shells:
         self._secret_names = {*secret_names, "COUNCIL_REDIS_URL"}
         self._beside_checkout = beside_checkout
         self._cores = Cores(cores)
-        self._downloads = Downloads(cache / "downloads")
+        self._installs = Installs(cache)
 
     @property
     def unavailable(self) -> str | None:
@@ -72,14 +72,14 @@ class Shells:
                 Launcher, project, layout, secret_names=self._secret_names, redis=redis
             )
             async with services.serving(project.allow_local if layout.mounted else (), layout.lent):
-                yield Shell(project, layout, self._cores, self._downloads, launcher, overlays=overlays)
+                yield Shell(project, layout, self._cores, self._installs, launcher, overlays=overlays)
         finally:
             if not layout.mounted:
                 await asyncio.to_thread(remove_tmp, layout.tmp)
 
     def tidy(self) -> None:
-        """Remove downloads that no setup has used lately, and what dead workers left in /tmp. Blocks."""
-        self._downloads.tidy()
+        """Remove what no setup has used lately, and what dead workers left in /tmp. Blocks."""
+        self._installs.tidy()
         remove_abandoned_tmps()
 
     async def _check_services(self, project: Project, layout: Layout) -> Collection[Address]:
@@ -125,7 +125,7 @@ class Shell:
         project: Project,
         layout: Layout,
         cores: Cores,
-        downloads: Downloads,
+        installs: Installs,
         make_launcher: Callable[[DependencyMounts], Launcher],
         *,
         overlays: bool,
@@ -133,7 +133,7 @@ class Shell:
         self._project = project
         self._layout = layout
         self._cores = cores
-        self._downloads = downloads
+        self._installs = installs
         self._make_launcher = make_launcher
         self._overlays = overlays
         self._turn = asyncio.Lock()
@@ -181,7 +181,9 @@ class Shell:
             with _disk_errors():
                 if self._launcher:  # Commands have run, so the home may hold anything.
                     return await setup()
-                return await self._downloads.around(setup, self._project, self._layout.home, trusted=trusted)
+                return await self._installs.around(
+                    setup, self._project, self._layout, self._furnish, trusted=trusted
+                )
 
     async def _run(
         self, command: str, timeout: float, watch: ClashWatch | None = None, *, setup: bool
@@ -211,12 +213,9 @@ class Shell:
         timeout: float,
         on_start: Callable[[int], None] = lambda _: None,
     ) -> CommandResult:
-        # Put off until now, so that a leg that runs no command pays nothing for dependencies.
-        if not self._launcher:
-            borrowed = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
-            self._launcher = await asyncio.to_thread(self._make_launcher, borrowed)
+        launcher = await self._furnish()
         async with self._cores.claim() as claim:
-            argv, variables = await asyncio.to_thread(prepare, self._launcher)
+            argv, variables = await asyncio.to_thread(prepare, launcher)
 
             def started(pid: int) -> None:
                 claim.watch(pid)
@@ -230,6 +229,13 @@ class Shell:
                 timeout=timeout,
                 on_start=started,
             )
+
+    async def _furnish(self) -> Launcher:
+        """Put off until it is needed, so that a leg that runs no command pays nothing for dependencies."""
+        if not self._launcher:
+            borrowed = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
+            self._launcher = await asyncio.to_thread(self._make_launcher, borrowed)
+        return self._launcher
 
 
 def _refusal(command: str, layout: Layout) -> str | None:

@@ -5,18 +5,13 @@ setup works on a copy, so nothing that a member wrote is ever seen by another.
 """
 
 import asyncio
-import contextlib
-import hashlib
 import os
-import time
-import uuid
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from council.records.project import CommandResult, Project
-from council.repo.folders import remove_folder
-from workers.errors import AttemptFailed
+from workers.shell.dependencies.setup.entries import DAY, digest, drafting, expire, latest
 from workers.shell.process import copy
 
 _STORES = (
@@ -24,9 +19,6 @@ _STORES = (
     *(".bun/install/cache", ".local/share/uv/python", ".cargo/registry", ".cargo/git", "go/pkg/mod"),
     *(".m2/repository", ".m2/wrapper", ".gradle/caches", ".gradle/wrapper", ".nuget/packages"),
 )
-_DAY = 24 * 3600
-_KEEP_LATEST_SECONDS = 7 * _DAY
-_KEEP_OTHERS_SECONDS = 3600
 
 
 class Downloads:
@@ -40,7 +32,7 @@ class Downloads:
         self, setup: Callable[[], Awaitable[CommandResult]], project: Project, home: Path, *, trusted: bool
     ) -> CommandResult:
         """Run `setup` with earlier downloads in `home`, where no command has run yet."""
-        kept = self._root / _digest(project.checkout) / _digest(f"{project.snapshot.commit} {project.setup}")
+        kept = self._root / digest(project.checkout) / digest(f"{project.snapshot.commit} {project.setup}")
         if trusted:
             # Legs start together. One downloads, and the others wait for it.
             async with self._first_setups.setdefault(kept, asyncio.Lock()):
@@ -54,14 +46,7 @@ class Downloads:
         return await setup()
 
     def tidy(self) -> None:
-        for repository in self._root.glob("*"):
-            with contextlib.suppress(OSError):  # Another worker may be tidying too.
-                latest = _latest(repository)
-                for folder in repository.iterdir():
-                    limit = _KEEP_LATEST_SECONDS if folder == latest else _KEEP_OTHERS_SECONDS
-                    if time.time() - folder.stat().st_mtime > limit:
-                        remove_folder(folder.rename(_unfinished(repository)))
-                repository.rmdir()
+        expire(self._root, 7 * DAY)
 
 
 async def _restore(kept: Path, home: Path) -> None:
@@ -70,15 +55,9 @@ async def _restore(kept: Path, home: Path) -> None:
 
 
 async def _keep(home: Path, kept: Path) -> None:
-    draft = _unfinished(kept.parent)
-    try:
-        # Setup has passed: a full disk, or another worker getting there first, only costs downloads.
-        with contextlib.suppress(OSError, AttemptFailed):
-            await asyncio.to_thread(draft.mkdir, parents=True)
-            await _copy_stores(home, draft)
-            await asyncio.to_thread(draft.rename, kept)
-    finally:
-        await asyncio.to_thread(remove_folder, draft)
+    async with drafting(kept) as draft:
+        await asyncio.to_thread(draft.mkdir, parents=True)
+        await _copy_stores(home, draft)
 
 
 async def _copy_stores(source: Path, target: Path) -> None:
@@ -88,19 +67,7 @@ async def _copy_stores(source: Path, target: Path) -> None:
 
 
 def _choose(kept: Path) -> Path | None:
-    source = kept if kept.exists() else _latest(kept.parent)
+    source = kept if kept.exists() else latest(kept.parent)
     if source:
         os.utime(source)
     return source
-
-
-def _latest(repository: Path) -> Path | None:
-    return max(repository.glob("[!.]*"), key=lambda folder: folder.stat().st_mtime, default=None)
-
-
-def _unfinished(repository: Path) -> Path:
-    return repository / f".{uuid.uuid4().hex}"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]

@@ -1,0 +1,1 @@
+"""What is kept of `--setup` commands, so that later ones are quicker or need not run."""
