@@ -108,7 +108,8 @@ def _by_compressibility(repo: PrivateRepo, objects: bytes) -> tuple[bytes, bytes
 def _joined(*packs: bytes) -> bytes:
     """One pack of them all. A pack is 8 fixed bytes, a count of objects, the objects, and a SHA-1."""
     count = sum(int.from_bytes(pack[8:12]) for pack in packs)
-    parts = [packs[0][:8], count.to_bytes(4), *(memoryview(pack)[12:-20] for pack in packs)]
+    parts: list[bytes | memoryview] = [packs[0][:8], count.to_bytes(4)]
+    parts += (memoryview(pack)[12:-20] for pack in packs)
     checksum = hashlib.sha1(usedforsecurity=False)
     for part in parts:
         checksum.update(part)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.shells import write
-from workers.shell.dependencies.setup.installers import find_inputs
+from workers.shell.setup.installers import find_inputs
 
 STAMP = "cat /proc/sys/kernel/random/uuid"
 BUILD = f"mkdir -p out ~/.tool; {STAMP} > out/stamp; cp source out/built; cp source ~/.tool; rm -f old"

@@ -13,7 +13,6 @@ from council.records.project import CommandResult, Project
 from workers.errors import AttemptFailed
 from workers.shell.cores import Cores
 from workers.shell.dependencies.mounts import DependencyMounts, borrow
-from workers.shell.dependencies.setup.installs import Installs
 from workers.shell.diagnosis import could_not_run
 from workers.shell.launch import Launcher, search_path
 from workers.shell.layout import Layout, lay_out
@@ -24,6 +23,7 @@ from workers.shell.process import run_process
 from workers.shell.program import Program
 from workers.shell.sandbox import can_overlay, why_no_sandbox
 from workers.shell.scratch import remove_abandoned_tmps, remove_tmp
+from workers.shell.setup.installs import Installs
 
 COMMAND_LIMIT = 120_000
 """Bytes. Linux passes no argument longer than 128 KiB."""

@@ -11,8 +11,8 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from council.records.project import CommandResult, Project
-from workers.shell.dependencies.setup.entries import DAY, digest, drafting, expire, latest
 from workers.shell.process import copy
+from workers.shell.setup.entries import DAY, digest, drafting, expire, latest
 
 _STORES = (
     *(".cache", ".npm", "Library/Caches", ".local/share/pnpm/store", "Library/pnpm/store", ".yarn/berry"),

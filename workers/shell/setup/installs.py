@@ -20,15 +20,15 @@ from council.records.project import CommandResult, Project
 from council.repo.folders import remove_folder
 from workers.errors import AttemptFailed
 from workers.shell.dependencies.mounts import DependencyMounts
-from workers.shell.dependencies.setup import changes
-from workers.shell.dependencies.setup.downloads import Downloads
-from workers.shell.dependencies.setup.entries import DAY, digest, discard, drafting, expire
-from workers.shell.dependencies.setup.installers import Inputs, find_inputs
 from workers.shell.dependencies.virtualenvs import sites_of
 from workers.shell.environment import index_files
 from workers.shell.launch import Launcher, search_path
 from workers.shell.layout import Layout
 from workers.shell.process import copy
+from workers.shell.setup import changes
+from workers.shell.setup.downloads import Downloads
+from workers.shell.setup.entries import DAY, digest, discard, drafting, expire
+from workers.shell.setup.installers import Inputs, find_inputs
 
 _Setup = Callable[[], Awaitable[CommandResult]]
 

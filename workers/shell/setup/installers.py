@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from council.repo.folders import stays_inside
-from workers.shell.dependencies.setup.changes import walk
+from workers.shell.setup.changes import walk
 
 _MANIFESTS = (
     *("package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc", "binding.gyp"),
