@@ -76,9 +76,8 @@ class Installs:
         tree = digest(repr((project.snapshot.commit, project.history, project.copies))) if trusted else None
         # A command that is not an installer may prepare a service, which matters if later ones can reach it.
         if inputs or (tree and not (project.allow_local or project.allow_network)):
-            entry = repository / await asyncio.to_thread(
-                _key, project, layout, await furnish(), inputs or tree
-            )
+            key = await asyncio.to_thread(_key, project, layout, await furnish(), inputs or tree)
+            entry = repository / key
             async with self._turn(entry, trusted=trusted) as keeps:
                 if not keeps and (record := await _fetch(entry, layout)):
                     partly = bool(inputs and inputs.installs_project and record.tree != tree)
