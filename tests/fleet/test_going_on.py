@@ -1,11 +1,13 @@
 """A leg that stopped goes on from its last step, in its own job or in a replay."""
 
 import re
+from functools import partial
 from threading import Event
 
 import pytest
 
 from council import CouncilError
+from council.store import keys
 from tests.support.fleet import ask, compete, leg_on, models
 from tests.support.provider import Reply, after, calls, fails, in_order, prefers, runs, says, thinks, turns
 
@@ -35,6 +37,22 @@ def test_recovery_goes_on_with_the_conversation_and_the_patch(fleet, client):
     ids = [each for turn in fleet.provider.to("main")[0].turns for each in turn.ids]
     assert [bool(re.fullmatch(r"[a-z0-9]{9}", each)) for each in ids] == [True] * 4
     assert job.usage.spent == fleet.provider.billed
+
+
+def test_a_step_stores_only_its_edit_and_the_running_leg_shows_the_whole_patch(fleet, client):
+    looked = Event()
+    work = runs("seq 20000 > long.txt", *STEPS, FIX)
+    fleet.models["a"] = until_turn(5, after(looked, work), work)
+    job_id = client.submit("Fix the word.", strategy="solo", models=models("a"))
+    fleet.provider.wait_for(lambda: len(fleet.provider.requests) == 6)
+    [leg] = client.get(job_id).legs
+    stored = partial(fleet.store.connection.call, "HGETALL", keys.leg(job_id, leg.id))
+    deltas = [len(value) for name, value in stored().items() if name.startswith(b"delta:")]
+    looked.set()
+    assert WHOLE_LOG in leg.answer
+    assert (len(deltas), max(deltas) < len(leg.answer) / 100) == (4, True)
+    assert WHOLE_LOG in client.wait(job_id).answer
+    assert not any(name.startswith(b"delta") for name in stored())
 
 
 @pytest.mark.parametrize(

@@ -73,8 +73,8 @@ class CommandLeg:
             return Ending(result=failed.result.model_copy(update={"output": str(failed)}))
 
     async def _run_base(self, workspace: OpenWorkspace, verifier: Verifier, watch: ClashWatch) -> Ending:
-        passes, sandboxed = self.services.workspaces.passes, workspace.shell.layout.sandboxed
-        key = await asyncio.to_thread(passes.key, self.spec, self.request, sandboxed=sandboxed)
+        passes = self.services.workspaces.passes
+        key = passes.key(self.spec, self.request, await workspace.shell.environment())
         if remembered := await asyncio.to_thread(passes.get, key):
             return remembered
         workspace.shell.started.clear()

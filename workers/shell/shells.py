@@ -14,6 +14,7 @@ from workers.errors import AttemptFailed
 from workers.shell.cores import Cores
 from workers.shell.dependencies.mounts import DependencyMounts, borrow
 from workers.shell.diagnosis import could_not_run
+from workers.shell.environment import ordinary_variables
 from workers.shell.launch import Launcher, search_path
 from workers.shell.layout import Layout, lay_out
 from workers.shell.network import services, tickets
@@ -23,6 +24,8 @@ from workers.shell.process import run_process
 from workers.shell.program import Program
 from workers.shell.sandbox import can_overlay, why_no_sandbox
 from workers.shell.scratch import remove_abandoned_tmps, remove_tmp
+from workers.shell.setup.entries import digest
+from workers.shell.setup.fingerprint import fingerprint
 from workers.shell.setup.installs import Installs
 
 COMMAND_LIMIT = 120_000
@@ -158,6 +161,13 @@ class Shell:
     @property
     def offline(self) -> bool:
         return self._layout.sandboxed and not self._project.allow_network
+
+    async def environment(self) -> str:
+        """A digest of what commands get from this machine: its sandbox, variables, programs and packages."""
+        with _disk_errors():
+            tools = await asyncio.to_thread(fingerprint, (await self._furnish()).borrowed)
+        variables = ordinary_variables() | {name: os.environ[name] for name in self._project.env}
+        return digest(repr((self._layout.sandboxed, variables, tools)))
 
     async def run_program(
         self, program: Program, timeout: float, on_start: Callable[[], None]

@@ -13,19 +13,17 @@ from pathlib import Path
 
 from council.records.job import JobSpec
 from council.records.leg import Ending, LegRequest
-from workers.shell.dependencies.fingerprint import fingerprint
-from workers.shell.launch import search_path
 
 KEEP_SECONDS = 24 * 3600
 
 
 class Passes:
-    """A folder of them. Every method blocks, and trouble with the disk only costs a run."""
+    """A folder of them. Reading and writing block, and trouble with the disk only costs a run."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._version = folder, version("council")
 
-    def key(self, spec: JobSpec, request: LegRequest, *, sandboxed: bool) -> str:
+    def key(self, spec: JobSpec, request: LegRequest, environment: str) -> str:
         """A digest of the tree, the command and the environment."""
         assert spec.project
         parts = [
@@ -33,7 +31,7 @@ class Passes:
                 exclude={"ignored": True, "snapshot": {"packs"}, "history": {"packs"}}
             ),
             [request.tree.text, request.command, spec.verify_files, spec.limits.verify_minutes],
-            [fingerprint(spec.project, search_path()), sandboxed, self._version, request.format],
+            [environment, self._version, request.format],
         ]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 

@@ -34,6 +34,8 @@ class DependencyMounts:
     """By their names in the worktree."""
     copies: dict[Path, Path] = field(default_factory=dict)
     """Each original by its name in the worktree."""
+    originals: list[Path] = field(default_factory=list)
+    """Those of the overlays and the copies."""
     virtualenvs: dict[Path, Path] = field(default_factory=dict)
     """Each original, and where commands see its stand-in. The first is the one to activate."""
     sources: list[Path] = field(default_factory=list)
@@ -66,8 +68,10 @@ def _arrange(project: Project, layout: Layout, search_path: list[Path], overlays
             make_stand_in(original, layout.worktree / name, packages_at=packages_at, moves=moves)
             borrowed.mounts.append(sandbox.read_only(original, packages_at))
             borrowed.virtualenvs[original] = seen_at
+            continue
+        borrowed.originals.append(original)
         # A setup command may remove and remake the folder, which a mount point does not allow.
-        elif overlays and original.is_dir() and not project.setup:
+        if overlays and original.is_dir() and not project.setup:
             layer = layout.scratch / f"layer-{number}"
             borrowed.overlays[name] = sandbox.overlay(original, layer, seen_at)
             _add_linked(borrowed, original, name, layer / sandbox.CHANGES, layout)

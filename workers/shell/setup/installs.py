@@ -10,24 +10,22 @@ import functools
 import json
 import os
 import re
-import stat
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from council.records.project import CommandResult, Project
 from council.repo.folders import remove_folder
 from workers.errors import AttemptFailed
-from workers.shell.dependencies.mounts import DependencyMounts
-from workers.shell.dependencies.virtualenvs import sites_of
 from workers.shell.environment import index_files
-from workers.shell.launch import Launcher, search_path
+from workers.shell.launch import Launcher
 from workers.shell.layout import Layout
 from workers.shell.process import copy
 from workers.shell.setup import changes
 from workers.shell.setup.downloads import Downloads
 from workers.shell.setup.entries import DAY, digest, discard, drafting, expire
+from workers.shell.setup.fingerprint import fingerprint
 from workers.shell.setup.installers import Inputs, find_inputs
 
 _Setup = Callable[[], Awaitable[CommandResult]]
@@ -35,7 +33,6 @@ _Setup = Callable[[], Awaitable[CommandResult]]
 _RECORD = "record.json"
 _STAGE = "install"
 """The folder in a shell's scratch that an entry passes through, on its way in or out."""
-_VERSION_FILES = (".pyenv/version", ".rbenv/version", ".tool-versions", ".rustup/settings.toml")
 _GIT_STATE = re.compile(r"tree/\.git(?!/(config|hooks)(/|$))(/|$)")
 """Commits and branches, which would not fit another worktree's repository."""
 _DEPENDENCIES = re.compile(r"(home|tree/\.?venv)(/|$)")
@@ -180,27 +177,4 @@ def _discard_all(repository: Path) -> None:
 
 def _key(project: Project, layout: Layout, launcher: Launcher, source: Inputs | str | None) -> str:
     settings = (sorted(launcher.setup_variables().items()), index_files(), project.covered)
-    tools = [(path, _stamp(path)) for path in _tools(launcher.borrowed)]
-    return digest(repr((project.setup, source, layout.shell_path, settings, tools)))
-
-
-def _tools(borrowed: DependencyMounts) -> Iterator[Path]:
-    """The files outside the snapshot that setup starts from: programs, and the user's own packages."""
-    yield from (Path.home() / name for name in _VERSION_FILES)
-    sites = [site for virtualenv in (None, *borrowed.virtualenvs) for site in sites_of(virtualenv)]
-    for folder in (*search_path(), *sites):
-        with contextlib.suppress(OSError):
-            yield from sorted(folder.glob("[!.]*"))
-    for path in (*borrowed.copies.values(), *sorted(borrowed.siblings)):
-        yield path
-        with contextlib.suppress(OSError):
-            yield from map(Path, changes.walk(path, lambda name: name.startswith((".", "__pycache__"))))
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    """A file's size and date. A folder has none, as caches come and go in it."""
-    with contextlib.suppress(OSError):
-        status = path.stat()
-        if not stat.S_ISDIR(status.st_mode):
-            return status.st_size, status.st_mtime_ns
-    return None
+    return digest(repr((project.setup, source, layout.shell_path, settings, fingerprint(launcher.borrowed))))

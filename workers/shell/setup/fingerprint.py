@@ -1,0 +1,40 @@
+"""A digest of what this machine lends to commands, which changes when anything is installed or removed."""
+
+import contextlib
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from workers.shell.dependencies.mounts import DependencyMounts
+from workers.shell.dependencies.virtualenvs import sites_of
+from workers.shell.launch import search_path
+from workers.shell.setup.changes import walk
+from workers.shell.setup.entries import digest
+
+_VERSION_FILES = (".pyenv/version", ".rbenv/version", ".tool-versions", ".rustup/settings.toml")
+
+
+def fingerprint(borrowed: DependencyMounts) -> str:
+    """It covers the programs on PATH and the user's own packages. Blocks."""
+    return digest(repr([(path, _stamp(path)) for path in _files(borrowed)]))
+
+
+def _files(borrowed: DependencyMounts) -> Iterator[Path]:
+    yield from (Path.home() / name for name in _VERSION_FILES)
+    sites = [site for virtualenv in (None, *borrowed.virtualenvs) for site in sites_of(virtualenv)]
+    for folder in (*search_path(), *sites):
+        with contextlib.suppress(OSError):
+            yield from sorted(folder.glob("[!.]*"))
+    for path in (*borrowed.originals, *sorted(borrowed.siblings)):
+        yield path
+        with contextlib.suppress(OSError):
+            yield from map(Path, walk(path, lambda name: name.startswith((".", "__pycache__"))))
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    """A file's size and date. A folder has none, as caches come and go in it."""
+    with contextlib.suppress(OSError):
+        status = path.stat()
+        if not stat.S_ISDIR(status.st_mode):
+            return status.st_size, status.st_mtime_ns
+    return None
