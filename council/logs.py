@@ -16,7 +16,7 @@ _work: ContextVar[dict[str, str | None] | None] = ContextVar("work", default=Non
 _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 
 
-def log_to_stderr(log_format: LogFormat, mask: Callable[[str], str], **constant: str) -> None:
+def log_to_stderr(log_format: LogFormat, mask: Callable[[str], str], **constant: str | int) -> None:
     """Libraries are heard from warnings up. `constant` goes into every JSON line."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Json(mask, constant) if log_format == "json" else _Text(mask))
@@ -43,7 +43,7 @@ class _Text(logging.Formatter):
 class _Json(logging.Formatter):
     """A record's `extra` becomes fields. Its `action` is what stays the same when the wording changes."""
 
-    def __init__(self, mask: Callable[[str], str], constant: dict[str, str]) -> None:
+    def __init__(self, mask: Callable[[str], str], constant: dict[str, str | int]) -> None:
         super().__init__()
         self._mask, self._constant = mask, constant
 

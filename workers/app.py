@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import resource
 import signal
 import threading
 import time
@@ -22,14 +23,18 @@ from council.logs import LogFormat, log_to_stderr
 from council.store.connection import StoreUnavailable
 from workers.expiry import expire_for_ever
 from workers.heartbeat import Heartbeat
+from workers.lifetime import EXIT_WITHIN_SECONDS, Identity, new_worker_id, stop_signals
 from workers.runtime import Runtime
 from workers.services import Services
+from workers.shell.cores import Cores
 
 log = logging.getLogger(__name__)
 
 TIDY_SECONDS = 600
 RECONNECT_SECONDS = 0.5
-EXIT_WITHIN_SECONDS = 9
+SPARE_FILES = 512
+FILES_A_SLOT = 8
+"""A leg holds a connection to its model, and pipes to its command or its MCP servers."""
 
 
 class _Tick(bootsteps.StartStopStep):  # type: ignore[misc]
@@ -48,13 +53,18 @@ def serve(
     slots: int,
     retire: Callable[[Runtime], bool] | None = None,
     log_format: LogFormat = "text",
+    identity: Identity | None = None,
+    cores: Cores | None = None,
 ) -> None:
-    """Work until a signal to stop, or until `retire`, asked every second, says to. Then exit the process."""
-    services = Services(settings, redis_url, pool)
+    """Work until a signal to stop, or until `retire`, asked every second, says to. Then exit the process.
+
+    One process of several is given the `identity` and the `cores` that they share.
+    """
+    services = Services(settings, redis_url, pool, identity or Identity(new_worker_id(), slots), cores)
     _start_log(services, log_format)
+    _allow_open_files(SPARE_FILES + FILES_A_SLOT * slots)
     stopping = threading.Event()
-    hang_up = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]  # As by nohup.
-    for number in (signal.SIGTERM, signal.SIGINT, *hang_up):
+    for number in stop_signals():
         signal.signal(number, lambda *_: stopping.set())
     runtime = Runtime(services, slots)
     heartbeat = Heartbeat(runtime)
@@ -65,9 +75,10 @@ def serve(
     def on_ready(**_: object) -> None:
         heartbeat.start()
         log.info(
-            "Worker %s is ready: %d slots; providers %s",
-            services.id,
+            "Worker %s is ready: %d slots%s; providers %s",
+            services.identity.id,
             slots,
+            f" in process {os.getpid()}" if identity else "",
             ", ".join(services.providers),
             extra={"action": "worker_ready"},
         )
@@ -91,6 +102,24 @@ def serve(
         raise
     _celery_worker(runtime).start()
     _shut_down(runtime, heartbeat, 1)
+
+
+def _allow_open_files(count: int) -> None:
+    """Raise the soft limit, which is often 1,024 or 256. No further than needed: commands inherit it."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or soft >= count:
+        return
+    with suppress(ValueError, OSError):  # macOS has a ceiling below its hard limit.
+        allowed = count if hard == resource.RLIM_INFINITY else min(count, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+        soft = allowed
+    if soft < count:
+        log.warning(
+            "A process may open %d files, and its slots may need %d. Raise `ulimit -Hn`, or add --processes.",
+            soft,
+            count,
+            extra={"action": "few_files"},
+        )
 
 
 def _wait_for_redis(services: Services) -> None:
@@ -162,7 +191,7 @@ def _tidy(services: Services) -> None:
 
 
 def _start_log(services: Services, log_format: LogFormat) -> None:
-    log_to_stderr(log_format, services.mask, worker=services.id)
+    log_to_stderr(log_format, services.mask, worker=services.identity.id, pid=os.getpid())
     # Celery logs a traceback for each try at a Redis that is away; the heartbeat says it once.
     logging.getLogger("celery.worker.consumer").setLevel(logging.CRITICAL)
     signals.setup_logging.connect(lambda **_: None, weak=False)

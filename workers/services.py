@@ -3,8 +3,6 @@
 import asyncio
 import logging
 import os
-import secrets
-import socket
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -22,7 +20,9 @@ from council.records.models import ModelName
 from council.routing.harnesses import available_harnesses
 from council.store import Store
 from council.store.connection import StoreUnavailable
+from workers.lifetime import Identity
 from workers.models.catalog import Models
+from workers.shell.cores import Cores
 from workers.workspace.workspaces import Workspaces
 
 log = logging.getLogger(__name__)
@@ -33,8 +33,11 @@ T = TypeVar("T")
 class Services:
     """A worker's settings, store, models and workspaces."""
 
-    def __init__(self, settings: Settings, redis_url: str, pool: str) -> None:
-        self.id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+    def __init__(
+        self, settings: Settings, redis_url: str, pool: str, identity: Identity, cores: Cores | None
+    ) -> None:
+        self.identity = identity
+        self.id = identity.new_process_id()
         self.pool = pool
         self.settings = settings
         self.providers = available_providers(settings, os.environ)
@@ -47,7 +50,7 @@ class Services:
         self.store = Store(redis_url, self.id)
         self.celery = celery_app(redis_url)
         self.models = Models(settings, os.environ)
-        self.workspaces = Workspaces(settings, redis_url, self.store, embedded=pool != FLEET)
+        self.workspaces = Workspaces(settings, redis_url, self.store, embedded=pool != FLEET, cores=cores)
         self.spec = lru_cache(maxsize=256)(self.store.jobs.spec)
         # Threads of their own, so that slow git work never holds up a reservation.
         self._threads = ThreadPoolExecutor(8, thread_name_prefix="redis")

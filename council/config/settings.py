@@ -43,6 +43,15 @@ def load_own_settings(project: Path | None = None) -> Settings:
     return _merge([*general, *for_project, layers.from_variables(os.environ)])
 
 
+def fleet_url(settings: Settings) -> str:
+    """The Redis that `council worker` works for."""
+    if settings.redis_url is None:
+        raise CouncilError(
+            "Set COUNCIL_REDIS_URL to the fleet's Redis. Without a fleet, commands bring their own worker."
+        )
+    return settings.redis_url.get_secret_value()
+
+
 def explain_settings(project: Path | None = None, flags: Mapping[str, object] = {}) -> list[Explained]:
     """Every value in force and where it came from, fit to print."""
     stack = _read_layers(project, flags)

@@ -220,6 +220,8 @@ class Worker(Record):
     version: str
     providers: tuple[str, ...]
     slots: int
+    """Of all its processes together."""
+    processes: int = 1
     busy: int
     jobs: int
     """How many it coordinates. These hold no slot."""

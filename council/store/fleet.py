@@ -1,7 +1,7 @@
 """What holds across jobs: who is working, the main model, and which models have just failed."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from council.errors import CouncilError
 from council.records.ballot import Consistency
@@ -20,11 +20,12 @@ class FleetStore:
         self._redis = connection
 
     def workers(self, pool: str | None = None) -> list[Worker]:
+        """One entry for each worker, however many processes it has."""
         ids = sorted(self._redis.call("SMEMBERS", keys.WORKERS))
         records = self._redis.call("MGET", *(b"council:worker:" + each for each in ids)) if ids else []
         if gone := [each for each, record in zip(ids, records, strict=True) if record is None]:
             self._redis.call("SREM", keys.WORKERS, *gone)
-        workers = [Worker.model_validate_json(record) for record in records if record]
+        workers = _by_worker(Worker.model_validate_json(record) for record in records if record)
         return [worker for worker in workers if pool in (None, worker.pool)]
 
     def leave(self, worker_id: str) -> None:
@@ -111,3 +112,15 @@ class FleetStore:
         """The server's `port`, `tls-port` and `unixsocket`, as far as it tells them."""
         named = {name: self.server_setting(name) or "" for name in ("tls-port", "unixsocket")}
         return {"port": str(self.server_info().get("tcp_port", 0))} | named
+
+
+def _by_worker(processes: Iterable[Worker]) -> list[Worker]:
+    """Add up the load of processes whose ids are `WORKER/PROCESS`."""
+    workers: dict[str, Worker] = {}
+    for each in processes:
+        worker_id = each.id.partition("/")[0]
+        busy, jobs = (seen.busy, seen.jobs) if (seen := workers.get(worker_id)) else (0, 0)
+        # A dead process's record outlasts it by a few seconds.
+        load = {"busy": min(busy + each.busy, each.slots), "jobs": jobs + each.jobs}
+        workers[worker_id] = each.model_copy(update={"id": worker_id, **load})
+    return list(workers.values())

@@ -98,14 +98,14 @@ class Fleet:
         }
         return {name: str(value) for name, value in (inherited | ours | more).items() if value is not None}
 
-    def start_worker(self, slots=8, *, home=None, prefix=(), wait=True, **env):
+    def start_worker(self, slots=8, *options, home=None, prefix=(), wait=True, **env):
         """A process with a home of its own, as on another machine. It gains `.home` and `.log`."""
         home = home or self.folder / f"worker-{len(self._workers)}"
         home.mkdir(parents=True, exist_ok=True)
         log = self.folder / f"worker-{len(self._workers)}.log"
         with log.open("wb") as output:
             worker = subprocess.Popen(
-                [*prefix, COUNCIL, "worker", "--concurrency", str(slots)],
+                [*prefix, COUNCIL, "worker", "--concurrency", str(slots), *options],
                 cwd=home,
                 env=self.environment(COUNCIL_HOME=home, **env),
                 stdin=subprocess.DEVNULL,

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from council.records.project import Project, Snapshot
+from workers.shell.cores import OwnCores
 from workers.shell.sandbox import why_no_sandbox
 from workers.shell.shells import Shells
 
@@ -50,7 +51,7 @@ class Bench:
             secret_names=["MY_MODEL_KEY"],
             beside_checkout=True,
             find_redis=lambda: redis,
-            cores=cores,
+            cores=OwnCores(cores),
         )
         self._numbers = itertools.count()
 

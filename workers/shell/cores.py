@@ -2,17 +2,28 @@
 
 import asyncio
 import contextlib
-import os
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import psutil
+
+from workers.cpus import usable_cores
 
 _SAMPLE_SECONDS = 0.1
 _IDLE_SHARE = 0.15
 """A command that used less of a core than this since the last sample is only waiting."""
+
+Watch = Callable[[int], None]
+"""Takes the id of a command's process, once it has started."""
+
+
+class Cores(Protocol):
+    """Makes commands wait for a free core."""
+
+    def claim(self) -> contextlib.AbstractAsyncContextManager[Watch]: ...
 
 
 @dataclass(eq=False)
@@ -29,18 +40,18 @@ class Claim:
         self.sampled_at = time.monotonic()
 
 
-class Cores:
-    """Makes commands wait for a free core."""
+class OwnCores:
+    """The queue for cores, kept by a worker of one process or by the supervisor of several."""
 
-    def __init__(self, count: int | None) -> None:
-        self._count = count or _usable_cores()
+    def __init__(self, count: int | None = None) -> None:
+        self._count = count or usable_cores()
         self._claims: set[Claim] = set()
         self._queue = asyncio.Lock()
         self._released = asyncio.Event()
         self._sampled_at = 0.0
 
     @contextlib.asynccontextmanager
-    async def claim(self) -> AsyncIterator[Claim]:
+    async def claim(self) -> AsyncIterator[Watch]:
         async with self._queue:
             while not await self._one_is_free():
                 with contextlib.suppress(TimeoutError):
@@ -49,7 +60,7 @@ class Cores:
             claim = Claim()
             self._claims.add(claim)
         try:
-            yield claim
+            yield claim.watch
         finally:
             self._claims.remove(claim)
             self._released.set()
@@ -60,10 +71,6 @@ class Cores:
             self._sampled_at = time.monotonic()
         self._released.clear()
         return sum(claim.busy for claim in self._claims) < self._count
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def process_trees(roots: Iterable[int]) -> dict[int, list[int]]:

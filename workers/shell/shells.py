@@ -11,7 +11,7 @@ from typing import Literal
 from council.records.failure import Failure
 from council.records.project import CommandResult, Project
 from workers.errors import AttemptFailed
-from workers.shell.cores import Cores
+from workers.shell.cores import Cores, OwnCores
 from workers.shell.dependencies.downloads import Downloads
 from workers.shell.dependencies.mounts import DependencyMounts, borrow
 from workers.shell.diagnosis import could_not_run
@@ -41,7 +41,7 @@ class Shells:
         secret_names: Collection[str],
         beside_checkout: bool,
         find_redis: Callable[[], Collection[Address]],
-        cores: int | None = None,
+        cores: Cores | None = None,
     ) -> None:
         """`find_redis` blocks, and says where on this machine council's Redis listens."""
         self._find_redis = find_redis
@@ -50,7 +50,7 @@ class Shells:
         self._hidden = [*hidden, cache]
         self._secret_names = {*secret_names, "COUNCIL_REDIS_URL"}
         self._beside_checkout = beside_checkout
-        self._cores = Cores(cores)
+        self._cores = cores or OwnCores()
         self._downloads = Downloads(cache / "downloads")
 
     @property
@@ -215,11 +215,11 @@ class Shell:
         if not self._launcher:
             borrowed = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
             self._launcher = await asyncio.to_thread(self._make_launcher, borrowed)
-        async with self._cores.claim() as claim:
+        async with self._cores.claim() as watch:
             argv, variables = await asyncio.to_thread(prepare, self._launcher)
 
             def started(pid: int) -> None:
-                claim.watch(pid)
+                watch(pid)
                 on_start(pid)
 
             return await run_process(

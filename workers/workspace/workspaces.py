@@ -15,6 +15,7 @@ from council.records.leg import Merging
 from council.records.project import CommandResult, Merged, Overlay, Patch, Project
 from council.store import Store
 from workers.errors import AttemptFailed
+from workers.shell.cores import Cores
 from workers.shell.network.clashes import ClashWatch
 from workers.shell.network.services import redis_addresses
 from workers.shell.shells import Shell, Shells
@@ -58,7 +59,9 @@ class OpenWorkspace:
 class Workspaces:
     """Opens workspaces on this worker, and clears away old ones."""
 
-    def __init__(self, settings: Settings, redis_url: str, store: Store, *, embedded: bool) -> None:
+    def __init__(
+        self, settings: Settings, redis_url: str, store: Store, *, embedded: bool, cores: Cores | None = None
+    ) -> None:
         hidden = [paths.state_dir(), paths.config_dir(), paths.cache_dir(), socket_dir()]
         if (url := urlsplit(redis_url)).scheme == "unix":
             hidden.append(Path(url.path).parent)
@@ -70,6 +73,7 @@ class Workspaces:
             secret_names=withheld_variables(settings),
             beside_checkout=embedded,
             find_redis=lambda: redis_addresses(redis_url, store.fleet.listeners()),
+            cores=cores,
         )
 
     @property

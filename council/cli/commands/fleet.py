@@ -10,21 +10,33 @@ from council.errors import CouncilError
 
 
 def worker(
-    concurrency: Annotated[int, Option(min=1, max=4096, metavar="N", help="Legs at once.")] = 64,
+    concurrency: Annotated[
+        int, Option(min=1, max=4096, metavar="N", help="Legs at once, in all its processes.")
+    ] = 64,
+    processes: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="By default one for each core, but at most one for 32 legs."),
+    ] = None,
     log_format: LogAs = "text",
 ) -> None:
     """Run a worker for the fleet at COUNCIL_REDIS_URL."""
-    from council.config.settings import load_own_settings
+    from council.config.settings import fleet_url, load_own_settings
     from council.records.job import FLEET
+    from workers.processes.supervisor import default_processes, supervise
 
     settings = load_own_settings()
-    if settings.redis_url is None:
+    url = fleet_url(settings)
+    processes = processes or default_processes(concurrency)
+    if processes > concurrency:
         raise CouncilError(
-            "Set COUNCIL_REDIS_URL to the fleet's Redis. Without a fleet, commands bring their own worker."
+            f"--processes {processes} is more than --concurrency {concurrency}, and each needs a slot."
         )
-    from workers.app import serve
+    if processes > 1:
+        supervise(concurrency, processes, log_format)
+    else:
+        from workers.app import serve
 
-    serve(settings, settings.redis_url.get_secret_value(), FLEET, concurrency, log_format=log_format)
+        serve(settings, url, FLEET, concurrency, log_format=log_format)
 
 
 def workers(as_json: AsJson = False) -> None:

@@ -72,11 +72,14 @@ end
 -- So what stops work or keeps paid work starts with this, and only new spending has to wait.
 local function even_when_full() redis.call('DEL', 'council:nothing') end
 
+-- A worker of several processes gives each the id WORKER/PROCESS, and is shown as one.
+local function listed_id(worker) return worker:match('^[^/]*') end
+
 local function emit(work, kind, text)
   local job, leg, model, worker, step, spent =
     unpack(redis.call('HMGET', work, 'job', 'leg', 'model', 'worker', 'step', 'spent'))
   redis.call('XADD', job .. ':events', '*', 'kind', kind, 'text', text or '', 'leg', leg or '',
-    'model', model or '', 'worker', worker or '', 'step', step or 0, 'tokens', spent or 0)
+    'model', model or '', 'worker', listed_id(worker or ''), 'step', step or 0, 'tokens', spent or 0)
 end
 
 -- Start-time fair queueing: jobs take turns, however many legs each has waiting.
@@ -98,7 +101,7 @@ local function grant(work, worker, token, lease_ms, time)
   redis.call('HSET', work, 'state', 'running', 'token', token, 'worker', worker, 'claimed', time)
   redis.call('ZADD', LEASES, now() + lease_ms, work)
   if get(work, 'leg') then
-    redis.call('HSET', work, 'worker:' .. get(work, 'attempt'), worker)
+    redis.call('HSET', work, 'worker:' .. get(work, 'attempt'), listed_id(worker))
   else
     redis.call('HSET', work, 'status', 'running')
   end
