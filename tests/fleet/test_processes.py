@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.fleet import Fleet, compete, descendants, expire_leases, is_gone, until
 from tests.support.provider import after, runs
+from workers.processes import supervisor
 
 TWO = ("--processes", "2")
 
@@ -53,7 +54,7 @@ def test_they_are_one_worker_that_outlives_a_crash_and_hands_over_when_stopped(o
     assert {event.worker for event in own_client.events(job_id) if event.worker} == {worker.id}
 
 
-@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs taskset")
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs taskset and prlimit")
 def test_they_share_the_cores_and_die_with_the_command(own_fleet, own_client, tmp_path):
     fleet, turn = own_fleet, tmp_path / "turn"
     # Each keeps the one core busy, and would find the folder there if they ran together.
@@ -67,7 +68,8 @@ def test_they_share_the_cores_and_die_with_the_command(own_fleet, own_client, tm
 
     fleet.models.update(a=together)
     one_core = ("taskset", "--cpu-list", str(max(os.sched_getaffinity(0))))
-    worker, processes = start(fleet, 2, prefix=one_core, COUNCIL_SANDBOX="off")
+    worker, processes = start(fleet, 2, prefix=(*one_core, "prlimit", "--nofile=256:"), COUNCIL_SANDBOX="off")
+    assert [each.rlimit(psutil.RLIMIT_NOFILE)[0] for each in processes] == [520, 520]
     compete(own_client, "a", "a")
 
     until(lambda: len(descendants(worker, "sleep")) == 2)
@@ -76,6 +78,11 @@ def test_they_share_the_cores_and_die_with_the_command(own_fleet, own_client, tm
     processes += descendants(worker, "sleep")
     worker.kill()
     until(lambda: all(map(is_gone, processes)))
+
+
+def test_by_default_there_is_one_for_each_core_that_has_32_slots(monkeypatch):
+    monkeypatch.setattr(supervisor, "usable_cores", lambda: 4)
+    assert [supervisor.default_processes(slots) for slots in (1, 63, 64, 1000)] == [1, 1, 2, 4]
 
 
 def test_what_waiting_cannot_mend_is_said_once(tmp_path):

@@ -14,7 +14,7 @@
 --   council:since:QUEUE      zset    the same work by when it was queued; council:queues lists the queues
 --   council:clocks           hash    each queue's place in that order
 --   council:v1:leases        zset    running work by expiry
---   council:worker:ID        string  what a live worker says of itself; council:workers lists the ids
+--   council:worker:ID        string  what a live process says of itself; council:workers lists the ids
 --   council:inbox:WORKER     list    finished legs of the jobs that this worker coordinates
 --   council:requests:MODEL   set     requests in flight; council:cooldown:MODEL exists after a 429
 --   council:blob:DIGEST      string  a chunk; council:blob-users counts the jobs that need each
