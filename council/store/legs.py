@@ -15,6 +15,7 @@ from council.records.result import Skip
 from council.records.transcript import Step, for_another_model
 from council.store import keys
 from council.store.connection import Connection
+from council.store.deltas import delta_between
 from council.store.leases import Lease
 from council.store.stored_leg import StoredLeg
 from council.store.write_log import WriteLog
@@ -27,20 +28,17 @@ class LegStore:
         self._redis, self._writes = connection, writes
 
     def get(self, job_id: str, leg_id: str) -> StoredLeg:
-        self._writes.require_caught_up()
-        if not (fields := self._redis.call("HGETALL", keys.leg(job_id, leg_id))):
+        if not (fields := self._writes.read("HGETALL", keys.leg(job_id, leg_id))):
             raise CouncilError(f"Job {job_id} has no leg {leg_id}. `council show {job_id}` lists its legs.")
         return StoredLeg(fields)
 
     def all(self, job_id: str) -> dict[str, StoredLeg]:
-        self._writes.require_caught_up()
-        ids = [each.decode() for each in self._redis.call("LRANGE", f"{keys.job(job_id)}:legs", 0, -1)]
+        ids = [each.decode() for each in self._writes.read("LRANGE", f"{keys.job(job_id)}:legs", 0, -1)]
         hashes = self._redis.batch([("HGETALL", keys.leg(job_id, each)) for each in ids])
         return {each: StoredLeg(fields) for each, fields in zip(ids, hashes, strict=True) if fields}
 
     def finished(self, job_id: str, leg_id: str) -> StoredLeg | None:
-        self._writes.require_caught_up()
-        fields = self._redis.call("HGETALL", keys.leg(job_id, leg_id))
+        fields = self._writes.read("HGETALL", keys.leg(job_id, leg_id))
         return StoredLeg(fields) if fields.get(b"state") == b"finished" else None
 
     def idle_among(self, legs: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -48,9 +46,12 @@ class LegStore:
         states = self._redis.batch([("HGET", keys.leg(*leg), "state") for leg in legs])
         return [leg for leg, state in zip(legs, states, strict=True) if state in (b"finished", None)]
 
+    def is_under_way(self, job_id: str, leg_id: str) -> bool:
+        """Whether a command has run for long enough to show that it can."""
+        return bool(self._redis.call("HEXISTS", keys.leg(job_id, leg_id), "under_way:1"))
+
     def transcript(self, job_id: str, leg_id: str, attempt: int) -> list[Step]:
-        self._writes.require_caught_up()
-        steps = self._redis.call("LRANGE", keys.transcript(job_id, leg_id, attempt), 0, -1)
+        steps = self._writes.read("LRANGE", keys.transcript(job_id, leg_id, attempt), 0, -1)
         return [Step.model_validate_json(step) for step in steps]
 
     def inherited(self, job_id: str, request: LegRequest, model: str) -> list[Step]:
@@ -127,10 +128,23 @@ class LegStore:
     # Under the leg's lease. A patch of None leaves the stored one.
 
     def append(
-        self, leg: Lease, attempt: int, index: int, step: Step, patch: Patch | None, seconds: float
+        self,
+        leg: Lease,
+        attempt: int,
+        index: int,
+        step: Step,
+        patch: Patch | None,
+        seconds: float,
+        stored_patch: Patch | None = None,
     ) -> int | None:
-        """Add a step. If Redis lacks earlier ones it adds nothing, and returns how many it has."""
+        """Add a step. If Redis lacks earlier ones it adds nothing, and returns how many it has.
+
+        `stored_patch` is the last that this lease has written. Only the difference from it is then sent.
+        """
         assert leg.leg
+        sent = _json(patch)
+        if sent and stored_patch is not None:
+            sent = delta_between(_json(stored_patch).encode(), sent.encode())
         shown = ", ".join(call.name for call in step.calls)[:80] or "reply"
         stored: int | None = self._writes.script(
             "append",
@@ -138,7 +152,7 @@ class LegStore:
             transcript=keys.transcript(leg.job, leg.leg, attempt),
             index=index,
             step=step.model_dump_json(),
-            patch=_json(patch),
+            patch=sent,
             seconds=seconds,
             shown=shown if step.role == "assistant" else "",
         )
@@ -152,7 +166,7 @@ class LegStore:
     def delay(self, leg: Lease, why: str) -> None:
         self._writes.script("delay", **leg.fence, text=why)
 
-    def describe(self, leg: Lease, field: Literal["retention", "effort"], value: str) -> None:
+    def describe(self, leg: Lease, field: Literal["retention", "effort", "under_way"], value: str) -> None:
         self._writes.script("describe", **leg.fence, field=field, value=value)
 
     def finish(self, leg: Lease, ending: Ending, patch: Patch | None) -> None:
