@@ -11,7 +11,7 @@ from typing import Literal
 from council.records.failure import Failure
 from council.records.project import CommandResult, Project
 from workers.errors import AttemptFailed
-from workers.shell.cores import Cores
+from workers.shell.cores import Cores, OwnCores
 from workers.shell.dependencies.mounts import DependencyMounts, borrow
 from workers.shell.diagnosis import could_not_run
 from workers.shell.environment import ordinary_variables
@@ -44,7 +44,7 @@ class Shells:
         secret_names: Collection[str],
         beside_checkout: bool,
         find_redis: Callable[[], Collection[Address]],
-        cores: int | None = None,
+        cores: Cores | None = None,
     ) -> None:
         """`find_redis` blocks, and says where on this machine council's Redis listens."""
         self._find_redis = find_redis
@@ -53,7 +53,7 @@ class Shells:
         self._hidden = [*hidden, cache]
         self._secret_names = {*secret_names, "COUNCIL_REDIS_URL"}
         self._beside_checkout = beside_checkout
-        self._cores = Cores(cores)
+        self._cores = cores or OwnCores()
         self._installs = Installs(cache)
 
     @property
@@ -226,11 +226,11 @@ class Shell:
         on_start: Callable[[int], None] = lambda _: None,
     ) -> CommandResult:
         launcher = await self._furnish()
-        async with self._cores.claim() as claim:
+        async with self._cores.claim() as watch:
             argv, variables = await asyncio.to_thread(prepare, launcher)
 
             def started(pid: int) -> None:
-                claim.watch(pid)
+                watch(pid)
                 self.started.set()
                 on_start(pid)
 
