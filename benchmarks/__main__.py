@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.support.report import Figure, conditions, write_page
 
 NAMES = (
-    *("verdict", "long_leg", "latency", "peers", "throughput", "memory", "coordinator"),
+    *("verdict", "long_leg", "latency", "peers", "throughput", "in_flight", "memory", "coordinator"),
     *("snapshot", "cold_start", "budget_use", "chaos", "redis_limit"),
 )
 

@@ -80,9 +80,9 @@ def test_they_share_the_cores_and_die_with_the_command(own_fleet, own_client, tm
     until(lambda: all(map(is_gone, processes)))
 
 
-def test_by_default_there_is_one_for_each_core_that_has_32_slots(monkeypatch):
+def test_by_default_there_is_one_for_each_core_that_has_64_slots(monkeypatch):
     monkeypatch.setattr(supervisor, "usable_cores", lambda: 4)
-    assert [supervisor.default_processes(slots) for slots in (1, 63, 64, 1000)] == [1, 1, 2, 4]
+    assert [supervisor.default_processes(slots) for slots in (1, 127, 128, 1000)] == [1, 1, 2, 4]
 
 
 def test_what_waiting_cannot_mend_is_said_once(tmp_path):

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.support.fleet import compete, leg_on
-from tests.support.provider import Reply, accepts, says
+from tests.support.provider import Reply, accepts, runs, says
 from tests.support.repos import commit, write
 
 
@@ -69,3 +69,14 @@ def test_a_pass_is_remembered_for_its_tree_command_and_dependencies_and_a_failur
         write(repo, change)
         assert [is_remembered(), is_remembered()] == [False, True]
     assert [is_remembered("false"), is_remembered("false")] == [False, False]
+
+
+def test_only_what_the_base_compiled_reaches_other_worktrees(fleet, client):
+    fleet.models.update(
+        a=runs('ls "$GOCACHE"; touch "$GOCACHE/members"; echo right > word.txt'), arbiter=accepts
+    )
+    fleet.models["b"] = says("No.")
+    verify = 'mkdir -p "$GOCACHE"; ls "$GOCACHE"; touch "$GOCACHE/$(cat word.txt)"'
+    for _ in range(2):
+        job = client.wait(compete(client, "a", "b", verify=verify))
+        assert leg_on(job, "a").evidence.result.output.split() == ["testexpire.txt", "wrong"]

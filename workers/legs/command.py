@@ -88,6 +88,8 @@ class CommandLeg:
         ending = ending.model_copy(update={"narrowing": narrowing})
         if not watch.run_again:
             await asyncio.to_thread(passes.keep, key, ending)
+        if not self.request.tree:
+            await workspace.shell.keep_builds()
         return ending
 
     async def _announce(self, started: asyncio.Event) -> None:

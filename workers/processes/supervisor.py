@@ -18,7 +18,7 @@ from workers.shell.cores import OwnCores
 
 log = logging.getLogger(__name__)
 
-LEAST_SLOTS = 32
+LEAST_SLOTS = 64
 """By default a process has at least this many, since each costs memory."""
 RESTART_SECONDS = 1
 LAST_WORDS_SECONDS = 0.25

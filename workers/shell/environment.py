@@ -7,6 +7,9 @@ from pathlib import Path
 
 from workers.shell.dependencies.toolchains import ROOT_VARIABLES
 
+GO_CACHE = ".go-build"
+"""In a shell's home."""
+
 _ORDINARY = (
     *("PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH"),
     *("PYTHONPATH", "CONDA_PREFIX", "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "SDKROOT"),

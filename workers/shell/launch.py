@@ -179,6 +179,7 @@ class Launcher:
             variables |= toolchains.jvm_variables(layout.shell_home, packages=not self._project.setup)
         variables |= {name: relocate(value, moves) for name, value in inherited.items()}
         variables |= {"HOME": str(layout.shell_home), "TMPDIR": str(layout.shell_tmp)}
+        variables["GOCACHE"] = str(layout.shell_home / environment.GO_CACHE)
         virtualenv = self._virtualenv()
         variables |= _IN_SETUP if setup else self._activation(virtualenv)
         first = [

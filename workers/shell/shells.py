@@ -169,6 +169,10 @@ class Shell:
         variables = ordinary_variables() | {name: os.environ[name] for name in self._project.env}
         return digest(repr((self._layout.sandboxed, variables, tools)))
 
+    async def keep_builds(self) -> None:
+        """Let later shells start from what was compiled here. Only for an unpatched tree."""
+        await self._installs.go_cache.keep(self._project, self._layout.home)
+
     async def run_program(
         self, program: Program, timeout: float, on_start: Callable[[], None]
     ) -> CommandResult:
@@ -247,6 +251,7 @@ class Shell:
         """Put off until it is needed, so that a leg that runs no command pays nothing for dependencies."""
         if not self._launcher:
             borrowed = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
+            await self._installs.go_cache.restore(self._project, self._layout.home)
             self._launcher = await asyncio.to_thread(self._make_launcher, borrowed)
         return self._launcher
 

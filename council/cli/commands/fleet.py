@@ -15,7 +15,7 @@ def worker(
     ] = 64,
     processes: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="By default one for each core, but at most one for 32 legs."),
+        Option(min=1, metavar="N", help="By default one for each core, but at most one for 64 legs."),
     ] = None,
     log_format: LogAs = "text",
 ) -> None:

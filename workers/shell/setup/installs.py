@@ -26,6 +26,7 @@ from workers.shell.setup import changes
 from workers.shell.setup.downloads import Downloads
 from workers.shell.setup.entries import DAY, digest, discard, drafting, expire
 from workers.shell.setup.fingerprint import fingerprint
+from workers.shell.setup.go_cache import GoCache
 from workers.shell.setup.installers import Inputs, find_inputs
 
 _Setup = Callable[[], Awaitable[CommandResult]]
@@ -52,6 +53,7 @@ class Installs:
     def __init__(self, cache: Path) -> None:
         self._root = cache / "installs"
         self._downloads = Downloads(cache / "downloads")
+        self.go_cache = GoCache(cache / "go-builds")
         self._being_made: dict[Path, asyncio.Event] = {}
 
     async def around(
@@ -92,6 +94,7 @@ class Installs:
     def tidy(self) -> None:
         expire(self._root, DAY)
         self._downloads.tidy()
+        self.go_cache.tidy()
 
     @contextlib.asynccontextmanager
     async def _turn(self, entry: Path, *, trusted: bool) -> AsyncIterator[bool]:
