@@ -1,25 +1,33 @@
 """Whether a step of a long leg costs in proportion to itself, or to all that came before it."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
 import httpx2
+from pydantic import SecretStr
 
 from benchmarks.coordinator import cpu_seconds
 from benchmarks.snapshot import source_files
 from benchmarks.support.report import Figure
 from benchmarks.support.workloads import PATIENCE
 from council import Client
-from tests.support.fleet import Fleet
+from council.config.connections import ProviderAccess
+from council.records.models import ModelName
+from tests.support.fleet import KEY, Fleet
 from tests.support.provider import Reply, Request
 from tests.support.repos import make_repo
+from workers.models import exchange
+from workers.models.endpoint import ModelEndpoint, Options
+from workers.models.interface import ToolSpec
 
 STEPS, RUNS, IDLE_SECONDS = 100, 3, 3
 FEW_EDITS, MANY_EDITS = 15, 150
 FILES = {name: text + text[:600] for name, text in list(source_files().items())[:200]}
 NAMES = list(FILES)
+TOOL_FIELDS = ("name", "description", "parameters")
 Call = Callable[[int], tuple[str, dict[str, object]]]
 
 
@@ -54,24 +62,49 @@ def posting_seconds(fleet: Fleet, requests: list[Request]) -> float:
         return time.thread_time() - began
 
 
+async def library_seconds(fleet: Fleet, requests: list[Request]) -> float:
+    """The same for the latest leg's requests sent through pydantic-ai and the SDK, with no worker around."""
+    [job_id] = fleet.store.jobs.latest(1)
+    steps = fleet.store.legs.transcript(job_id, "operator-1", 1)
+    tools = [
+        ToolSpec(**{name: each["function"][name] for name in TOOL_FIELDS})
+        for each in requests[0].body["tools"]
+    ]
+    endpoint = ModelEndpoint(ProviderAccess("openai", fleet.provider.url, SecretStr(KEY)), "chat", PATIENCE)
+    model, converted = endpoint.model(ModelName.parse("openai/long"), None), {}
+    began = time.thread_time()
+    for place in (place for place, step in enumerate(steps) if step.role == "assistant"):
+        await endpoint.send(
+            model, Options(), exchange.Request(steps[:place], tools, 1000, converted=converted)
+        )
+    used = time.thread_time() - began
+    await endpoint.close()
+    return used
+
+
 def cpu_a_step(fleet: Fleet, client: Client, pid: int) -> Iterator[Figure]:
     before = cpu_seconds(pid)
     time.sleep(IDLE_SECONDS)
     idle_share = (cpu_seconds(pid) - before) / IDLE_SECONDS
     for name, call in (("reads", read), ("writes", write)):
-        pairs = []
+        runs = []
         for _ in range(RUNS):
             began, before = time.monotonic(), cpu_seconds(pid)
             requests = run_leg(fleet, client, call, STEPS)
             used = cpu_seconds(pid) - before - idle_share * (time.monotonic() - began)
-            pairs.append((1000 * used / STEPS, 1000 * posting_seconds(fleet, requests) / STEPS))
-        ours, bare = map(median, zip(*pairs, strict=True))
+            runs.append(
+                (used, posting_seconds(fleet, requests), asyncio.run(library_seconds(fleet, requests)))
+            )
+        ours, bare, libraries = (1000 * median(each) / STEPS for each in zip(*runs, strict=True))
         yield Figure(
             f"a leg of {STEPS} {name}, to {round(requests[-1].input_tokens, -3):,} tokens: "
             "worker CPU a step ÷ that of encoding and posting the same bodies",
             f"{ours / bare:.1f} ({ours:.1f} ms ÷ {bare:.1f} ms)",
             "≤ 3",
             ours / bare <= 3,
+        )
+        yield Figure(
+            "the same for the provider's libraries alone", f"{libraries / bare:.1f} ({libraries:.1f} ms)"
         )
 
 

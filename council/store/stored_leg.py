@@ -34,6 +34,7 @@ class StoredLeg:
         """How many steps of its transcript came from an attempt that had stopped."""
         self.written_by = self._fields.get(f"written_by:{self.attempt}")
         """The model of those steps, until they have been made to suit this attempt's."""
+        self.has_steps = bool(self.carried or "seconds" in self._fields)
         self.seconds = float(self._fields.get("seconds", 0))
 
     @cached_property

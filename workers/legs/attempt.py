@@ -69,9 +69,8 @@ class AttemptRunner:
                 self._services, self._active.lease, self._spec, self._request, self._workspace
             ).run()
         services = self._services
-        steps = await services.call_store(
-            services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt
-        )
+        read = partial(services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt)
+        steps = await services.call_store(read) if self._leg.has_steps else []
         inherited = (
             await services.call_store(
                 services.store.legs.inherited, self._spec.id, self._request, self._leg.model

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pydantic_ai.providers import Provider
 
 CONNECT_SECONDS = 5
-KEPT_CONNECTIONS = 64
+KEPT_CONNECTIONS = 256
 ADDRESSES = {
     "anthropic": "https://api.anthropic.com",
     "google": "https://generativelanguage.googleapis.com",
