@@ -5,6 +5,7 @@ from textwrap import shorten
 
 from council.errors import CouncilError
 from council.producer.candidates import builds_on, chosen_patch, resolve_candidate
+from council.producer.choices import record_choice, record_undo
 from council.producer.producer import Producer, origin_of
 from council.producer.ticking import TaskFile
 from council.records.job import JobSpec
@@ -30,7 +31,7 @@ def apply_job(
     if spec.task_file and not leg_id:
         task_file = _task_file(producer, spec, job, root)
     with locked(root, producer.notify):
-        return apply_patch(
+        paths = apply_patch(
             root,
             _project(spec).snapshot,
             patch,
@@ -41,6 +42,8 @@ def apply_job(
             rewrite=task_file.ticking(_to_tick(job)) if task_file else None,
             notify=producer.notify,
         )
+    record_choice(producer, spec, job, "applied", leg_id)
+    return paths
 
 
 def undo_job(
@@ -58,6 +61,7 @@ def undo_job(
                 continue
             boxes = TaskFile(spec, root, producer.notify).unticking(receipt.note) if receipt.note else None
             if paths := take_back(root, receipt, boxes, producer.notify):
+                record_undo(producer, job_id, receipt.is_for)
                 return paths
     what = f"{leg_id} of job {job_id}" if leg_id else f"job {job_id}"
     latest = [f" The last job applied there is {receipt.job}." for receipt in receipts(root)[:1]]
@@ -87,6 +91,7 @@ def branch_job(
     )
     for notice in branch.notices:
         producer.notify(notice)
+    record_choice(producer, spec, job, "branched", leg_id)
     return branch.commits
 
 

@@ -1,11 +1,12 @@
 """How each model has done in the stored jobs."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from council.records.choice import standing
 from council.records.failure import Failure
-from council.records.stats import JudgeStats, ModelStats, Rate, Stats
+from council.records.stats import JudgeStats, ModelStats, PickStats, Rate, Stats
 from council.store import Store
 from council.store.history import Contest, contests
 
@@ -22,6 +23,7 @@ class _Entry:
     stopped: bool = False
     verified: bool | None = None
     won: bool = False
+    sufficed: bool | None = None
 
 
 _Entries = dict[tuple[str, str, str], _Entry]
@@ -30,9 +32,17 @@ _Entries = dict[tuple[str, str, str], _Entry]
 
 def model_stats(store: Store) -> Stats:
     entries: _Entries = {}
-    jobs = 0
+    jobs, first_sufficed = 0, []
+    fates: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for contest in contests(store.connection):
-        _enter(contest, entries)
+        kept = standing(contest.choices)[-1:]
+        wrote_it = kept[0].wrote_it if kept else {}
+        _enter(contest, wrote_it, entries)
+        first_sufficed += list(wrote_it.values())[:1]
+        # With nothing kept, the picks are those beside the last patch that was tried.
+        for choice in kept or [each for each in contest.choices if each.action != "undone"][-1:]:
+            for pick in choice.picks:
+                fates[pick.model][("kept" if pick.taken else "overruled") if kept else "undone"] += 1
         jobs += 1
     by_model = defaultdict(list)
     for entry in entries.values():
@@ -43,19 +53,33 @@ def model_stats(store: Store) -> Stats:
         for model, record in sorted(store.fleet.consistency().items())
         if record.ballots
     )
-    return Stats(jobs=jobs, models=tuple(models), judges=tuple(judges))
+    picks = (
+        PickStats(
+            model=model, kept=Rate.of(of["kept"], of.total()), overruled=of["overruled"], undone=of["undone"]
+        )
+        for model, of in sorted(fates.items())
+    )
+    return Stats(
+        jobs=jobs,
+        models=tuple(models),
+        judges=tuple(judges),
+        picks=tuple(picks),
+        first_sufficed=_share(first_sufficed),
+    )
 
 
-def _enter(contest: Contest, entries: _Entries) -> None:
+def _enter(contest: Contest, wrote_it: Mapping[str, bool], entries: _Entries) -> None:
     opened_by: dict[str, str] = {}
-    standing, won = set(), set()
+    entered, won = set(), set()
     for leg in contest.legs:
         job = opened_by.setdefault(leg.member, leg.paid_by)
         for number, (model, cost) in enumerate(leg.attempts, 1):
-            standing.add(key := (job, leg.member, model))
+            entered.add(key := (job, leg.member, model))
             entry = entries.get(key) or entries.setdefault(key, _Entry(model, contest.verifies))
             entry.costs[leg.paid_by, leg.id, number] = cost
             entry.failed = True  # Only a failure is followed by another attempt.
+            if leg.member in wrote_it:
+                entry.sufficed = wrote_it[leg.member] and number == len(leg.attempts)
         # What the leg offers is its last attempt's work.
         entry.stopped = leg.ended == Failure.ABORT
         entry.failed = leg.ended not in ("done", Failure.ABORT)
@@ -65,7 +89,7 @@ def _enter(contest: Contest, entries: _Entries) -> None:
             won.add(key)
     # A replay's verdict replaces the earlier one, unless it reached none.
     if contest.winners:
-        for key in standing:
+        for key in entered:
             entries[key].won = key in won
 
 
@@ -77,11 +101,16 @@ def _sum_up(entries: Sequence[_Entry]) -> ModelStats:
         model=entries[0].model,
         entries=len(entries),
         failed=sum(each.failed for each in entries),
-        passed=Rate.of(sum(bool(each.verified) for each in tested), len(tested)) if tested else None,
+        passed=_share([bool(each.verified) for each in tested]),
         won=Rate.of(wins, len(entries)),
         cost_usd=cost,
         cost_per_win_usd=cost / wins if wins and cost is not None else None,
+        sufficed=_share([each.sufficed for each in entries if each.sufficed is not None]),
     )
+
+
+def _share(outcomes: Sequence[bool]) -> Rate | None:
+    return Rate.of(sum(outcomes), len(outcomes)) if outcomes else None
 
 
 def _total(costs: Iterable[float | None]) -> float | None:

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue, computed_field
 from council.errors import CouncilError, ExitCode
 from council.records.ballot import Evidence, Judging, Verdict
 from council.records.base import Record, Value
+from council.records.choice import Choice
 from council.records.failure import Failure, Limit
 from council.records.job import Gate, JobStatus, Limits
 from council.records.leg import LegKind, Resource
@@ -175,6 +176,8 @@ class Job(JobSummary):
     replay_of: str | None = None
     follows: str | None = None
     """The job whose candidate it started from."""
+    choices: tuple[Choice, ...] = ()
+    """What the user has applied and taken back, oldest first."""
     legs: tuple[Leg, ...]
     commands: tuple[Leg, ...]
 

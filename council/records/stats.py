@@ -44,6 +44,8 @@ class ModelStats(Value):
     cost_usd: float | None
     """Of all its entries, won or lost. None when any request's price is unknown."""
     cost_per_win_usd: float | None
+    sufficed: Rate | None = None
+    """Of its entries in `compete` jobs whose patch the user kept: those that wrote that patch unaided."""
 
 
 class JudgeStats(Value):
@@ -54,6 +56,17 @@ class JudgeStats(Value):
     """The ballots that had the same winner in both orders."""
 
 
+class PickStats(Value):
+    """What became of one judge's picks, in the jobs from which the user applied a patch."""
+
+    model: str
+    kept: Rate
+    overruled: int
+    """The user kept another patch."""
+    undone: int
+    """The user kept none."""
+
+
 class Stats(Record):
     """The figures for every model, over the stored jobs."""
 
@@ -61,3 +74,6 @@ class Stats(Record):
     models: tuple[ModelStats, ...]
     """By the low end of the win rate, best first."""
     judges: tuple[JudgeStats, ...]
+    picks: tuple[PickStats, ...] = ()
+    first_sufficed: Rate | None = None
+    """Of the `compete` jobs whose patch the user kept: those whose first member wrote it unaided."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from council.records.base import FORMAT
+from council.records.choice import Choice, read_choices
 from council.store import keys
 from council.store.connection import Connection
 
@@ -33,6 +34,7 @@ class Contest(NamedTuple):
     winners: list[str]
     legs: list[PastLeg]
     """Its members' legs, in the order admitted."""
+    choices: tuple[Choice, ...]
 
 
 def contests(connection: Connection) -> Iterator[Contest]:
@@ -42,8 +44,10 @@ def contests(connection: Connection) -> Iterator[Contest]:
         rows = json.loads(
             connection.script("history", job_keys=jobs[start : start + JOBS_A_CALL], own_format=FORMAT)
         )
-        for verifies, winners, legs in rows:
-            yield Contest(verifies, json.loads(winners), [_past_leg(*leg) for leg in legs])
+        for verifies, winners, legs, choices in rows:
+            yield Contest(
+                verifies, json.loads(winners), [_past_leg(*leg) for leg in legs], read_choices(choices)
+            )
 
 
 def _past_leg(

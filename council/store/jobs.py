@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 
 from council.errors import CouncilError, ExitCode
 from council.records.base import FORMAT
+from council.records.choice import Choice, read_choices
 from council.records.job import JobSpec, Limits, Outcome
 from council.records.phase import Phase
 from council.records.result import Event, Job, JobSummary, Leg
@@ -94,6 +95,9 @@ class JobStore:
     def say(self, lease: Lease, kind: Literal["note", "warning"], text: str) -> None:
         self._writes.script("say", work=lease.key, token=lease.token, kind=kind, text=text)
 
+    def add_choice(self, job_id: str, choice: Choice) -> None:
+        self._redis.script("add_choice", job=keys.job(job_id), choice=choice.model_dump_json())
+
     def collect(self, older_than: timedelta, *, skip_young: bool = False) -> list[str]:
         """Delete the jobs that ended that long ago, and return their ids.
 
@@ -138,9 +142,9 @@ class JobStore:
 
     def get(self, job_id: str) -> Job:
         key = keys.job(job_id)
-        (version, raw_spec, status, raw_outcome, ended, children_left), warnings = self._redis.batch(
+        (version, raw_spec, status, raw_outcome, ended, children_left, choices), warnings = self._redis.batch(
             [
-                ("HMGET", key, "format", "spec", "status", "outcome", "ended", "children"),
+                ("HMGET", key, "format", "spec", "status", "outcome", "ended", "children", "choices"),
                 ("ZRANGE", f"{key}:warnings", 0, -1),
             ]
         )
@@ -181,6 +185,7 @@ class JobStore:
             seed=spec.seed,
             replay_of=spec.replay.job if spec.replay else None,
             follows=spec.follows,
+            choices=read_choices((choices or b"").decode()),
             legs=tuple(leg for leg in work if leg.kind != "command"),
             commands=tuple(leg for leg in work if leg.kind == "command"),
         )

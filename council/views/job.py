@@ -9,6 +9,7 @@ from council.views import candidates, deliberation
 from council.views.blocks import Block, Detail, Line, Section, Table, Tone, Verbatim
 
 _TONES: dict[str, Tone] = {"done": "good", "failed": "bad"}
+_CHOICES = {"applied": "Applied", "branched": "Committed to a branch", "undone": "Undone"}
 
 
 def title(job: Job) -> str:
@@ -50,6 +51,10 @@ def _outcome(job: Job, verify: str | None) -> Iterator[Block]:
         if winner and winner.patch == job.patch and winner.verification.startswith("passed "):
             label, tone = winner.verification, "plain"
         yield Line(f"{label}.{command}", "Verification", tone, Detail.SHOW)
+    for choice in job.choices:
+        text = f"{choice.leg or 'the result'}, {choice.at:%Y-%m-%d %H:%M %Z}."
+        overruled = " This overrules the job's verdict." if choice.overruled else ""
+        yield Line(text + overruled, _CHOICES[choice.action], detail=Detail.SHOW)
     origins = [
         f"{job.strategy}, seed {job.seed}, submitted {job.created:%Y-%m-%d %H:%M %Z}",
         job.replay_of and f"a replay of {job.replay_of}",
@@ -81,7 +86,8 @@ def _usage(job: Job) -> Iterator[Block]:
     cached = f", and {usage.cache_read:,} read from cache" if usage.cache_read else ""
     spent = f"{usage.spent:,} tokens in {usage.requests} request{'' if usage.requests == 1 else 's'}{cached}"
     if usage.unknown:
-        spent = (f"{spent}, and " if usage.requests else "") + "an unknown amount through unmetered members"
+        unseen = "an unknown amount on agents' own logins, which the budget cannot see"
+        spent = f"{spent}, and {unseen}" if usage.requests else unseen
     yield Line(f"Spent {spent}. Cost: {candidates.cost(usage)}. {usage.caveat or ''}".strip())
     if tiers := job.usage_by_tier.items():
         each = (f"{tier} {used.spent:,} tokens, {candidates.cost(used)}" for tier, used in tiers)

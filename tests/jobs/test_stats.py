@@ -96,3 +96,49 @@ def test_a_cancelled_job_counts_for_nobody(fleet, client):
     client.cancel(job_id)
     client.wait(job_id)
     assert of(client, "stalled") is None
+
+
+def test_what_the_user_keeps_is_recorded_and_counted(council, fleet, client):
+    wrong, right = calls("bash", command="echo no > word.txt"), calls("bash", command=FIX)
+    fleet.models.update(mender=turns(wrong, says("Done."), right, says("Mended.")), plain=runs(FIX))
+    fleet.models.update(liked=runs(f"{FIX}; touch notes.txt"), arbiter=prefers("notes"))
+    job = client.wait(compete(client, "mender", "plain", "liked", params={"repair": 1}, **CHECK))
+
+    def figures():
+        stats = client.stats()
+        rates = [stats.first_sufficed, *(of(client, name).sufficed for name in ("mender", "plain", "liked"))]
+        fates = [(each.model, each.kept.count, each.overruled, each.undone) for each in stats.picks]
+        return fates, [rate and rate.count for rate in rates]
+
+    assert figures() == ([], [None] * 4)
+    client.apply(job.id)
+    client.apply(job.id)
+    assert figures() == ([("openai/arbiter", 1, 0, 0)], [0, 0, 0, 1])
+    council("apply", job.id, "--undo")
+    assert figures() == ([("openai/arbiter", 0, 0, 1)], [None] * 4)
+    shown = council("apply", job.id, "--leg", "operator-2", "--branch", "mine", "--json").json["choices"]
+    assert figures() == ([("openai/arbiter", 0, 1, 0)], [1, 1, 1, 0])
+
+    assert [(each["action"], each["leg"], each["overruled"]) for each in shown] == [
+        ("applied", "operator-3", False),
+        ("undone", "operator-3", False),
+        ("branched", "operator-2", True),
+    ]
+    assert b"overrules" in council("show", job.id).out
+    table = " ".join(council("stats").out.decode().split())
+    assert "openai/arbiter 0% (0/1) 0% to 79% 1 0" in table
+    assert "the first member 100% (1/1) 21% to 100%" in table
+
+
+def test_taking_a_refused_patch_overrules_and_a_full_redis_fails_no_apply(council, fleet, client, repo):
+    fleet.models.update(a=runs(FIX), b=runs(FIX), arbiter=says('{"reason": "No.", "winner": null}'))
+    job = client.wait(compete(client, "a", "b"))
+    fleet.store.connection.call("CONFIG", "SET", "maxmemory", 1)
+    try:
+        assert "not recorded" in council("apply", job.id, "--leg", "operator-2").err
+    finally:
+        fleet.store.connection.call("CONFIG", "SET", "maxmemory", 0)
+    assert ((repo / "word.txt").read_text(), client.get(job.id).choices) == ("right\n", ())
+
+    client.apply(job.id, leg="operator-2")
+    assert [each.overruled for each in client.get(job.id).choices] == [True]

@@ -62,6 +62,22 @@ def stats_tables(stats: Stats) -> str:
     if stats.judges:
         rows = [(each.model, _share(each.consistent), _interval(each.consistent)) for each in stats.judges]
         tables.append(columns([("judge", "same in both orders", "95% interval"), *rows]))
+    if stats.picks:
+        picks = [
+            (each.model, _share(each.kept), _interval(each.kept), f"{each.overruled:,}", f"{each.undone:,}")
+            for each in stats.picks
+        ]
+        tables.append(columns([("judge", "pick kept", "95% interval", "overruled", "undone"), *picks]))
+    if stats.first_sufficed:
+        rates = [
+            ("the first member", stats.first_sufficed),
+            *((each.model, each.sufficed) for each in stats.models),
+        ]
+        rows = [(name, _share(rate), _interval(rate)) for name, rate in rates if rate]
+        table = columns([("alone", "wrote the kept patch", "95% interval"), *rows])
+        tables.append(
+            f"{table}\nOne member sufficed at least this often: another patch may have done as well."
+        )
     return "\n\n".join(tables)
 
 

@@ -12,6 +12,8 @@ export function showModels(node, signal) {
       h("div.heading", h("h1", "Models"), h("p.quiet", about)),
       members(stats.models),
       judges(stats.judges),
+      picks(stats.picks),
+      alone(stats),
     );
     return true;
   });
@@ -38,6 +40,23 @@ function members(models) {
 function judges(models) {
   const rows = models.map((each) => [h("strong.unbroken", each.model), interval(each.consistent, "busy")]);
   return rows.length && [h("h2", "Judges"), table(["Model", "Same winner in both orders"], rows)];
+}
+
+function picks(models) {
+  const rows = models.map((each) => [
+    h("strong.unbroken", each.model),
+    interval(each.kept, "good"),
+    count(each.overruled),
+    count(each.undone),
+  ]);
+  return rows.length && [h("h2", "Picks"), table(["Judge", "You kept its pick", "Overruled#", "Undone#"], rows)];
+}
+
+function alone({ first_sufficed, models }) {
+  const rows = [{ model: "The first member", sufficed: first_sufficed }, ...models]
+    .filter((each) => each.sufficed)
+    .map((each) => [h("strong.unbroken", each.model), interval(each.sufficed, "good")]);
+  return rows.length && [h("h2", "One member alone"), table(["Member", "Wrote the patch that you kept"], rows)];
 }
 
 function interval({ count: hits, out_of, rate, low, high }, tone) {

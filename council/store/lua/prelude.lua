@@ -1,6 +1,6 @@
 -- Shared by every script. Keys, with JOB = council:job:ID:
 --
---   JOB                      hash    spec, status, outcome, the ledger, and its lease
+--   JOB                      hash    spec, status, outcome, the ledger, its lease, and the user's choices
 --   JOB:legs                 list    leg ids in the order admitted
 --   JOB:leg:LEG              hash    request, lease, allowance, reservations, and FIELD:N for attempt N
 --   JOB:transcript:N:LEG     list    the steps of attempt N
