@@ -54,6 +54,11 @@ class Harness(Value):
     login: tuple[Annotated[_Word, AfterValidator(_in_home)], ...] | None = None
     """The files that an unmetered member is lent. Setting it opens the network to that member."""
 
+    @property
+    def takes_argument(self) -> bool:
+        """Whether the task itself is an argument, which limits its length."""
+        return self.task == "argument" and any(TASK in word for word in self.command)
+
     @model_validator(mode="after")
     def _task_stays_data(self) -> Self:
         program, *arguments = self.command or ("",)

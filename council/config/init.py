@@ -1,13 +1,14 @@
-"""A first council.toml, from the keys in the environment and the files in the project."""
+"""A first council.toml, from the keys or logins that are found and the files in the project."""
 
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from council.config.clouds import CLOUDS
+from council.config.logins import Login, choose_logins, lend_to_project, tables
 from council.config.providers import available_providers, connection
 from council.config.reading.files import read_text
 from council.config.schema import Settings
@@ -56,25 +57,41 @@ _TEST_COMMANDS = (
 _PYTHON_TESTS = ("test_*.py", "*_test.py", "test/**/test_*.py", "tests/**/test_*.py", "tests/**/*_test.py")
 
 
-def write_config(project: Path | None, environ: Mapping[str, str], *, force: bool = False) -> list[str]:
-    """Write the project's council.toml, or the user's outside a repository. Returns lines to show."""
+def write_config(
+    project: Path | None,
+    environ: Mapping[str, str],
+    *,
+    force: bool = False,
+    lend_logins: bool = False,
+    ask: Callable[[str], bool] | None = None,
+) -> list[str]:
+    """Write the project's council.toml, or the user's outside a repository. Returns lines to show.
+
+    Logins are lent only with `lend_logins`, or if there is no key and the user says yes to `ask`.
+    """
     path = (project or config_dir()) / FILE_NAME
     if os.path.lexists(path) and not force:
         raise CouncilError(f"{path} already exists. Edit it, or replace it with `council init --force`.")
     providers = [name for name in available_providers(Settings(), environ) if name in _CHOICES]
     keyed = [name for name in providers if connection(name, Settings(), environ).key]
-    members, judge = _choose_models(keyed)
+    logins, of_logins = choose_logins(environ, project, lend=lend_logins, ask=None if keyed else ask)
+    members, judge = _choose_agents(logins) if logins else _choose_models(keyed)
     verify = _test_command(project) if project else None
 
     values = {"members": members, "judge": judge, "verify": verify}
     lines = [f"{key} = {json.dumps(value)}" for key, value in values.items() if value]
     heading = "# Settings for council. Keys belong in environment variables, never here."
-    backup = _write(path, "\n".join([heading, *lines, ""]))
+    is_users = project is None or project.resolve() == config_dir().resolve()
+    if project and logins and not is_users:
+        lend_to_project(logins, project)
+    backup = _write(path, "\n".join([heading, *lines, tables(logins, project) if is_users else ""]))
 
     told = [f"Wrote {path}:", *(f"  {line}" for line in lines)]
     if backup:
         told.append(f"The file it replaced is now {backup}.")
-    if not keyed:
+    if of_logins:
+        told.append(of_logins)
+    if not (keyed or logins):
         told.append(
             "No provider key was found, so this uses a tiny local model that is only fit for a first look. "
             "For real work set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY "
@@ -102,6 +119,12 @@ def _choose_models(providers: list[str]) -> tuple[list[str], str]:
         for name in providers
     ]
     return dealt[:MEMBER_COUNT], f"{providers[0]}/{_CHOICES[providers[0]].judge}"
+
+
+def _choose_agents(logins: Sequence[Login]) -> tuple[list[str], str]:
+    """Two members, to spare a subscription's limits: one of each agent, or both of the only one."""
+    members = [login.on(_CHOICES[login.provider].members[0]) for login in logins]
+    return (members * 2)[:2], logins[0].on(_CHOICES[logins[0].provider].judge)
 
 
 def _test_command(project: Path) -> str | None:

@@ -23,7 +23,7 @@ from council.errors import CouncilError, unknown
 from council.options import OPTIONS, SETTINGS
 from council.paths import FILE_NAME
 from council.records.base import Value
-from council.records.models import THINKING_LEVELS, ModelName, join_harness, split_harness
+from council.records.models import THINKING_LEVELS, ModelName, is_metered, join_harness, split_harness
 from council.records.retention import Retention
 from council.records.roster import Difficulty, Member, ModelFacts, OpenAiApi, Tier
 
@@ -66,7 +66,7 @@ def _model(text: str) -> str:
 
 def _members_model(text: str) -> str:
     harness, model = split_harness(text)
-    return join_harness(harness, _model(model))
+    return join_harness(harness, _model(model), metered=is_metered(text))
 
 
 def _plain_model(text: str) -> str:
@@ -255,7 +255,7 @@ class Settings(Value):
 
     members: Annotated[tuple[MembersModel, ...], BeforeValidator(_listed)] = ()
     team: str | None = None
-    judge: Annotated[tuple[Model, ...], BeforeValidator(_listed)] = ()
+    judge: Annotated[tuple[MembersModel, ...], BeforeValidator(_listed)] = ()
     main: Model | None = None
     max_retention: Retention = "unknown"
     difficulty: Literal[Difficulty, "auto"] | None = None

@@ -143,7 +143,7 @@ def _check_names(settings: Settings, stack: list[Layer]) -> None:
     uses = [("aliases", [name], name) for name in settings.aliases]
     uses += [("tiers", [tier], name) for tier, name in settings.tiers.items()]
     uses += [("members", [], split_harness(name)[1]) for name in settings.members]
-    uses += [("judge", [], name) for name in settings.judge]
+    uses += [("judge", [], split_harness(name)[1]) for name in settings.judge]
     uses += [("main", [], settings.main)] if settings.main else []
     for field, entry, name in uses:
         try:

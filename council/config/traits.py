@@ -7,7 +7,7 @@ from council.config.contracts import Contracts
 from council.config.reading.nodes import Node
 from council.config.skills import Skills
 from council.errors import CouncilError, unknown
-from council.records.models import split_harness
+from council.records.models import LOGIN, is_metered, split_harness
 from council.records.roster import TOOLS, BashRules, Member, Tier
 
 _CAPS = ("tier", "max_steps", "read_only", "bash")
@@ -96,12 +96,16 @@ def _outside_agent(fields: dict[str, Node]) -> dict[str, object]:
     given: dict[str, object] = {}
     if "model" in fields and (prefix := split_harness(fields["model"].text("model"))[0]):
         given["harness"] = prefix
+        if not is_metered(fields["model"].text("model")):
+            given["metered"] = False
     if node := fields.get("harness"):
         name = node.text("harness").lower()
         if given.setdefault("harness", name) != name:
             raise node.error(f"harness is {name}, but the model names {given['harness']}. Keep one.")
-    if "metered" in fields:
-        given["metered"] = fields["metered"].flag("metered")
+    if node := fields.get("metered"):
+        metered = node.flag("metered")
+        if given.setdefault("metered", metered) != metered:
+            raise node.error(f"metered is true, but the model says {LOGIN}. Keep one.")
     return given
 
 

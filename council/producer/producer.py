@@ -253,7 +253,8 @@ class Producer:
         # The legs of a chain go to a model that is served.
         chains = [spec.main_chain, spec.replay.chain if spec.replay else (), *(s.chain for s in spec.seats)]
         chained = {model for chain in chains if len(chain) > 1 for model in chain}
-        needed = {ModelName.parse(model).provider for model in spec.all_models if model not in chained}
+        keyless = {s.model for s in spec.seats if not s.metered} - {s.model for s in spec.seats if s.metered}
+        needed = {ModelName.parse(model).provider for model in set(spec.all_models) - chained - keyless}
         if missing := sorted(needed.difference(*(worker.providers for worker in workers))):
             return f"No running worker has a key for {', '.join(missing)}. Its legs wait for one."
         return None

@@ -3,7 +3,7 @@
 from council.config.schema import Settings
 from council.producer.producer import Producer
 from council.records.base import Value
-from council.records.models import ModelName, split_harness
+from council.records.models import ModelName, is_metered, split_harness
 from council.records.result import Skip
 from council.records.retention import Retention
 from council.records.roster import ModelFacts
@@ -33,7 +33,10 @@ class RegistryEntry(Value):
 def list_registry(producer: Producer, settings: Settings) -> tuple[list[Alias], list[RegistryEntry]]:
     chains = {name: chain_of(name, settings) for name in settings.aliases}
     names = [*settings.members, *settings.judge, *settings.tiers.values(), *filter(None, [settings.main])]
-    named = [*chains.values(), *(chain_of(split_harness(name)[1], settings) for name in names)]
+    named = [
+        *chains.values(),
+        *(chain_of(split_harness(name)[1], settings) for name in names if is_metered(name)),
+    ]
     in_use = dict.fromkeys(model for chain in named for model in chain)
     plain = {ModelName.parse(model).plain for model in in_use}
     models = [*in_use, *(model for model in settings.models if model not in plain)]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,7 +14,7 @@ from council.config.harnesses import Api, Harness, HarnessPreset
 from council.config.providers import available_providers, connection
 from council.config.schema import Settings
 from council.errors import CouncilError, unknown
-from council.records.models import UNMETERED, ModelName
+from council.records.models import LOGIN, UNMETERED, ModelName
 from council.records.roster import OpenAiApi
 from council.routing.apis import protocol_of
 
@@ -29,6 +30,8 @@ SPOKEN: dict[Kind, tuple[Api, ...]] = {
 API_NAMES = {"chat": "Chat Completions", "responses": "Responses", "messages": "Anthropic Messages"}
 ARGUMENT_BYTES = 120_000
 """Linux passes no argument longer than 128 KiB."""
+OWN_PROMPT_TOKENS = 50_000
+"""About what `claude` and `codex` must reserve for their own prompt and tools, before any task."""
 
 
 @cache
@@ -110,14 +113,22 @@ def available_harnesses(settings: Settings, environ: Mapping[str, str]) -> dict[
     return {name: paired for name, paired in pairs.items() if paired}
 
 
+def check_login_exists(name: str, harness: Harness) -> None:
+    """Refuse a lent login whose files are not on this machine. They are not read."""
+    in_keychain = harness.keychain if isinstance(harness, HarnessPreset) and sys.platform == "darwin" else {}
+    for file in harness.login or ():
+        if file not in in_keychain and not os.path.isfile(Path.home() / file):  # noqa: PTH113
+            raise CouncilError(f"The login of {name}, ~/{file}, is not there. Log in with {name} first.")
+
+
 def _check_login(name: str, harness: Harness) -> None:
     if not isinstance(harness, HarnessPreset):
         return
     if not harness.unmetered:
-        raise CouncilError(f"The preset {name} is always metered. Drop `metered: false`.")
-    # A repository's teams.yaml can say `metered: false`, but only the user can lend a login.
+        raise CouncilError(f"The preset {name} is always metered. Drop `{LOGIN}` or `metered: false`.")
+    # A repository's files can ask for an unmetered agent, but only the user can lend a login.
     if harness.login is None:
         raise CouncilError(
             f"An unmetered {name} needs your login. List its files as `login` under [harnesses.{name}] "
-            "in your council.toml; that also opens the network to it."
+            "in your own council.toml, as `council init --lend-logins` does. That opens the network to it."
         )

@@ -10,6 +10,7 @@ from council.options import OPTIONS, JobOptions
 from council.producer.candidates import chosen_patch, resolve_candidate
 from council.producer.producer import Producer
 from council.records.job import JobSpec
+from council.records.models import join_harness
 from council.records.project import Patch, Project
 from council.records.roster import Member
 from council.repo.locate import find_root
@@ -49,7 +50,11 @@ class Earlier:
         stored = dict(self.spec) | dict(self.spec.limits) | dict(self.project)
         inherited = {name: stored[name] or None for name, option in OPTIONS.items() if option.inherited}
         inherited["repo"] = checkout if find_root(checkout) == checkout else "."
-        inherited["judge"] = [judge.model for judge in self.spec.judges if judge.model]
+        inherited["judge"] = [
+            join_harness(each.harness, each.model, metered=each.metered)
+            for each in self.spec.judges
+            if each.model
+        ]
         return cast(JobOptions, inherited | {k: v for k, v in given.items() if v not in (None, [], ())})
 
     def members(self, given: JobOptions) -> tuple[Member, ...]:

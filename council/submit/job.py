@@ -25,6 +25,7 @@ from council.submit.checks import (
 )
 from council.submit.follow_up import Earlier
 from council.submit.members import Brief, Lineup
+from council.submit.outside_agents import with_judges_prompts
 from council.submit.project import find_repository, snapshot
 from council.submit.recipe import Recipe
 from council.submit.recipes import find_recipe, recipe_type
@@ -61,7 +62,7 @@ def draft_job(
     spec = _new_spec(producer, recipe.name, brief, lineup, options, root)
     spec = recipe_type(recipe.name).complete(spec, options, root)
     check_seats(producer, spec, settings, has_repository=root is not None)
-    spec = priced(spec, settings)
+    spec = priced(with_judges_prompts(spec), settings)
 
     producer.warm_up(spec.pool, settings)  # A worker can start while the snapshot is taken.
     if root and earlier:

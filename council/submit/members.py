@@ -11,7 +11,7 @@ from council.config.rosters import Rosters
 from council.config.schema import Settings
 from council.errors import CouncilError, ParamError
 from council.records.job import Plan
-from council.records.models import split_harness
+from council.records.models import is_metered, split_harness
 from council.records.roster import Member
 from council.routing.chains import chain_of
 from council.routing.policy import Policy
@@ -19,7 +19,11 @@ from council.routing.tiers import model_for, tiered, unset_tier
 from council.strategy.definition import Params, Seats, Strategy, snake_cased
 
 _ELSEWHERE = "in council.toml, which `council init` writes from the keys it finds"
-_ARBITER = "You are an impartial arbiter. You compare anonymous candidates on their merits alone."
+_ARBITER = Member(
+    agent="arbiter",
+    prompt="You are an impartial arbiter. You compare anonymous candidates on their merits alone.",
+    tools=(),
+)
 
 
 @dataclass(frozen=True)
@@ -107,19 +111,16 @@ def seat_members(rosters: Rosters, settings: Settings, default_agent: str, task:
 
 def seated(member: Member, name: str, model: str, settings: Settings) -> Member:
     """The member with its name and its model. A harness in `model` goes before the member's own."""
-    harness, model = split_harness(model)
-    named = member.model_copy(update={"name": name, "harness": harness or member.harness})
-    return with_model(named, model, settings)
+    harness, plain = split_harness(model)
+    agent = {"harness": harness or member.harness, "metered": member.metered and is_metered(model)}
+    return with_model(member.model_copy(update={"name": name, **agent}), plain, settings)
 
 
-def seat_judges(models: Sequence[str], settings: Settings) -> tuple[Member, ...]:
+def seat_judges(models: Sequence[str], settings: Settings, seat: Member = _ARBITER) -> tuple[Member, ...]:
     if not models:
         raise CouncilError(f"No judge was given. Pass --judge MODEL, or set `judge` {_ELSEWHERE}.")
     names = ["arbiter", *(f"arbiter-{seat}" for seat in range(2, len(models) + 1))]
-    return tuple(
-        with_model(Member(agent="arbiter", name=name, prompt=_ARBITER, tools=()), model, settings)
-        for name, model in zip(names, models, strict=True)
-    )
+    return tuple(seated(seat, name, model, settings) for name, model in zip(names, models, strict=True))
 
 
 def in_place_of(earlier: Member, judges: Sequence[Member]) -> tuple[Member, ...]:
@@ -141,7 +142,7 @@ def with_model(member: Member, name: str, settings: Settings) -> Member:
 def with_chain(member: Member, chain: tuple[str, ...], settings: Settings) -> Member:
     if not member.metered and settings.max_retention != "unknown":
         raise CouncilError(
-            f"max_retention is {settings.max_retention}, but {member.name} has `metered: false`, so council "
+            f"max_retention is {settings.max_retention}, but {member.name} is on its own login, so council "
             "cannot tell where it sends your code. Meter it, or leave it out."
         )
     first, *_ = Policy(settings.max_retention, settings.models).require(chain)
@@ -171,7 +172,8 @@ def _judges(named: object, rosters: Rosters, settings: Settings) -> tuple[Member
     agent = _member(named, "judge", rosters)
     pinned_here = isinstance(named, Mapping) and named.get("model")
     models = [agent.model] if agent.model and (pinned_here or not settings.judge) else settings.judge
-    return in_place_of(agent, seat_judges(models, settings))
+    seat = _ARBITER.model_copy(update={"harness": agent.harness, "metered": agent.metered})
+    return in_place_of(agent, seat_judges(models, settings, seat))
 
 
 def _seat_from_param(

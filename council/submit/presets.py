@@ -14,6 +14,7 @@ from council.config.reading.nodes import Node, NodeError
 from council.config.settings import load_settings
 from council.errors import CouncilError, ParamError, unknown
 from council.options import JobOptions
+from council.records.models import split_harness
 from council.strategy.definition import find, installed
 from council.submit.members import Brief, Lineup, contract_params
 from council.submit.recipe import Recipe
@@ -75,8 +76,11 @@ def _without_overridden(preset: Preset, options: JobOptions, project: Path | Non
     params = preset.params.fields("params as a map, such as {rounds: 2}")
     if options.get("judge") and (judge := params.pop("judge", None)):
         if isinstance(judge.value, dict):
-            params["judge"] = Node({k: v for k, v in judge.value.items() if k != "model"}, judge.where)
-        elif "/" not in str(judge.value) and not is_alias(str(judge.value), load_settings(project).aliases):
+            kept = {k: v for k, v in judge.value.items() if k not in ("model", "harness", "metered")}
+            params["judge"] = Node(kept, judge.where)
+        elif "/" not in (name := split_harness(str(judge.value))[1]) and not is_alias(
+            name, load_settings(project).aliases
+        ):
             params["judge"] = judge
     roster = None if options.get("team") else preset.roster
     return Preset(preset.strategy, roster, Node(params, preset.params.where))

@@ -9,14 +9,16 @@ from council.errors import CouncilError, ExitCode
 from council.options import JobOptions, as_settings, check_names
 from council.producer.producer import Draft, Producer, new_job_id, origin_of
 from council.records.base import FORMAT, Value
+from council.records.failure import Failure
 from council.records.job import JobSpec, Replay
 from council.records.result import Job, Leg
 from council.records.retention import strictest
 from council.repo.locate import find_root
 from council.routing.chains import chain_of
 from council.strategy.definition import Seats, find
-from council.submit.checks import check_runnable, priced
+from council.submit.checks import priced
 from council.submit.members import seat_judges
+from council.submit.outside_agents import check_agents, check_runnable, with_judges_prompts
 from council.submit.recipes import recipe_type
 
 
@@ -61,7 +63,7 @@ def draft_replay(
         chain=chain,
         sources=sources,
         resumed=tuple(
-            sorted(leg.id for leg in stopped if leg.can_go_on and not fresh and leg.id not in verdicts)
+            sorted(leg.id for leg in stopped if _goes_on(leg) and not fresh and leg.id not in verdicts)
         ),
         winners=() if rejudging else _settled_winners(job, spec, again),
     )
@@ -90,7 +92,7 @@ def draft_replay(
         }
     )
     _check_servable(producer, job, spec, settings, [leg for leg in again if leg not in verdicts])
-    return Draft(priced(spec, settings), settings)
+    return Draft(priced(with_judges_prompts(spec), settings), settings)
 
 
 def _stored_in(record: Value, options: Mapping[str, object]) -> dict[str, object]:
@@ -129,9 +131,10 @@ def _check_servable(
                 )
     # The ballot may be judged again, and the phases of a flow that were blocked have yet to run.
     unrun = tuple(f"{phase.id}/" for phase in job.phases if phase.status in ("blocked", "cancelled"))
-    waiting = [each for each in (*spec.members, *spec.others) if each.name.startswith(unrun) and each.metered]
+    waiting = [each for each in (*spec.members, *spec.others) if each.name.startswith(unrun)]
     judging = [each for each in spec.judges if not replay.legs.get(each.name)]
-    producer.check_chains([each.models for each in (*judging, *waiting)], settings)
+    producer.check_chains([each.models for each in (*judging, *waiting) if each.metered], settings)
+    check_agents(producer, spec, [*judging, *waiting], settings, has_repository=spec.project is not None)
 
 
 def _settled_winners(job: Job, spec: JobSpec, again: Collection[str]) -> tuple[str, ...]:
@@ -194,6 +197,12 @@ def _stopped_early(job: Job, chosen: Sequence[str]) -> list[Leg]:
     # Going on with a leg that was built on throws away whatever followed it.
     latest = [leg for leg in stopped.values() if not leg.built_on]
     return latest or [leg for leg in stopped.values() if leg.failure]
+
+
+def _goes_on(leg: Leg) -> bool:
+    """Each run of an outside judge stands alone, so one that crashed casts no doubt on the others."""
+    crashed_judge = leg.kind == "arbiter" and leg.harness is not None and leg.failure is Failure.AGENT
+    return leg.can_go_on or crashed_judge
 
 
 def _moves_to_main(leg: Leg, *, named: bool) -> bool:

@@ -4,6 +4,8 @@ from genai_prices import Usage, calc_price
 from council.config.init import KEYLESS_MODEL, write_config
 from council.config.settings import load_settings
 from council.errors import CouncilError
+from council.records.models import UNMETERED
+from council.routing.harnesses import check_pairing
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "openai", "google", "openrouter"])
@@ -60,3 +62,36 @@ def test_only_force_replaces_a_file_and_never_through_a_link(project, tmp_path, 
 
     assert outside.read_text() == (project / "council.toml.bak").read_text() == "mine"
     assert load_settings(project).judge == (KEYLESS_MODEL,)
+
+
+@pytest.fixture
+def logged_in(tmp_path, write):
+    """An environment with both programs, and a login for codex alone."""
+    for program in ("claude", "codex"):
+        write(tmp_path / "bin" / program, "").chmod(0o755)
+    write(tmp_path / "user/.codex/auth.json", "made-up").chmod(0)
+    return {"HOME": str(tmp_path / "user"), "PATH": str(tmp_path / "bin")}
+
+
+@pytest.mark.parametrize("ask", [None, lambda question: False], ids=["no terminal", "no"])
+def test_a_login_is_offered_and_not_lent_without_a_yes(ask, project, logged_in):
+    told = write_config(project, logged_in, ask=ask)
+    assert any("--lend-logins" in line for line in told)
+    assert (load_settings(project).harnesses, load_settings(project).judge) == ({}, (KEYLESS_MODEL,))
+
+
+def test_a_login_is_lent_in_the_users_file_to_one_repository(
+    project, logged_in, council_home, tmp_path, write
+):
+    write(council_home / "council.toml", "max_steps = 7")
+    write_config(project, logged_in, ask=lambda question: "send it anywhere" in question)
+    write_config(project, logged_in, force=True, lend_logins=True)
+
+    settings = load_settings(project)
+    assert {name.partition("/")[0] for name in settings.members + settings.judge} == {"codex+login:openai"}
+    assert (settings.harnesses["codex"].login, settings.max_steps) == ((".codex/auth.json",), 7)
+    other = write(tmp_path / "other/council.toml", (project / "council.toml").read_text()).parent
+    with pytest.raises(CouncilError, match="needs your login"):
+        check_pairing("codex", UNMETERED, load_settings(other), {})
+    with pytest.raises(CouncilError, match="found no login"):
+        write_config(project, {}, force=True, lend_logins=True)

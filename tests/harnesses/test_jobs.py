@@ -142,8 +142,6 @@ def test_what_cannot_run_is_refused_at_submission(client):
         race(client, "absent:openai/a", "openai/b")
     with pytest.raises(CouncilError, match="can run once on local models"):
         race(client, "once:local/a", "openai/b")
-    with pytest.raises(CouncilError, match="--repo"):
-        client.submit("Pick.", strategy="fanout", models=["once:openai/a", "openai/b"])
 
 
 def test_another_worker_even_without_a_sandbox_goes_on_from_the_stored_patch(fleet, client):

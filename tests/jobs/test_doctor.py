@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+from council.cli.doctor.agents import check_agents
+from council.config.settings import load_settings
+from council.producer.producer import Producer
 from tests.support.fleet import KEY, ask, run_council
 from tests.support.ollama import Ollama
 from tests.support.provider import Provider, Reply, fails, prefers, says
@@ -78,3 +81,18 @@ def test_plain_doctor_reports_a_worker_that_cannot_start(embedded, tmp_path):
     write(tmp_path, {"site/sitecustomize.py": broken})
     found = findings(embedded("doctor", "--json", expect=1, PYTHONPATH=str(tmp_path / "site")))
     assert re.match(r"(?s)problem: The worker stopped with an error.*No room", found["workers"])
+
+
+def test_an_agent_on_a_login_needs_its_program_and_files_but_no_key(council, repo, council_home, monkeypatch):
+    tables = (f'[harnesses.{name}]\ncommand = ["true"]\nlogin = ["{name}"]\n' for name in ("here", "gone"))
+    write(council_home, {"council.toml": "".join(tables), "user/here": ""})
+    write(repo, {"council.toml": 'members = ["here+login:anthropic/a"]\njudge = "gone+login:openai/b"'})
+    monkeypatch.setenv("HOME", str(council_home / "user"))
+    on_fleet = findings(council("doctor", "--json", expect=1))
+    assert on_fleet["gone+login:openai/b"].startswith("problem: No running worker has the harness")
+    assert not {"models", "anthropic/a", "openai/b"} & on_fleet.keys()
+
+    monkeypatch.delenv("COUNCIL_REDIS_URL")
+    here, gone = check_agents(Producer(cwd=repo, notify=print), [], load_settings(repo), can_run=True)
+    assert (here.status, gone.status) == ("ok", "problem")
+    assert "~/gone, is not there" in gone.detail

@@ -13,6 +13,7 @@ from council.strategy.context import seeded
 from strategies.judging.arbiter import Arbiter, BallotTooLong, Reading
 from workers.agent.loop import Assignment, run_agent
 from workers.errors import ContextOverflow
+from workers.harnesses.judge import OutsideJudge
 from workers.legs.inspection import inspection_tools
 from workers.legs.transcript import Recorder
 from workers.models.interface import Model
@@ -25,7 +26,7 @@ async def arbitrate(
     spec: JobSpec,
     leg: StoredLeg,
     assignment: Assignment,
-    model: Model,
+    model: Model | OutsideJudge,
     recorder: Recorder,
     open_tree: Callable[[Patch], Awaitable[Workspace]],
     objections: list[str],
@@ -52,6 +53,8 @@ async def arbitrate(
             schema=reading.schema,
             extra_tools=inspection_tools(reading.inspectable, tree_of) if reading.inspectable else (),
         )
+        if isinstance(model, OutsideJudge):
+            return await model.read(reading, asked, recorder.conversation(reading.conversation))
         try:
             return await run_agent(asked, model, recorder.conversation(reading.conversation), None)
         except ContextOverflow as overflow:
@@ -60,6 +63,8 @@ async def arbitrate(
     allowance = leg.allowance if spec.limits.budget_tokens else None
     if recorder.meter:  # A reading gives a quarter of its tokens to the reply.
         allowance = recorder.meter.tighter(allowance, leg.nanodollar_allowance, output_share=0.25)
+    if isinstance(model, OutsideJudge):
+        allowance = model.tokens_for_ballots(allowance)
     changed = (file.path for each in request.candidates if each.patch for file in each.patch.files)
     briefing = partial(assignment.briefing.render, assignment.briefing.conventions.over(changed))
     task, chars = request.task or spec.task, request.candidate_chars

@@ -1,8 +1,8 @@
 """What an attempt does, by the kind of its leg."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from council.config.schema import servers_of
@@ -23,6 +23,8 @@ from workers.agent.briefing import Briefing
 from workers.agent.loop import Assignment, Tool
 from workers.agent.tools.mcp_servers import mcp_tools
 from workers.errors import AttemptFailed
+from workers.harnesses.judge import OutsideJudge
+from workers.harnesses.launching import AgentLauncher
 from workers.harnesses.member import OutsideAgent
 from workers.legs.arbitration import arbitrate
 from workers.legs.command import CommandLeg
@@ -37,6 +39,10 @@ from workers.models.pricing import quoter_for
 from workers.services import Services
 from workers.time_limit import time_limit
 from workers.workspace.workspaces import OpenWorkspace, SetupFailed
+from workers.workspace.worktree import NO_PROJECT
+
+# A tree that is only read needs nothing installed; nor is a judge shown copied secrets.
+_HIDDEN_FROM_JUDGES = {"setup": None, "copies": (), "history": None, "allow_local": ()}
 
 
 class AttemptRunner:
@@ -112,30 +118,25 @@ class AttemptRunner:
         try:
             async with asyncio.timeout(seconds):
                 conversation = recorder.conversation(inherited=inherited)
-                if member.harness:
-                    assert workspace
+                launcher = AgentLauncher(member, self._leg.model, model, services.settings, self._facts().api)
+                if member.harness and workspace:
                     return await OutsideAgent(
-                        self._request,
-                        assignment,
-                        self._leg.model,
-                        model,
-                        conversation,
-                        workspace,
-                        services.settings,
-                        self._facts().api,
+                        self._request, assignment, launcher, conversation, workspace
                     ).work()
-                assert model
+                judge = OutsideJudge(launcher, self._judges_workspace) if member.harness else model
+                assert judge
                 if self._request.kind == "arbiter":
                     verdict = await arbitrate(
                         self._spec,
                         self._leg,
                         assignment,
-                        model,
+                        judge,
                         recorder,
                         self._open_to_read,
                         self.objections,
                     )
                     return Ending(verdict=verdict, text=verdict.reason)
+                assert model
                 ending = await work(self._request, assignment, model, conversation, workspace)
         except TimeoutError:
             raise AttemptFailed(Failure.TIMEOUT, too_long) from None
@@ -169,9 +170,7 @@ class AttemptRunner:
 
     async def _open_to_read(self, tree: Patch) -> OpenWorkspace:
         assert self._spec.project
-        # Nothing is run in it, so nothing need be installed; nor is a judge shown copied secrets.
-        without = {"setup": None, "copies": (), "history": None, "allow_local": ()}
-        project = self._spec.project.model_copy(update=without)
+        project = self._spec.project.model_copy(update=_HIDDEN_FROM_JUDGES)
         return await self._services.through_outages(
             lambda: self._resources.enter_async_context(self._services.workspaces.open(project, tree, 0))
         )
@@ -223,7 +222,7 @@ class AttemptRunner:
         return await mcp_tools({name: configured[name] for name in names}, self._resources, services.mask)
 
     async def _open_members_workspace(self) -> OpenWorkspace | None:
-        if self._spec.project is None:
+        if self._spec.project is None and not (self._request.member and self._request.member.harness):
             return None
         enter, tree, overlays = self._resources.enter_async_context, self._leg.patch, self._request.overlays
         try:
@@ -233,16 +232,17 @@ class AttemptRunner:
                 raise
         # It was interrupted halfway through a change, which it may yet finish.
         await self._warn(f"{self._request.id} resumed without --setup, which failed on its work so far.")
-        return await enter(self._workspace(tree, overlays, setup=False))
+        return await enter(self._workspace(tree, overlays, without={"setup": None}))
+
+    def _judges_workspace(self) -> AbstractAsyncContextManager[OpenWorkspace]:
+        """The snapshot alone. A candidate's tree could hold instructions or hooks that the agent obeys."""
+        return self._workspace(Patch(), (), without=_HIDDEN_FROM_JUDGES)
 
     @asynccontextmanager
     async def _workspace(
-        self, tree: Patch, overlays: Sequence[Overlay], *, setup: bool = True
+        self, tree: Patch, overlays: Sequence[Overlay], *, without: Mapping[str, object] = {}
     ) -> AsyncIterator[OpenWorkspace]:
-        services, project = self._services, self._spec.project
-        assert project
-        if not setup:
-            project = project.model_copy(update={"setup": None})
+        services, project = self._services, (self._spec.project or NO_PROJECT).model_copy(update=without)
         seconds, committed = self._spec.limits.verify_minutes * 60, self._request.kind == "command"
         opening = partial(services.workspaces.open, project, tree, seconds, overlays, committed=committed)
         async with AsyncExitStack() as stack:

@@ -25,7 +25,7 @@ from council.records.project import Blobs, CopiedFile, Overlay, Patch, Project, 
 from council.repo.delivery.three_way import merge_into
 from council.repo.edits import write_edits
 from council.repo.folders import expire_caches, lock_for, remove_folder, stays_inside, unlocked_folders
-from council.repo.git import GitError
+from council.repo.git import Git, GitError
 from council.repo.packs import get_chunks
 from council.repo.private import PrivateRepo
 from council.store.connection import StoreUnavailable
@@ -36,6 +36,8 @@ from workers.workspace.conventions import Conventions, read_conventions
 from workers.workspace.excludes import own_rules
 from workers.workspace.member_git import MemberGit
 
+NO_PROJECT = Project(snapshot=Snapshot(commit="", packs=()), checkout=os.devnull)
+"""Stands for the repository of a job that has none."""
 _NO_PATCH = Patch()
 
 
@@ -142,6 +144,28 @@ class Worktree:
             target.chmod(0o755 if file.executable else 0o644)
 
 
+class EmptyWorktree(Worktree):
+    """An empty repository, for an outside agent whose job has none. Nothing that it writes is kept."""
+
+    @property
+    def readable(self) -> tuple[Path, ...]:
+        return ()
+
+    def ignore(self, patterns: Sequence[str]) -> None:
+        pass
+
+    def patch(self) -> Patch:
+        return _NO_PATCH
+
+    def left_out(self) -> list[str]:
+        return []
+
+    def _fill(self, *_: object) -> None:
+        self.path.mkdir(parents=True)
+        self.scratch.mkdir()
+        Git(self.path).run("init", "--template=")  # Some agents refuse to start outside a repository.
+
+
 class Worktrees:
     """Makes worktrees under `root`, which threads and other workers may share."""
 
@@ -168,7 +192,8 @@ class Worktrees:
 
         They are uncommitted changes, as a member left them, unless `committed`, as CI would find them.
         """
-        worktree = Worktree(self._own / secrets.token_hex(6), project)
+        kind = EmptyWorktree if project.snapshot == NO_PROJECT.snapshot else Worktree
+        worktree = kind(self._own / secrets.token_hex(6), project)
         try:
             with _as_failure("make a worktree"):
                 worktree._fill(self._caches, project, patch, overlays, self._blobs, committed)

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,13 +16,27 @@ from council.options import with_parameters
 
 def init(
     force: Annotated[bool, Option("--force", help="Replace one that exists, keeping a backup.")] = False,
+    lend_logins: Annotated[
+        bool,
+        Option(
+            "--lend-logins", help="Use your claude and codex logins in place of keys. No budget caps them."
+        ),
+    ] = False,
 ) -> None:
-    """Write a council.toml from the keys and the test command that are found."""
+    """Write a council.toml from the keys or logins, and the test command, that are found."""
     from council.config.init import write_config
     from council.repo.locate import find_root
 
-    for line in write_config(find_root(Path.cwd()), os.environ, force=force):
+    ask = _says_yes if sys.stdin.isatty() and sys.stderr.isatty() else None
+    for line in write_config(
+        find_root(Path.cwd()), os.environ, force=force, lend_logins=lend_logins, ask=ask
+    ):
         output.say(line)
+
+
+def _says_yes(question: str) -> bool:
+    output.say(f"{question} [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def config(as_json: AsJson = False) -> None:

@@ -4,7 +4,7 @@ from textwrap import indent
 
 from council.config.schema import Settings
 from council.records.job import JobSpec
-from council.records.models import ModelName
+from council.records.models import ModelName, join_harness
 from council.records.usage import Usage
 from council.routing.tiers import step_cap
 from council.text import columns
@@ -26,7 +26,10 @@ def roster(spec: JobSpec) -> str:
     head = f"Job {spec.id}: {spec.strategy}, {len(spec.members)} members, seed {spec.seed}. Caps: {caps}."
     if not spec.dry_run:
         return head
-    seats = [(each.name, ", ".join(each.models), each.role or "") for each in (*spec.members, *spec.judges)]
+    seats = [
+        (each.name, join_harness(each.harness, ", ".join(each.models), metered=each.metered), each.role or "")
+        for each in (*spec.members, *spec.judges)
+    ]
     seats += [("main", spec.main, "")] if spec.main else []
     return f"{head}\n{indent(columns(seats), '  ')}"
 

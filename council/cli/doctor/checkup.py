@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from council.cli import output
+from council.cli.doctor.agents import check_agents
 from council.cli.doctor.finding import Finding, Status
 from council.cli.doctor.live import try_models
 from council.cli.doctor.models import check_models
@@ -18,7 +19,7 @@ from council.embedded.worker import ensure_worker, log_of
 from council.errors import CouncilError
 from council.masking import mask_url
 from council.producer.producer import Producer
-from council.records.models import split_harness
+from council.records.models import is_metered, split_harness
 from council.records.roster import Member
 from council.repo.locate import find_root
 
@@ -37,17 +38,18 @@ def check_up(cwd: Path, *, live: bool = False) -> Iterator[Finding]:
         return
     yield _sandbox(settings)
     producer = output.connect(cwd)
-    models, can_run = _configured_models(settings, team), False
+    models, can_run, agents = _configured_models(settings, team), False, []
     try:
         yield from _redis(producer)
         yield (workers := _own_worker(producer, settings) if producer.embedded else _fleet(producer))
         can_run = workers.status == "ok"
         models = list(dict.fromkeys([*models, *producer.store.fleet.main_chain()]))
+        yield from (agents := check_agents(producer, team, settings, can_run=can_run))
     except CouncilError as error:
         yield Finding("problem", "redis", str(error))
     if not models:
         advice = "None is configured. Run `council init`, or pass -m and --judge each time."
-        yield Finding("warning", "models", advice)
+        yield from [] if agents else [Finding("warning", "models", advice)]
         return
     yield from check_models(models, settings, embedded=producer.embedded)
     if live and can_run:
@@ -62,7 +64,11 @@ def _configured_models(settings: Settings, team: Sequence[Member]) -> list[str]:
     names = filter(
         None, [*settings.members, *pinned, *settings.tiers.values(), *settings.judge, settings.main]
     )
-    models = (model for name in names for model in expand(split_harness(name)[1], settings.aliases))
+    models = (
+        model
+        for name in filter(is_metered, names)
+        for model in expand(split_harness(name)[1], settings.aliases)
+    )
     return list(dict.fromkeys(models))
 
 
