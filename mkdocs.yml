@@ -21,6 +21,7 @@ nav:
   - Tutorial: tutorial.md
   - How-to:
       - how-to/compete.md
+      - how-to/improve.md
       - how-to/ask.md
       - how-to/add-workers.md
       - how-to/replay.md

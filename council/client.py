@@ -81,11 +81,17 @@ class Client:
             draft_replay(self._producer, job_id, options, legs=legs, model=model, fresh=fresh)
         )
 
-    def apply(self, job: str, *, leg: str | None = None, repo: str | Path | None = None) -> list[str]:
-        """Apply the winning patch, or a leg's: all of it or none. Returns the changed paths."""
+    def apply(
+        self, job: str, *, leg: str | None = None, repo: str | Path | None = None, with_tests: bool = False
+    ) -> list[str]:
+        """Apply the winning patch, or a leg's: all of it or none. Returns the changed paths.
+
+        `with_tests` adds the job's `offered_tests` to the winner.
+        """
         from council.producer.applying import apply_job  # GitPython is slow to import.
 
-        return apply_job(self._producer, self._producer.resolve(job), leg, Path(repo) if repo else None)
+        job_id, root = self._producer.resolve(job), Path(repo) if repo else None
+        return apply_job(self._producer, job_id, leg, root, with_tests=with_tests)
 
     def undo(self, job: str, *, leg: str | None = None, repo: str | Path | None = None) -> list[str]:
         """Take back the job's latest apply: all of it or none. Returns the changed paths."""

@@ -6,13 +6,13 @@ from typing import Annotated
 from pydantic import Field
 
 from council.errors import CouncilError
-from council.records.result import Leg
-from council.records.roster import Member
-from council.strategy import Context, Outcome, Plan, Seats, strategy
+from council.strategy import Context, Member, Outcome, Plan, Seat, Seats, strategy
+from strategies.competing.building import Builders, write_tests
+from strategies.competing.refinement import refine
+from strategies.competing.reserve import with_reserve
 from strategies.evidence.examiner import CROSS_TESTS
 from strategies.judging.plan import JudgedParams, judged_plan
 from strategies.selection.selector import Selector
-from strategies.selection.wording import patch_won
 
 
 class CompeteParams(JudgedParams):
@@ -26,66 +26,54 @@ class CompeteParams(JudgedParams):
     """The first candidate that verifies wins, unreviewed, and the other members are stopped."""
     repair: int = Field(0, ge=0, le=20)
     """How often a member whose patch fails is shown the output and tries again."""
+    start: Annotated[int, Field(ge=1)] | None = None
+    """How many members run first. The others run unless those agree and the judge accepts their work."""
+    tester: Annotated[Member | None, Seat(from_roster=True)] = None
+    """Writes tests from the task alone, beside the members. Those that fail on the base are run on each."""
+    refine: int = Field(0, ge=0, le=10)
+    """Rounds in which the winner, or else each refused patch, is reworked with the verdict and the rivals."""
+
+    def hearings(self, members: int) -> int:
+        return 1 + ((self.start or members) < members) + self.refine
 
 
 def plan(seats: Seats, params: CompeteParams) -> Plan:
     if (params.first_pass or params.repair) and not seats.verify:
         raise CouncilError("first_pass and repair go by the verify command. Add --verify CMD.")
-    return judged_plan(seats, params, params.ballot_diff_chars or 0)
+    if params.tester and not seats.verify:
+        raise CouncilError("A tester's tests are run with the verify command. Add --verify CMD.")
+    if params.first_pass and (params.start or params.tester or params.refine):
+        raise CouncilError("first_pass asks no judge, so it cannot go with start, tester or refine.")
+    judged = judged_plan(
+        seats, params, params.ballot_diff_chars or 0, hearings=params.hearings(len(seats.members))
+    )
+    return judged.model_copy(update={"members": judged.members + bool(params.tester) + params.refine})
 
 
 @strategy(CompeteParams, plan, code="always", judged=True)
 async def compete(job: Context, params: CompeteParams) -> Outcome:
     """Members race to write a patch; the arbiter picks among those that pass, or refuses them all."""
-    chars = params.ballot_diff_chars or 0
-    selector = Selector(job, review=params.review, params=params, chars=chars, cross_tests=params.cross_tests)
-    return await race(job, params, selector)
+    selector = Selector(
+        job,
+        review=params.review or bool(params.start),
+        params=params,
+        chars=params.ballot_diff_chars or 0,
+        cross_tests=params.cross_tests,
+        hearings=params.hearings(len(job.members)),
+    )
+    outcome = await race(job, params, selector)
+    await selector.release_judges()
+    return selector.with_offered_tests(outcome)
 
 
 async def race(job: Context, params: CompeteParams, selector: Selector) -> Outcome:
     await job.start_baseline()  # Members are told how it fails.
-    first = None
-
-    async def enter(member: Member) -> Leg:
-        nonlocal first
-        leg = await _build(job, selector, member, params)
-        if params.first_pass and await selector.needs_no_second_look(leg):
-            first = await job.remember("first-pass", leg.id)
-            for other in job.members:
-                for key in _keys(other, params.repair):
-                    await job.stop(key)
-        return leg
-
-    legs = await asyncio.gather(*map(enter, job.members))
-    if first:
-        winner = next(leg for leg in legs if leg.id == first)
-        return patch_won(winner, "first-pass", "It was the first to pass verification.", reviewed=False)
-    return await selector.select(legs)
-
-
-async def _build(job: Context, selector: Selector, member: Member, params: CompeteParams) -> Leg:
-    first_key, *repair_keys = _keys(member, params.repair)
-    leg = await job.run(first_key, member, instruction=selector.instruction(), offers="patch")
-    # A leg that hit a cap may still have got there, so its patch is examined like any other.
-    leg = await selector.examine(leg, has_rivals=not params.first_pass)
-    for key in repair_keys:
-        result = leg.evidence.result if leg.evidence else None
-        if leg.verified is not False or leg.failure or not result or not await job.extend_plan(key, 1):
-            break
-        shown = {"output of the verify command": result.output[-8000:]}
-        again = await job.run(
-            key,
-            member,
-            instruction="Your patch failed. Repair it.",
-            shown=shown,
-            offers="patch",
-            continuing=leg,
-        )
-        if again.patch == leg.patch:
-            break
-        leg = await selector.examine(again, has_rivals=not params.first_pass)
-    return leg
-
-
-def _keys(member: Member, repairs: int) -> list[str]:
-    return [member.name, *(f"{member.name}/repair-{number}" for number in range(1, repairs + 1))]
+    builders = Builders(job, selector, params.repair)
+    if params.first_pass:
+        return await builders.first_to_pass()
+    if params.tester:
+        selector.examiner.tester = asyncio.create_task(write_tests(job, params.tester))
+    outcome = await with_reserve(builders, params.start or len(job.members))
+    if selector.examiner.tester:  # Even with no patch to test, its work is kept for a replay.
+        await selector.examiner.tester
+    return await refine(job, selector, outcome, params.refine)

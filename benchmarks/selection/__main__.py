@@ -92,13 +92,20 @@ def llmbar(folder):
 def real_patches(folder):
     tasks = polybench.load(folder / "tasks.jsonl.gz")
     scores = {
-        name: [polybench.solved(task, rule) for task in tasks] for name, rule in polybench.RULES.items()
+        name: [polybench.solved(polybench.verified(task), rule) for task in tasks]
+        for name, rule in polybench.RULES.items()
     }
     scores["gain over random"] = [
         own - other for own, other in zip(scores["council"], scores["random"], strict=True)
     ]
     figures = (f"{name} {figure(each)}" for name, each in scores.items())
     print(f"PolyBench, {len(tasks)} tasks: {'; '.join(figures)}")
+    agreed, saved, solved_so = zip(*map(polybench.starting_with_two, tasks), strict=True)
+    gain = [own - other for own, other in zip(solved_so, scores["council"], strict=True)]
+    print(
+        f"PolyBench, start=2: the first two agree {figure(agreed)}; members saved {figure(saved)}; "
+        f"solved {figure(solved_so)}; gain over running all {figure(gain)}"
+    )
 
 
 if __name__ == "__main__":

@@ -3,11 +3,14 @@
 import gzip
 import json
 import re
+from itertools import combinations
+from math import comb
 from pathlib import Path
 from statistics import fmean
 
 from council.records.project import FileChange, Patch
 from strategies.evidence.changes import changes
+from strategies.evidence.likeness import agree
 from strategies.selection.ties import favoured
 
 _HEADER = re.compile(r"(?m)^diff --git \"?a/(.*?)\"? \"?b/(.*?)\"?$\n(new file|deleted file)?")
@@ -15,13 +18,28 @@ _STATUS = {"new file": "added", "deleted file": "deleted", "": "modified"}
 
 
 def load(path: Path) -> list[list[dict]]:
-    """Each task's candidates, less those that would not verify: empty, not applying, or breaking a test."""
     with gzip.open(path) as lines:
-        tasks = [json.loads(line)["candidates"] for line in lines]
+        return [json.loads(line)["candidates"] for line in lines]
+
+
+def verified(candidates: list[dict]) -> list[dict]:
+    """Less those that would not verify: empty, not applying, or breaking a test."""
     return [
-        [each for each in task if each["patch"].strip() and each["applied"] and not each["regresses"]]
-        for task in tasks
+        each for each in candidates if each["patch"].strip() and each["applied"] and not each["regresses"]
     ]
+
+
+def starting_with_two(task: list[dict]) -> tuple[float, float, float]:
+    """For `start=2`: how often the first two agree, the share of members not run, and the chance of solving.
+
+    Each is a mean over every pair that could be the first. The arbiter is taken to accept what they agree on.
+    """
+    passing, with_all = verified(task), solved(verified(task), council)
+    changed = {id(each): changes(Patch(), _patch(each["patch"])) for each in passing}
+    agreed = [pair for pair in combinations(passing, 2) if agree([changed[id(each)] for each in pair])]
+    pairs = comb(len(task), 2)
+    gain = sum(solved(list(pair), council) - with_all for pair in agreed)
+    return len(agreed) / pairs, len(agreed) / pairs * (len(task) - 2) / len(task), with_all + gain / pairs
 
 
 def solved(candidates: list[dict], rule) -> float:

@@ -5,6 +5,7 @@ from textwrap import shorten
 
 from council.errors import CouncilError
 from council.producer.candidates import builds_on, chosen_patch, resolve_candidate
+from council.producer.offered_tests import with_offered_tests
 from council.producer.producer import Producer, origin_of
 from council.producer.ticking import TaskFile
 from council.records.job import JobSpec
@@ -21,11 +22,16 @@ from council.repo.packs import unpacked
 
 
 def apply_job(
-    producer: Producer, job_id: str, leg_id: str | None = None, repo: Path | None = None
+    producer: Producer,
+    job_id: str,
+    leg_id: str | None = None,
+    repo: Path | None = None,
+    *,
+    with_tests: bool = False,
 ) -> list[str]:
     """Apply a job's patch, and return the paths that changed: none if it was already there."""
     spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
-    *earlier, patch = [patch for _, patch in _steps(producer, spec, job, leg_id)]
+    *earlier, patch = [patch for _, patch in _steps(producer, spec, job, leg_id, with_tests)]
     root, task_file = _checkout(producer, spec, repo), None
     if spec.task_file and not leg_id:
         task_file = _task_file(producer, spec, job, root)
@@ -67,11 +73,21 @@ def undo_job(
 
 
 def branch_job(
-    producer: Producer, job_id: str, name: str, leg_id: str | None = None, repo: Path | None = None
+    producer: Producer,
+    job_id: str,
+    name: str,
+    leg_id: str | None = None,
+    repo: Path | None = None,
+    *,
+    with_tests: bool = False,
 ) -> list[str]:
     """Commit the patch, or each finished task, to a new branch. Returns the commits."""
     spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
-    steps, root, task_update = _steps(producer, spec, job, leg_id), _checkout(producer, spec, repo), None
+    steps, root, task_update = (
+        _steps(producer, spec, job, leg_id, with_tests),
+        _checkout(producer, spec, repo),
+        None,
+    )
     if spec.task_file and not leg_id and (task_file := _task_file(producer, spec, job, root)).path:
         task_update = TaskFileUpdate(
             task_file.path, lambda step, text: task_file.ticked(text, _to_tick(job, step + 1))
@@ -113,8 +129,12 @@ def task_patch(producer: Producer, job_id: str, task_id: str) -> str:
         return repo.git.run("diff-tree", "-p", "-M", "--binary", *ends).decode(errors="surrogateescape")
 
 
-def _steps(producer: Producer, spec: JobSpec, job: Job, leg_id: str | None) -> list[tuple[str, Patch]]:
+def _steps(
+    producer: Producer, spec: JobSpec, job: Job, leg_id: str | None, with_tests: bool
+) -> list[tuple[str, Patch]]:
     """What to deliver, as commit messages with patches that each include those before."""
+    if with_tests and leg_id:
+        raise CouncilError("--with-tests adds the tests that the winner passed, so it cannot go with --leg.")
     if spec.task_file and not leg_id:
         steps = [(_message(task.title, job.id), task.tree or Patch()) for task in landed(job.tasks)]
         if not steps:
@@ -131,6 +151,9 @@ def _steps(producer: Producer, spec: JobSpec, job: Job, leg_id: str | None) -> l
         doubt = "this patch may be unfinished"
         if not leg_id and job.verified is False:
             producer.notify(f"warning: the patch of job {job.id} failed verification.")
+    if with_tests:
+        title = "Add the other candidates' tests"
+        steps.append((_message(title, job.id), with_offered_tests(producer, spec, job)))
     if job.status != "done":
         producer.notify(f"warning: job {job.id} is not done ({job.status}), so {doubt}.")
     return steps

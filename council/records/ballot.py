@@ -27,7 +27,7 @@ class Comparison(Value):
 
 
 class CrossTest(Value):
-    """How a candidate did on one candidate's tests."""
+    """How a candidate did on one candidate's tests, or on the tester's."""
 
     author: str
     passed: int
@@ -35,6 +35,23 @@ class CrossTest(Value):
     failing: tuple[str, ...] = ()
     whole_command: bool = False
     """The runner reports no single tests, so the command counts as one."""
+    independent: bool = False
+    """Their author is the tester, which saw no patch."""
+
+
+class OfferedTests(Value):
+    """Test files of another leg, all of whose tests the winner passed."""
+
+    leg: str
+    files: tuple[str, ...]
+
+
+class Experiment(Value):
+    """A command that a judge ran on a fresh copy of each candidate."""
+
+    command: str
+    results: dict[str, CommandResult]
+    """By leg."""
 
 
 class Evidence(Record):
@@ -135,3 +152,24 @@ class Judging(Value):
     agreeing: int
     """Those that chose the winner."""
     votes: tuple[JudgeVote, ...]
+
+
+class Rival(Value):
+    """Another leg's patch."""
+
+    leg: str
+    patch: Patch
+    verification: str
+    """How it fared under the verify command, in a few words."""
+
+
+class Debrief(Value):
+    """The judges' words and experiments, and the other patches. It names legs, as the judges' reasons do."""
+
+    own: tuple[str, ...] = ()
+    """The legs that offered the patch that is worked on."""
+    reasons: tuple[str, ...] = ()
+    experiments: tuple[Experiment, ...] = ()
+    rivals: tuple[Rival, ...] = ()
+    others: tuple[str, ...] = ()
+    """Every other member's leg, so that none need be named."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import JsonValue
 
 from council.errors import ExitCode
-from council.records.ballot import Judging
+from council.records.ballot import Debrief, Judging, OfferedTests
 from council.records.base import Record, Value
 from council.records.project import Patch, Project
 from council.records.retention import Retention
@@ -103,6 +103,8 @@ class JobSpec(Record):
     """Members start from the snapshot plus this."""
     follows: str | None = None
     """The job whose candidate `start` is."""
+    debrief: Debrief | None = None
+    """What that job's judges said of the candidate, and its rivals."""
     task_file: str | None = None
     """The list that a `tasks` job works through: relative to the repository, or absolute if outside it."""
     lock: str | None = None
@@ -165,6 +167,7 @@ class Outcome(Record):
     """Whether a judge accepted the winning patch as doing the task."""
     ranking: tuple[str, ...] = ()
     """The candidates' legs, best first as far as anything told them apart."""
+    offered_tests: tuple[OfferedTests, ...] = ()
     judging: Judging | None = None
     vote: Vote | None = None
     verified: bool | None = None

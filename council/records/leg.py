@@ -24,7 +24,7 @@ _UNLIKE_FORMAT_1 = (": findings", "why the pass does not count", "what went wron
 class Commentary(str):
     """Shown text that only puts a leg's other inputs into council's words. The digest leaves it out.
 
-    What a model wrote is never commentary: if that changes, the leg must run again.
+    What a model wrote is commentary only if the leg need not run again when that changes.
     """
 
     __slots__ = ()
@@ -67,6 +67,8 @@ class LegRequest(Record):
     candidates: tuple[Candidate, ...] = ()
     candidate_chars: int = 0
     """The most of a candidate to show. 0 is as much as the judge has room for."""
+    runs_code: bool = False
+    """Whether the judge may run commands on the candidates."""
     merging: Merging | None = None
     command: str | None = None
     overlays: tuple[Overlay, ...] = ()

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue, computed_field
 
 from council.errors import CouncilError, ExitCode
-from council.records.ballot import Evidence, Judging, Verdict
+from council.records.ballot import Evidence, Experiment, Judging, OfferedTests, Verdict
 from council.records.base import Record, Value
 from council.records.failure import Failure, Limit
 from council.records.job import Gate, JobStatus, Limits
@@ -74,6 +74,8 @@ class Leg(Value):
     verified: bool | None = None
     evidence: Evidence | None = None
     verdict: Verdict | None = None
+    experiments: tuple[Experiment, ...] = ()
+    """What an arbiter ran on the candidates."""
     result: CommandResult | None = None
     report: Report | None = Field(None, exclude=True)
     narrowing: Narrowing | None = Field(None, exclude=True)
@@ -157,6 +159,8 @@ class Job(JobSummary):
     interrupted: bool = False
     """Its deadline, or trouble with a worker, kept its strategy from running to the end."""
     ranking: tuple[str, ...] = ()
+    offered_tests: tuple[OfferedTests, ...] = ()
+    """What `apply --with-tests` adds to the winner."""
     judging: Judging | None = None
     vote: Vote | None = None
     phases: tuple[Phase, ...] = ()

@@ -59,6 +59,8 @@ class Member(Value):
     max_steps: int | None = None
     """In place of its tier's cap, or the default one."""
     bash: BashRules | None = None
+    competes: bool = True
+    """False for a tester, whose legs statistics leave out."""
     name: str = ""
     """Unique within a job, such as `operator-2`."""
 

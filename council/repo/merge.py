@@ -31,5 +31,15 @@ def merge(repo: PrivateRepo, base: File | None, ours: File | None, theirs: File 
         raise Conflict from error
 
 
+def union(repo: PrivateRepo, base: File | None, ours: File, theirs: File) -> File:
+    """Merge two versions that each add to a file. Where both add at one place, ours comes first."""
+    sides = {"ours": ours.content, "base": base.content if base else b"", "theirs": theirs.content}
+    for name, content in sides.items():
+        (repo.path / name).write_bytes(content if content.endswith(b"\n") or not content else content + b"\n")
+    # In the diff3 style git keeps each addition whole, and does not share the lines that both have.
+    paths = (str(repo.path / name) for name in sides)
+    return File(ours.mode, repo.git.run("merge-file", "--stdout", "--union", "--diff3", *paths))
+
+
 def _changed_side(base: _T, ours: _T, theirs: _T) -> _T:
     return theirs if ours == base else ours

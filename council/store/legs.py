@@ -92,7 +92,7 @@ class LegStore:
             queue=queue,
             model=model or "",
             stopped=int(stopped),
-            member=request.member.name if request.member else "",
+            member=request.member.name if request.member and request.member.competes else "",
             skipped=json.dumps([skip.model_dump() for skip in skipped]),
             earlier=resuming or "",
         )
@@ -166,7 +166,9 @@ class LegStore:
     def delay(self, leg: Lease, why: str) -> None:
         self._writes.script("delay", **leg.fence, text=why)
 
-    def describe(self, leg: Lease, field: Literal["retention", "effort", "under_way"], value: str) -> None:
+    def describe(
+        self, leg: Lease, field: Literal["retention", "effort", "under_way", "experiments"], value: str
+    ) -> None:
         self._writes.script("describe", **leg.fence, field=field, value=value)
 
     def finish(self, leg: Lease, ending: Ending, patch: Patch | None) -> None:

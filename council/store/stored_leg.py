@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property, reduce
 from typing import Literal, cast
 
-from council.records.ballot import Evidence
+from council.records.ballot import Evidence, Experiment
 from council.records.failure import Failure
 from council.records.leg import Ending, LegRequest
 from council.records.models import ModelName
@@ -47,6 +47,11 @@ class StoredLeg:
         stored = self._patch(max(1, self.attempt))
         return self.request.tree if stored is None else stored
 
+    @property
+    def experiments(self) -> tuple[Experiment, ...]:
+        stored = json.loads(self._fields.get(f"experiments:{self.attempt}", "[]"))
+        return tuple(map(Experiment.model_validate, stored))
+
     def answers(self, request: LegRequest, digest: str) -> bool:
         """Whether this leg was asked to do what `request`, which has this digest, asks."""
         return self.digest == digest or request.repeats(self.request)
@@ -70,6 +75,7 @@ class StoredLeg:
             files=patch.files,
             verified=evidence.verified if evidence else None,
             evidence=evidence,
+            experiments=self.experiments,
             attempts=() if is_command else tuple(map(self._attempt, range(1, self.attempt + 1))),
             skipped=json.loads(self._fields.get("skipped", "[]")),
             takeovers=self._number("losses"),

@@ -14,7 +14,7 @@ from typing import Literal, Protocol, TypeVar, cast
 from pydantic import JsonValue
 
 from council.errors import CouncilError, ExitCode
-from council.records.ballot import Candidate, Consistency, Evidence
+from council.records.ballot import Candidate, Consistency, Debrief, Evidence
 from council.records.failure import Failure
 from council.records.job import Gate, JobSpec
 from council.records.leg import Commentary, LegRequest, Merging
@@ -23,6 +23,7 @@ from council.records.project import Merged, Overlay, Patch
 from council.records.result import Leg
 from council.records.roster import Member
 from council.strategy.baseline import BASE, Baseline, failure_on_base
+from council.strategy.debriefing import debrief_of
 
 J = TypeVar("J")
 
@@ -66,6 +67,7 @@ class Context:
     _background: Mapping[str, str] = field(default_factory=dict)
     _own_task: str | None = None
     _examined: dict[str, Leg] = field(default_factory=dict)
+    _finished: dict[str, Leg] = field(default_factory=dict)
 
     def within(
         self,
@@ -90,7 +92,8 @@ class Context:
             "start": tree,
             "verify": verify,
         }
-        update = {name: value for name, value in given.items() if value is not None}
+        update: dict[str, object] = {name: value for name, value in given.items() if value is not None}
+        update |= {} if tree in (None, self.tree) else {"debrief": None}
         is_same_base = tree in (None, self.tree) and verify in (None, self.verify)
         return replace(
             self,
@@ -179,7 +182,8 @@ class Context:
             continues=continuing.id if continuing else None,
             offers=offers,
         )
-        return await self._journal.leg(request)
+        leg = self._finished[request.id] = await self._journal.leg(request)
+        return leg
 
     async def arbitrate(
         self,
@@ -189,11 +193,13 @@ class Context:
         *,
         chars: int = 0,
         may_refuse: bool = False,
+        runs_code: bool = False,
     ) -> Leg:
         """Put candidates to a judge, blind. See the leg's `verdict`.
 
         It is shown as much of each as it has room for, and no more than `chars` if that is given.
         A refusal is a verdict with no finalists if it `may_refuse`, and otherwise a failed leg.
+        With `runs_code` it may run commands on the candidates' trees: see the leg's `experiments`.
         """
         request = LegRequest(
             id=self._full(key),
@@ -203,8 +209,9 @@ class Context:
             base_failure=self._base_failure,
             candidates=tuple(candidates),
             candidate_chars=chars,
+            runs_code=runs_code,
         )
-        leg = await self._journal.leg(request)
+        leg = self._finished[request.id] = await self._journal.leg(request)
         if may_refuse or not leg.verdict or leg.verdict.finalists:
             return leg
         error = f"It refused every candidate: {leg.verdict.reason}"
@@ -339,6 +346,16 @@ class Context:
     def examined(self) -> list[Leg]:
         """The legs under this context that have evidence, by id: what a strategy run `within` it tried."""
         return [leg for name, leg in sorted(self._examined.items()) if name.startswith(self._prefix)]
+
+    def debrief(self, patch: Patch | None = None) -> Debrief:
+        """What judges under this context have said of a patch, and the rivals that it has had.
+
+        Without a patch, it is of the candidate that `--from` started this job on.
+        """
+        if patch is None:
+            return self._spec.debrief or Debrief()
+        legs = self._finished | self._examined
+        return debrief_of(patch, [leg for name, leg in legs.items() if name.startswith(self._prefix)])
 
     def random(self, key: str) -> random.Random:
         return seeded(self._spec.seed, self._full(key))

@@ -33,6 +33,8 @@ class Seat:
 
     stands_for: int | None = None
     """The roster seat whose settings it inherits. None inherits nothing."""
+    from_roster: bool = False
+    """A member of the roster whose agent has the parameter's name fills it, and leaves the roster."""
 
 
 @dataclass(frozen=True)

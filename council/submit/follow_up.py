@@ -1,5 +1,6 @@
 """What a job that starts from a candidate takes over from that candidate's job."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -9,10 +10,13 @@ from council.errors import CouncilError
 from council.options import OPTIONS, JobOptions
 from council.producer.candidates import chosen_patch, resolve_candidate
 from council.producer.producer import Producer
+from council.records.ballot import Debrief
 from council.records.job import JobSpec
 from council.records.project import Patch, Project
+from council.records.result import Job, Leg
 from council.records.roster import Member
 from council.repo.locate import find_root
+from council.strategy.debriefing import debrief_of
 from council.submit.project import with_settings
 from council.submit.recipes import recipe_type
 
@@ -29,6 +33,7 @@ class Earlier:
     spec: JobSpec
     project: Project
     patch: Patch
+    debrief: Debrief
 
     @classmethod
     def named(cls, producer: Producer, candidate: str) -> "Earlier":
@@ -36,7 +41,12 @@ class Earlier:
         patch = chosen_patch(producer, job_id, leg_id, pick_with=f"--from {job_id}:LEG")
         spec = producer.store.jobs.spec(job_id)
         assert spec.project, "only a job with a repository has a patch"
-        return cls(spec, spec.project, patch)
+        return cls(
+            spec,
+            spec.project,
+            patch,
+            debrief_of(patch, _contest(producer.store.jobs.get(job_id), patch) if spec.judges else ()),
+        )
 
     def task(self, follow_up: str) -> str:
         return f"{self.spec.task.rstrip()}\n\n{_BRIDGE}\n\n{follow_up}"
@@ -64,4 +74,13 @@ class Earlier:
         """The new job, on the earlier one's snapshot and starting from the candidate."""
         history = self.project.history if settings.history else None
         project = with_settings(self.project, settings, checkout=str(root), history=history)
-        return spec.model_copy(update={"project": project, "start": self.patch, "follows": self.spec.id})
+        update = {"project": project, "start": self.patch, "follows": self.spec.id, "debrief": self.debrief}
+        return spec.model_copy(update=update)
+
+
+def _contest(job: Job, patch: Patch) -> Sequence[Leg]:
+    """The legs among which this patch was chosen: in a flow or a list, those of its phase or task."""
+    if not (job.phases or job.tasks):
+        return job.legs
+    subject = next((leg.id.partition("/")[0] for leg in job.legs if leg.answer == patch.text), None)
+    return [leg for leg in job.legs if leg.id.partition("/")[0] == subject]

@@ -53,7 +53,7 @@ def draft_job(
 
     settings, rosters = _read_config(producer, root, options, earlier)
     brief = Brief(task, options.get("params") or {}, rosters, settings, writes_code)
-    if earlier and recipe.name == name:  # A preset has a roster of its own.
+    if earlier and recipe.keeps_roster:
         brief = replace(brief, members=earlier.members(given), judges=earlier.judges(given))
     lineup = recipe.line_up(brief)
     _check_lineup(producer, lineup, brief, options)

@@ -58,6 +58,7 @@ def line_up(strategy: Strategy[Any], brief: Brief) -> Lineup:
     members = members or seat_members(
         rosters, settings, "operator" if brief.writes_code else "advisor", brief.task
     )
+    members, others = _moved_to_params(strategy, members, named)
     if contract:
         members = tuple(member.model_copy(update={"contract": contract}) for member in members)
 
@@ -68,7 +69,6 @@ def line_up(strategy: Strategy[Any], brief: Brief) -> Lineup:
     else:
         judges = _judges(named.pop("judge", None), rosters, settings)
 
-    others = {}
     for name, value in named.items():
         index = strategy.seats[name].stands_for
         seat = members[index] if index is not None and index < len(members) else None
@@ -78,6 +78,20 @@ def line_up(strategy: Strategy[Any], brief: Brief) -> Lineup:
         Seats(brief.task, members, judges, settings.verify if brief.writes_code else None), params
     )
     return Lineup(members, judges, tuple(others.values()), params, plan)
+
+
+def _moved_to_params(
+    strategy: Strategy[Any], members: tuple[Member, ...], named: Mapping[str, object]
+) -> tuple[tuple[Member, ...], dict[str, Member]]:
+    """The roster without those who fill a parameter, such as its tester, and those by parameter."""
+    moved: dict[str, Member] = {}
+    for name in (name for name, seat in strategy.seats.items() if seat.from_roster):
+        if found := [member for member in members if member.agent == name]:
+            if found[1:] or len(found) == len(members):
+                raise CouncilError(f"The roster may hold one {name}, beside members that do the task.")
+            members = tuple(member for member in members if member.agent != name)
+            moved |= {} if name in named else {name: found[0]}
+    return members, moved
 
 
 def seat_members(rosters: Rosters, settings: Settings, default_agent: str, task: str) -> tuple[Member, ...]:
@@ -184,7 +198,7 @@ def _seat_from_param(
 ) -> Member:
     """The member that a parameter names. What it leaves unsaid comes from the roster's `seat`, if any."""
     if _is_model(value, settings):
-        agent = seat or _member(name if name == "scout" else "advisor", name, rosters)
+        agent = seat or _member(name if name in ("scout", "tester") else "advisor", name, rosters)
         return seated(agent.model_copy(update={"harness": None, "metered": True}), name, str(value), settings)
     member = _member(value, name, rosters)
     if member.tier and not member.model:

@@ -9,7 +9,7 @@ from typing import Self
 from pydantic.alias_generators import to_snake
 
 from council.config.aliases import is_alias
-from council.config.presets import Preset, locate, read_preset, saved
+from council.config.presets import BUILT_IN, Preset, locate, read_preset, saved
 from council.config.reading.nodes import Node, NodeError
 from council.config.settings import load_settings
 from council.errors import CouncilError, ParamError, unknown
@@ -42,6 +42,15 @@ class PresetRecipe(Recipe):
                 raise CouncilError(f"a {name} cannot be a preset or a phase. Run it with `council {name}`.")
         return cls(name, strategy, preset)
 
+    @property
+    def keeps_roster(self) -> bool:
+        """A user's preset has a roster of its own, or the one in the settings."""
+        return self._is_built_in
+
+    @property
+    def _is_built_in(self) -> bool:
+        return bool((file := self.preset.strategy.file) and file.path.parent == BUILT_IN)
+
     def line_up(self, brief: Brief) -> Lineup:
         """The brief's parameters go before the preset's."""
         preset, spellings = self.preset, contract_params(self.strategy)
@@ -61,12 +70,14 @@ class PresetRecipe(Recipe):
             return super().line_up(replace(brief, params=values | given))
         except ParamError as error:
             name = error.name.partition(".")[0]
-            if name in given or name not in nodes:
+            if name in given or name not in nodes or self._is_built_in:
                 raise
             raise nodes[name].error(f"{error.name}: {error.problem}") from None
         except NodeError:
             raise
         except CouncilError as error:
+            if self._is_built_in:  # The fault is in the command, and in no file of the user's.
+                raise
             raise preset.strategy.error(str(error)) from None
 
 

@@ -24,6 +24,11 @@ class Recipe:
         """Find the strategy, and read any file that it is described by."""
         return cls(name, find(name))
 
+    @property
+    def keeps_roster(self) -> bool:
+        """Whether a follow-up has the earlier job's members and judges."""
+        return True
+
     def line_up(self, brief: Brief) -> Lineup:
         return line_up(self.strategy, brief)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from council.records.ballot import Experiment
 from council.records.result import Job
 from council.records.vote import Vote
 from council.text import one_line
@@ -17,6 +18,12 @@ def judging(job: Job) -> Iterator[Block]:
             yield Line(
                 f"read {', '.join(each.order)} and {choice}: {each.reason}", leg.id, detail=Detail.SHOW
             )
+        if count := len(leg.experiments):
+            yield Line(f"ran {count} command{'' if count == 1 else 's'} on the candidates.", leg.id)
+        for experiment in leg.experiments:
+            yield Verbatim(
+                _transcript(experiment), f"{leg.id} ran", "output", folded=True, detail=Detail.SHOW
+            )
     if not (panel := job.judging):
         return
     chose = f"{panel.agreeing} of {panel.judgments} judgments chose the winner."
@@ -26,6 +33,14 @@ def judging(job: Job) -> Iterator[Block]:
         choice = f"{verb} {', '.join(judge.finalists)}" if judge.finalists else "accepted none"
         stance = f"dissents, and {choice}: {judge.reason}" if judge.dissents else f"{choice}."
         yield Line(f"{judge.leg} (weight {judge.weight:.2f}) {stance}")
+
+
+def _transcript(experiment: Experiment) -> str:
+    results = (
+        f"[On {leg}, it {result.summary}.]\n{result.output}".rstrip()
+        for leg, result in experiment.results.items()
+    )
+    return "\n".join([f"$ {experiment.command}", *results])
 
 
 def vote(job: Job, held: Vote | None, phase: str | None = None) -> Iterator[Block]:

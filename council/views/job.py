@@ -50,6 +50,8 @@ def _outcome(job: Job, verify: str | None) -> Iterator[Block]:
         if winner and winner.patch == job.patch and winner.verification.startswith("passed "):
             label, tone = winner.verification, "plain"
         yield Line(f"{label}.{command}", "Verification", tone, Detail.SHOW)
+    for offer in job.offered_tests:
+        yield Line(", ".join(offer.files), f"It also passes the tests of {offer.leg}", detail=Detail.SHOW)
     origins = [
         f"{job.strategy}, seed {job.seed}, submitted {job.created:%Y-%m-%d %H:%M %Z}",
         job.replay_of and f"a replay of {job.replay_of}",

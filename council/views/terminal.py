@@ -34,6 +34,8 @@ def next_step(job: Job) -> str | None:
     steps = []
     if job.patch:
         steps.append(f"Apply it with `council apply {job.id}`.")
+        if offered := ", ".join(each.leg for each in job.offered_tests):
+            steps.append(f"It also passes the tests of {offered}. Add --with-tests to take those too.")
     elif job.finished and not job.winner and any(leg.answer for leg in job.legs):
         steps.append(f"The candidates are kept: `council show {job.id} --leg ID` prints one.")
     # In a job that is done, a leg was aborted only because the strategy no longer needed it.

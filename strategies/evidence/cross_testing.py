@@ -29,13 +29,21 @@ class CandidateTests:
     runs: Mapping[str, Run]
     """By leg."""
     on_base: Run | None
+    independent: bool = False
+    """They are the tester's."""
+
+    @property
+    def passed_by_none(self) -> tuple[str, ...]:
+        columns = zip(*(_behaviour(run, self.tests) for run in self.runs.values()), strict=True)
+        return tuple(name for name, column in zip(self.tests, columns, strict=True) if PASSED not in column)
 
     def behaviour(self, leg: str, *, only_new: bool = False) -> list[Behaviour]:
-        """How a candidate does on each test; with `only_new`, on those that the base fails."""
+        """How a candidate does on each test; with `only_new`, on those that the base fails and some pass."""
         tests = self.tests
         if only_new:
             on_base = _behaviour(self.on_base, tests) if self.on_base else [PASSED] * len(tests)
             tests = tuple(name for name, each in zip(tests, on_base, strict=True) if each != PASSED)
+            tests = tuple(sorted(set(tests).difference(self.passed_by_none))) if self.independent else tests
         return _behaviour(self.runs[leg], tests)
 
     def cell(self, leg: str) -> CrossTest:
@@ -47,6 +55,7 @@ class CandidateTests:
             total=len(self.tests),
             failing=self.runs[leg].failing if is_whole else tuple(failing),
             whole_command=is_whole,
+            independent=self.independent,
         )
 
 
@@ -86,9 +95,13 @@ class CrossTester:
         tests = tuple(each for each in self._test_changes(leg) if not each.is_gone)
         return tests if any(each.added for each in tests) else ()
 
-    async def suites(self, candidates: Sequence[Leg], most: int) -> list[CandidateTests]:
-        """Run candidates' tests on each other. The order says nothing of the roster's."""
-        authors = list({tests: leg for leg in candidates if (tests := self.tests_of(leg))}.values())
+    async def suites(
+        self, candidates: Sequence[Leg], most: int, rivals: Sequence[Leg]
+    ) -> list[CandidateTests]:
+        """Run the candidates' and `rivals`' tests on the candidates. The order is not the roster's."""
+        authors = list(
+            {tests: leg for leg in (*rivals, *candidates) if (tests := self.tests_of(leg))}.values()
+        )
         chosen = self._job.random("cross-tests").sample(authors, min(most, len(authors)))
         if len(chosen) < len(authors):
             await self._job.warn(f"Cross-testing used {len(chosen)} of {len(authors)} candidates' tests.")
@@ -101,12 +114,35 @@ class CrossTester:
             self._changed_tests[leg.id] = [each for each in changed if is_test(each.path)]
         return self._changed_tests[leg.id]
 
-    async def _suite(self, author: Leg, candidates: Sequence[Leg]) -> CandidateTests | None:
+    async def testers_suite(self, tester: Leg, candidates: Sequence[Leg]) -> CandidateTests | None:
+        """Those of the tester's tests that fail on the base, and how each candidate does on them."""
+        job = self._job
+        on_base = await self._run(tester, Leg(id="base", patch=job.tree)) if self.tests_of(tester) else None
+        if on_base is None or on_base.passed:
+            lack = "no test that fails on the base" if on_base else "no test that could be run"
+            await job.warn(f"{tester.id} wrote {lack}, so it shows nothing of the patches.")
+            return None
+        if not (runs := await self._run_on_all(tester, candidates)):
+            return None
+        if not (tests := _failing_without_a_fix(Run(await job.baseline()), on_base, list(runs.values()))):
+            await job.warn(
+                f"{tester.id} wrote no test that fails on the base, so it shows nothing of the patches."
+            )
+            return None
+        return CandidateTests(tester.id, tests, runs, on_base, independent=True)
+
+    async def _run_on_all(self, author: Leg, candidates: Sequence[Leg]) -> dict[str, Run] | None:
         tried = await asyncio.gather(*(self._run(author, leg) for leg in candidates))
         runs = {leg.id: run for leg, run in zip(candidates, tried, strict=True) if run}
-        if len(runs) < len(candidates):
+        return runs if len(runs) == len(candidates) else None
+
+    async def _suite(self, author: Leg, candidates: Sequence[Leg]) -> CandidateTests | None:
+        if not (
+            (own := self._runs.get((author.id, author.id)))
+            and (runs := await self._run_on_all(author, candidates))
+        ):
             return None
-        if not (tests := await self._telling_tests(runs[author.id], list(runs.values()))):
+        if not (tests := await self._telling_tests(own, list(runs.values()))):
             await self._job.warn(
                 f"The verify command ran no new test of {author.id}, and its changed tests "
                 "do not tell the patches apart."
@@ -152,6 +188,21 @@ class CrossTester:
         )
 
 
+def _failing_without_a_fix(base: Run, on_base: Run, runs: Sequence[Run]) -> tuple[str, ...]:
+    """The names of the tests that fail in `on_base`, and did not on the base.
+
+    A file that does not load or compile there names none of its tests, so the candidates' runs supply them.
+    """
+    named = [set(run.report.names) for run in runs if run.report]
+    if on_base.report is None:
+        known = base.report.names if base.report else ()
+        return tuple(sorted(set.intersection(*named).difference(known))) if named else (_WHOLE_COMMAND,)
+    seen, tests = set().union(*named), set()
+    for failed in set(on_base.failing).difference(base.failing):
+        tests |= {name for name in seen if name.startswith((f"{failed}::", f"{failed}."))} or {failed}
+    return tuple(sorted(tests))
+
+
 def _has_failed(run: asyncio.Task[Run]) -> bool:
     return run.done() and bool(run.exception() or not run.result().passed)
 
@@ -173,7 +224,7 @@ def outclassed(rows: Mapping[str, Sequence[Behaviour]]) -> set[str]:
 
 
 def describe_cell(cell: CrossTest, number: int, *, is_own: bool) -> str:
-    whose = "its own" if is_own else "another candidate's"
+    whose = "an independent tester's" if cell.independent else "its own" if is_own else "another candidate's"
     if cell.whole_command:
         outcome = f"it {'passes' if cell.passed else 'fails'} with those test files in place"
         outcome += f" ({listed(cell.failing)})" if cell.failing else ""

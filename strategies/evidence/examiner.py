@@ -1,19 +1,21 @@
 """Running checks on patches, and recording what they show. What that is worth is the policy's to say."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
-from council.records.ballot import Evidence
+from council.records.ballot import Evidence, OfferedTests
 from council.records.result import Leg
 from council.strategy import Context
 from strategies.evidence.agreement import support
 from strategies.evidence.changes import changes
-from strategies.evidence.cross_testing import CrossTester, describe_cell, outclassed
+from strategies.evidence.cross_testing import CandidateTests, CrossTester, describe_cell, outclassed
 from strategies.evidence.likeness import alike
 from strategies.evidence.narrow_runs import NarrowRuns
+from strategies.evidence.offered_tests import offered
 from strategies.evidence.protection import Protection
 from strategies.evidence.runs import NotRun, Run, verify
 from strategies.evidence.verification import Verification
+from strategies.evidence.wording import counted
 
 CROSS_TESTS = 5
 
@@ -28,13 +30,19 @@ class Examiner:
         self._narrow = NarrowRuns(job, self._protection)
         self._cross_tester = CrossTester(job, self._narrow)
         self._verifications: dict[str, Verification] = {}
+        self.tester: Awaitable[Leg] | None = None
+        """The leg that writes tests beside the members, if there is one. It can be awaited again."""
+        self._legs: dict[str, Leg] = {}
+        self._passed: dict[str, list[str]] = {}
+        """For each cross-tested leg, the others whose tests it passed."""
+        self._cross_notes: dict[str, list[str]] = {}
 
     async def examine(self, leg: Leg, *, has_rivals: bool = False) -> Leg:
         """The leg with its evidence, if it changed anything.
 
         If it `has_rivals` that will stand on its ballot, cross-testing begins beside its verification.
         """
-        job = self._job
+        job, self._legs[leg.id] = self._job, leg
         if not leg.patch or leg.patch == job.tree:
             return leg
         changed = await asyncio.to_thread(changes, job.tree, leg.patch)
@@ -78,14 +86,17 @@ class Examiner:
         }
         return await self.amend(leg, notes, **fields)
 
-    async def cross_test(self, candidates: list[Leg]) -> tuple[list[Leg], list[Leg]]:
-        """Run each one's tests on the others. Returns those that keep their place, and those that do not."""
+    async def cross_test(
+        self, candidates: list[Leg], rivals: Sequence[Leg] = ()
+    ) -> tuple[list[Leg], list[Leg]]:
+        """Run each one's tests on the others, and those of the tester and of `rivals` on all.
+
+        Returns those that keep their place, and those that do not.
+        """
         if not self._job.verify and any(map(self._cross_tester.tests_of, candidates)):
             await self._job.warn("Candidates wrote tests, but no tests were run: that takes --verify CMD.")
         groups = alike(candidates)
-        if len(groups) < 2 or not (self._job.verify and self._cross_tests):
-            return candidates, []
-        suites = await self._cross_tester.suites([group[0] for group in groups], self._cross_tests)
+        suites = await self._suites([group[0] for group in groups], rivals) if self._job.verify else []
         if not suites:
             return candidates, []
         stands_for = {leg.id: group[0].id for group in groups for leg in group}
@@ -98,11 +109,15 @@ class Examiner:
         # With no failing check to vouch for them, a majority's tests may only share a misreading.
         is_green = any(leg.evidence and leg.evidence.base_passed for leg in candidates)
         behind = set() if is_green else outclassed(rows)
+        doubts = [note for suite in suites if suite.independent and (note := _passed_by_none(suite))]
+        for note in doubts:
+            await self._job.warn(note)
         tested = []
         for leg in candidates:
             own = stands_for[leg.id]
             cells = tuple(suite.cell(own) for suite in suites)
             notes = [describe_cell(cell, n, is_own=cell.author == own) for n, cell in enumerate(cells, 1)]
+            notes += doubts
             if leg.id in behind:
                 notes.append("Like the base, it fails tests that most candidates pass.")
             outputs = {
@@ -111,11 +126,57 @@ class Examiner:
                 if cell.passed < cell.total
             }
             fields = {"cross_tests": cells, "support": backing[leg.id], "cross_outputs": outputs}
-            tested.append(await self.amend(leg, notes, **fields))
+            tested.append(await self.amend(self._without_cross_notes(leg), notes, **fields))
+            self._cross_notes[leg.id] = notes
+            self._passed[leg.id] = [
+                cell.author
+                for suite, cell in zip(suites, cells, strict=True)
+                if cell.author != own and cell.passed == cell.total and suite.runs[own].passed
+            ]
         return [leg for leg in tested if leg.id not in behind], [leg for leg in tested if leg.id in behind]
+
+    def latest(self, leg_id: str) -> Leg:
+        """A leg that was examined, with its evidence as it now stands."""
+        return next((leg for leg in self._job.examined if leg.id == leg_id), self._legs[leg_id])
+
+    def offered_tests(self, winner: Leg) -> tuple[OfferedTests, ...]:
+        tests_of = self._cross_tester.tests_of
+        passed = {author: tests_of(self._legs[author]) for author in self._passed.get(winner.id, ())}
+        return offered(changes(self._job.tree, winner.patch), passed) if passed else ()
+
+    async def _suites(self, distinct: Sequence[Leg], rivals: Sequence[Leg]) -> list[CandidateTests]:
+        async def of_members() -> list[CandidateTests]:
+            is_worth_it = len(distinct) > 1 and self._cross_tests
+            return await self._cross_tester.suites(distinct, self._cross_tests, rivals) if is_worth_it else []
+
+        async def of_tester() -> CandidateTests | None:
+            if self.tester is None:
+                return None
+            tester = await self.tester
+            self._legs[tester.id] = tester
+            return await self._cross_tester.testers_suite(tester, distinct)
+
+        suites, testers = await asyncio.gather(of_members(), of_tester())
+        return [*suites, testers] if testers else suites
+
+    def _without_cross_notes(self, leg: Leg) -> Leg:
+        """Those of an earlier ballot would tell a judge which candidate has been on one."""
+        if not leg.evidence:
+            return leg
+        notes = tuple(note for note in leg.evidence.notes if note not in self._cross_notes.get(leg.id, ()))
+        return leg.model_copy(update={"evidence": leg.evidence.model_copy(update={"notes": notes})})
 
     async def amend(self, leg: Leg, notes: Sequence[str], **fields: object) -> Leg:
         """The leg with further notes, and these fields of its evidence changed."""
         evidence = leg.evidence or Evidence()
         update = fields | {"notes": (*evidence.notes, *notes)}
         return await self._job.attach(leg, evidence.model_copy(update=update))
+
+
+def _passed_by_none(suite: CandidateTests) -> str | None:
+    if not (tests := suite.passed_by_none):
+        return None
+    which = (
+        f"{counted(tests)} of the independent tester's" if all(tests) else "the independent tester's tests"
+    )
+    return f"No candidate passes {which}. Either they all miss something, or the tester misread the task."

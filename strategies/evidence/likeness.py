@@ -65,6 +65,12 @@ def likeness(essences: Sequence[Essence]) -> list[float]:
     ]
 
 
+def agree(patches: Sequence[Sequence[Change]]) -> bool:
+    """Whether they are the same, or add and remove the same lines of source."""
+    essences = {Essence.of(each) for each in patches}
+    return len(essences) == 1 and (all(essences) or len(set(map(tuple, patches))) == 1)
+
+
 def changes_code(changed: Sequence[Change]) -> bool:
     """Whether more than comments, tests, docs and scratch files differ. Moving a line counts."""
     for each in _source(changed):

@@ -1,13 +1,15 @@
 """One phase of a flow: what it starts from, its strategy, and its gate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import JsonValue
 
 from council.errors import CouncilError, ExitCode
+from council.records.ballot import Debrief
 from council.records.base import Value
+from council.records.leg import Commentary
 from council.records.phase import Phase
 from council.records.project import Patch
 from council.records.roster import Member
@@ -15,6 +17,7 @@ from council.strategy import Context, Outcome, Plan, Seats, Strategy
 from council.strategy.definition import find
 from strategies.common.anonymity import name_masker
 from strategies.common.sharing import clipped
+from strategies.competing.debriefing import debriefed
 
 
 class PhaseSpec(Value):
@@ -45,6 +48,7 @@ class Finished:
     phase: Phase
     outcome: Outcome
     before: Patch
+    debrief: Debrief = field(default_factory=Debrief)
 
     @property
     def after(self) -> Patch:
@@ -57,7 +61,7 @@ async def run_phase(
     needed = [each for each in upstream if each.phase.id in spec.needs]
     if unmet := [f"{each.phase.id} ({each.phase.status})" for each in needed if not each.phase.passed]:
         return await _blocked(job, phase, spec, f"It needs {', '.join(unmet)}.")
-    tree = job.tree
+    tree, debrief = job.tree, Debrief()
     try:
         tree, conflict = await combined(job, f"{spec.id}/upstream", upstream)
         if conflict:
@@ -69,14 +73,16 @@ async def run_phase(
             judges=spec.judges,
             tree=tree,
             verifying=spec.verify,
-            shown=dict(_shown(job, each, blind=bool(spec.judges)) for each in needed),
+            shown=dict(_shown(job, each, blind=bool(spec.judges)) for each in needed) | _debriefed(needed),
         )
         outcome = await strategy.run(within, strategy.parse(spec.params))
+        if outcome.patch and outcome.judging:
+            debrief = within.debrief(outcome.patch)
     except CouncilError as error:
         outcome = Outcome.failed(str(error), error.exit_code)
     told = ("status", "reason", "answer", "winner", "decided_by", "reviewed", "vote")
     phase = phase.model_copy(update={name: getattr(outcome, name) for name in told})
-    finished = Finished(phase, outcome, tree)
+    finished = Finished(phase, outcome, tree, debrief)
     # A person may accept a draft that no critic would, but a tie or a failure leaves nothing to accept.
     offers = outcome.status == "done" or (outcome.status == "undecided" and outcome.answer)
     return await _at_gate(job, finished) if spec.gate and offers else finished
@@ -122,6 +128,15 @@ def _shown(job: Context, earlier: Finished, *, blind: bool) -> tuple[str, str]:
     return f"the answer of phase {earlier.phase.id}", clipped(answer)
 
 
+def _debriefed(needed: Sequence[Finished]) -> dict[str, str]:
+    """As commentary, so that a replay in which only a loser changes does not pay for later phases again."""
+    return {
+        f"from phase {each.phase.id}, {title}": Commentary(text)
+        for each in needed
+        for title, text in debriefed(each.debrief, each.after).items()
+    }
+
+
 async def _at_gate(job: Context, finished: Finished) -> Finished:
     phase, outcome = finished.phase, finished.outcome
     await job.report(phase.model_copy(update={"status": "waiting"}))
@@ -130,4 +145,4 @@ async def _at_gate(job: Context, finished: Finished) -> Finished:
     if not approved:
         outcome = Outcome.failed("A person rejected it.", ExitCode.REVIEW_FAILED)
         phase = phase.model_copy(update={"status": "rejected", "reason": outcome.reason})
-    return Finished(phase.model_copy(update={"approved": approved}), outcome, finished.before)
+    return replace(finished, phase=phase.model_copy(update={"approved": approved}), outcome=outcome)

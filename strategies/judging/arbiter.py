@@ -45,6 +45,8 @@ class Reading:
     schema: dict[str, Any]
     inspectable: dict[str, Entry]
     """By label, what the judge may open with tools. Empty if there is no need, or no tokens for it."""
+    quotable: list[str]
+    """Text in which a verdict may have been planted. Whatever tools show is to be added before `check`."""
 
 
 def tokens_needed(task: str, candidates: int, chars: int) -> int:
@@ -184,7 +186,9 @@ class Arbiter:
         # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
         affordable = tokens >= size + _READINGS_WITH_TOOLS * (size // 3 + 2000)
         inspectable = dict(zip(names, order, strict=True)) if more_to_see and affordable else {}
-        reply = await self.judge(Reading(conversation, prompt, check, verdict.schema(names), inspectable))
+        reply = await self.judge(
+            Reading(conversation, prompt, check, verdict.schema(names), inspectable, texts)
+        )
         pick = await asyncio.to_thread(verdict.read, reply, names, texts)
         if pick.position is None:
             self.objections.append(_unmasked(order, pick).reason or "It refused them all.")

@@ -15,7 +15,11 @@ from strategies.evidence.likeness import Essence
 
 
 def entries(
-    groups: Sequence[Sequence[Leg]], everyone: Sequence[Leg], members: Sequence[Member], start: Patch
+    groups: Sequence[Sequence[Leg]],
+    everyone: Sequence[Leg],
+    members: Sequence[Member],
+    start: Patch,
+    independent: bool = True,
 ) -> list[Candidate]:
     """One for each group. `start` is the tree that the members began on."""
     models = [model for member in members for model in member.models]
@@ -30,8 +34,8 @@ def entries(
             text, facts = mask(leg.text or ""), _agreement(len(twins))
             candidates.append(Candidate(leg=leg.id, text=text, facts=facts, findings={"twins": len(twins)}))
             continue
-        facts = (*_facts(leg), *_agreement(len(twins)))
-        if essence and in_substance[essence] > 1 + len(twins):
+        facts = (*_facts(leg), *_agreement(len(twins) if independent else 0))
+        if independent and essence and in_substance[essence] > 1 + len(twins):
             facts += (
                 f"{in_substance[essence]} members, its own among them, independently added and removed the "
                 "same lines of source, apart from comments, tests, docs and what look like scratch files.",

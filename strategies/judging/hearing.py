@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from council.records.ballot import Candidate, JudgeVote, Judging, Judgment, Verdict
 from council.records.models import ModelName
@@ -50,22 +51,31 @@ class Hearing:
 
 
 async def hear(
-    job: Context, candidates: Sequence[Leg], legs: Sequence[Leg], params: JudgedParams, chars: int
+    job: Context,
+    candidates: Sequence[Leg],
+    legs: Sequence[Leg],
+    params: JudgedParams,
+    chars: int,
+    *,
+    independent: bool = True,
 ) -> Hearing:
-    """Put candidates before the judges. They are some of `legs`, which are one for each member."""
+    """Put candidates before the judges. They are some of `legs`, which are in the roster's order.
+
+    Unless they were written `independent`ly, the ballot says nothing of how far they agree.
+    """
     groups = alike(candidates)
-    ballot = await asyncio.to_thread(entries, groups, legs, job.members, job.tree)
+    ballot = await asyncio.to_thread(entries, groups, legs, job.members, job.tree, independent)
     if params.peer_review:
         stands_for = {leg.id: group[0].id for group in groups for leg in group}
         reviewers = [
             (member, stands_for.get(leg.id, ""))
-            for member, leg in zip(job.members, legs, strict=True)
+            for member, leg in zip(job.members, legs, strict=False)
             if not leg.failure
         ]
         by_peers = await review_by_peers(job, ballot, reviewers, chars)
         ballot = [with_standing(each, by_peers.get(each.leg)) for each in ballot]
 
-    votes, failed = await _ask_judges(job, ballot, _models(legs), params.weights, chars)
+    votes, failed = await _ask_judges(job, ballot, _models(legs), params, chars)
     if not votes:
         error = f"The arbiter gave no verdict ({failed[0].failure}): {failed[0].error}"
         if said := " ".join(leg.text for leg in failed if leg.text):
@@ -101,10 +111,12 @@ def ranked(
 
 
 async def _ask_judges(
-    job: Context, ballot: Sequence[Candidate], competing: set[str], given: Sequence[float], chars: int
+    job: Context, ballot: Sequence[Candidate], competing: set[str], params: JudgedParams, chars: int
 ) -> tuple[list[_Vote], list[Leg]]:
-    legs = await asyncio.gather(
-        *(job.arbitrate(judge.name, judge, ballot, chars=chars, may_refuse=True) for judge in job.judges)
+    ask = partial(job.arbitrate, chars=chars, may_refuse=True, runs_code=params.judge_runs_code)
+    legs, given = (
+        await asyncio.gather(*(ask(judge.name, judge, ballot) for judge in job.judges)),
+        params.weights,
     )
     for model in sorted(_models(legs) & competing):
         await job.warn(f"{model} both competes and judges, and models tend to prefer their own work.")

@@ -22,6 +22,8 @@ class JudgedParams(Params):
     """The arbiter as an agent or a member map. Its model is --judge unless it names one."""
     peer_review: bool = False
     """Members also rank each other's candidates, blind, and the judges are told how."""
+    judge_runs_code: bool = True
+    """The arbiter may run commands on throwaway copies of the patches."""
     weights: Annotated[
         tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...], BeforeValidator(_listed)
     ] = ()
@@ -44,7 +46,7 @@ def review_plan(seats: Seats, members: int) -> Plan:
     return Plan(members=members, arbiters=judges, arbiter_tokens=judges * tokens_needed(seats.task, 1, 0))
 
 
-def judged_plan(seats: Seats, params: JudgedParams, chars: int) -> Plan:
+def judged_plan(seats: Seats, params: JudgedParams, chars: int, *, hearings: int = 1) -> Plan:
     count = len(seats.members)
     if count < 2:
         raise CouncilError(
@@ -52,7 +54,7 @@ def judged_plan(seats: Seats, params: JudgedParams, chars: int) -> Plan:
         )
     if params.weights and len(params.weights) != len(seats.judges):
         raise ParamError("weights", f"give one for each of the {len(seats.judges)} judges.")
-    arbiters = len(seats.judges) + (planned_reviewers(count) if params.peer_review else 0)
+    arbiters = hearings * len(seats.judges) + (planned_reviewers(count) if params.peer_review else 0)
     return Plan(
         members=count, arbiters=arbiters, arbiter_tokens=arbiters * tokens_needed(seats.task, count, chars)
     )

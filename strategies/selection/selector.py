@@ -46,20 +46,21 @@ class Selector:
         chars: int = 0,
         cross_tests: int = CROSS_TESTS,
         scope: Scope | None = None,
-        planned: bool = True,
+        hearings: int = 1,
         after: "Selector | None" = None,
     ) -> None:
         """Without `review`, a judge is asked only where there are patches to choose between.
 
-        `planned` says that the job's plan holds the judges' children for one hearing. A selector that
+        The job's plan holds the judges' children for so many `hearings`. A selector that
         comes `after` another, for the same work, takes over its unused judges and knows of its refusals.
         """
         self._job, self._params, self._chars = job, params, chars
-        self._planned: bool = planned or bool(after and after._planned)
+        self._planned: int = max(hearings, after._planned if after else 0)
         self._has_refused: bool = bool(after and after._has_refused)
-        self._examiner, self._scope = Examiner(job, cross_tests=cross_tests), scope or Scope()
-        self.review, self.examine = review, self._examiner.examine
+        self.examiner, self._scope = Examiner(job, cross_tests=cross_tests), scope or Scope()
+        self.review, self.examine = review, self.examiner.examine
         self._heard = 0
+        self._asks_peers = params.peer_review
         self.refusals: list[Hearing] = []
         """The hearings of the latest selection in which the judge accepted nobody."""
         self.unheard = False
@@ -74,22 +75,64 @@ class Selector:
 
     async def needs_no_second_look(self, leg: Leg) -> bool:
         """Whether it would win unreviewed, and leaves nothing undone that a rival might have done."""
-        leg = await self._examiner.confirm(leg)
+        leg = await self.examiner.confirm(leg)
         changed = changes(self._job.tree, leg.patch)
         is_work = policy.is_proven(leg.evidence) or changes_code(changed)
         is_whole = not (placeholders(changed) or policy.is_unfinished(leg))
         return is_work and is_whole and await policy.counts_unreviewed(self._job, leg)
 
     async def select(self, legs: Sequence[Leg], key: str = "") -> Outcome:
-        """The outcome for examined legs, one for each member. Each further selection has its `key`."""
+        """The outcome for examined legs, in the roster's order. Each further selection has its `key`."""
+        self.refusals = []
+        return await self._select(legs, key)
+
+    async def select_again(self, legs: Sequence[Leg], key: str) -> Outcome:
+        """The same among further legs. Earlier refusals stand, and are the outcome if none does better."""
+        outcome = await self._select(legs, key)
+        if outcome.status != "failed" or not self.refusals:
+            return outcome
+        ranking = tuple(leg.id for each in self.refusals for leg in each.candidates)
+        return refused(self.refusals).model_copy(update={"ranking": ranking})
+
+    async def challenge(
+        self, winner: Leg, challenger: Leg, rivals: Sequence[Leg], key: str
+    ) -> Outcome | None:
+        """The challenger's win, if its evidence is no worse and the judges prefer it on a blind ballot."""
+        job, self._heard, self.unheard = self._job.within(key), 0, False
+        if job.verify:
+            own, to_beat = policy.rank(challenger.evidence), policy.rank(winner.evidence)
+            if not challenger.verified or own is None or (to_beat is not None and own > to_beat):
+                return None
+        pair, behind = await self.examiner.cross_test([winner, challenger], rivals)
+        hearing = await self._hear(job, [*pair, *behind], [*rivals, winner, challenger], independent=False)
+        if hearing.error:
+            self.unheard = True
+            await job.warn(f"{challenger.id} was not compared with {winner.id}. {hearing.error}")
+        if [leg.id for leg in hearing.finalists] != [challenger.id]:
+            return None
+        why = f"It refines {winner.id}, and beat it on a blind ballot: {hearing.reason}"
+        return hearing.conclude(patch_won(hearing.finalists[0], "judge", why, reviewed=True))
+
+    def with_offered_tests(self, outcome: Outcome) -> Outcome:
+        if not outcome.winner:
+            return outcome
+        offered = self.examiner.offered_tests(self.examiner.latest(outcome.winner))
+        return outcome.model_copy(update={"offered_tests": offered})
+
+    async def release_judges(self) -> None:
+        """Free what the plan holds for hearings that were not needed."""
+        await self._job.shrink_plan("unheard", arbiters=self._planned * len(self._job.judges))
+        self._planned = 0
+
+    async def _select(self, legs: Sequence[Leg], key: str) -> Outcome:
         job = self._job.within(key) if key else self._job
-        self.refusals, self.unheard, self._heard = [], False, 0
+        self.unheard, self._heard = False, 0
         changed = [leg for leg in legs if leg.patch and leg.patch != job.tree]
         if not changed:
             return nothing_offered(legs, "No member changed anything")
         barred = [(leg, why) for leg in changed if (why := self._scope.objection(leg))]
         for leg, why in barred:
-            await self._examiner.amend(leg, [why])
+            await self.examiner.amend(leg, [why])
             changed.remove(leg)
         if not changed:
             return Outcome.undecided(barred[0][1])
@@ -118,7 +161,7 @@ class Selector:
         while waiting and outcome is None:
             candidates, is_cross_tested = waiting.pop(0)
             if not is_cross_tested:  # Only once their turn has come, as it takes runs of the suite.
-                candidates, behind = await self._examiner.cross_test(candidates)
+                candidates, behind = await self.examiner.cross_test(candidates)
                 waiting[:0] = [(behind, True)] if behind else []
             if self.review or self.refusals or len(alike(candidates)) > 1:
                 outcome = await self._judge(job, candidates, legs)
@@ -126,7 +169,7 @@ class Selector:
                 outcome = await self._without_judge(candidates)
         set_aside = [leg for rank, _ in waiting for leg in rank]
         for leg in set_aside:
-            await self._examiner.amend(
+            await self.examiner.amend(
                 leg, ["It was not on the ballot: another candidate has better evidence."]
             )
         if outcome is None:
@@ -142,11 +185,11 @@ class Selector:
 
     async def _without_judge(self, same: Sequence[Leg]) -> Outcome:
         [[leg, *_]] = groups = alike(same)
-        leg, (decided_by, why) = await self._examiner.confirm(leg), unopposed(same)
+        leg, (decided_by, why) = await self.examiner.confirm(leg), unopposed(same)
         if await policy.counts_unreviewed(self._job, leg, self._scope.files) or not leg.verified:
             unfinished = policy.is_unfinished(leg) and not self._scope.has_reviewer
             return ranked(patch_won(leg, decided_by, why, reviewed=False, unfinished=unfinished), groups)
-        await self._examiner.amend(leg, ["Its pass does not count, since it rests on changes to the checks."])
+        await self.examiner.amend(leg, ["Its pass does not count, since it rests on changes to the checks."])
         if policy.is_gutted(leg.evidence):
             reason = f"{leg.id} passes `{self._job.verify}` only by weakening the checks. {flagged(leg)}"
             return Outcome.failed(reason, ExitCode.VERIFICATION_FAILED)
@@ -177,7 +220,7 @@ class Selector:
         while tied:
             leg, decided_by, why = await asyncio.to_thread(break_tie, job, tied, hearing.candidates)
             accepted = hearing.ever_chose(leg)
-            if not (accepted or policy.is_proven((await self._examiner.confirm(leg)).evidence)):
+            if not (accepted or policy.is_proven((await self.examiner.confirm(leg)).evidence)):
                 # Nobody has said that it does the task, and its pass does not.
                 alone = await self._hear(job, [leg], legs)
                 if alone.error:
@@ -193,7 +236,7 @@ class Selector:
         """A judge that is down costs nobody a patch that has shown something."""
         if self._has_refused or not hearing.down:
             return Outcome.undecided(hearing.error)
-        candidates = await asyncio.gather(*map(self._examiner.confirm, hearing.candidates))
+        candidates = await asyncio.gather(*map(self.examiner.confirm, hearing.candidates))
         groups = alike(candidates)
         proven = all(policy.is_proven(leg.evidence) for leg in candidates)
         partial = len(groups) == 1 and candidates[0].verified is False  # It is a person's to decide anyway.
@@ -206,18 +249,18 @@ class Selector:
         await job.warn(f"{leg.id} is unreviewed, since its judge gave no verdict.")
         return ranked(patch_won(leg, decided_by, f"{why} {hearing.error}", reviewed=False), groups)
 
-    async def _hear(self, job: Context, candidates: Sequence[Leg], legs: Sequence[Leg]) -> Hearing:
-        params, self._heard = self._params, self._heard + 1
-        if self._heard > 1:  # Peers are planned, and paid, for one ballot.
-            job, params = (
-                job.within(f"hearing-{self._heard}"),
-                params.model_copy(update={"peer_review": False}),
-            )
-        planned, self._planned = self._planned, False
+    async def _hear(
+        self, job: Context, candidates: Sequence[Leg], legs: Sequence[Leg], *, independent: bool = True
+    ) -> Hearing:
+        # Peers are planned, and paid, for one ballot.
+        params, self._asks_peers = self._params.model_copy(update={"peer_review": self._asks_peers}), False
+        self._heard += 1
+        job = job.within(f"hearing-{self._heard}") if self._heard > 1 else job
+        planned, self._planned = self._planned, max(0, self._planned - 1)
         if not (planned or await job.add_arbiters("judges", len(job.judges))):
             error = f"No child was left for the judge to read {', '.join(leg.id for leg in candidates)}."
             return Hearing(candidates, error=f"{error} Raise --max-children.")
-        hearing = await hear(job, candidates, legs, params, self._chars)
+        hearing = await hear(job, candidates, legs, params, self._chars, independent=independent)
         self._has_refused |= not (hearing.finalists or hearing.error)
         return hearing
 

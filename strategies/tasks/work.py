@@ -99,7 +99,7 @@ class Work:
         """A task that is competed for has a judge, who also reads its reworks."""
         review = self._params.strategy_of(self.task) == "compete"
         scope = checks.scope_of(job, self.task, self._params)
-        self._latest = Selector(job, review=review, scope=scope, planned=planned, after=self._latest)
+        self._latest = Selector(job, review=review, scope=scope, hearings=int(planned), after=self._latest)
         return self._latest
 
     async def _write(

@@ -13,12 +13,13 @@ from council.strategy.context import seeded
 from strategies.judging.arbiter import Arbiter, BallotTooLong, Reading
 from workers.agent.loop import Assignment, run_agent
 from workers.errors import ContextOverflow
+from workers.legs.experiments import REQUEST, Experiments
 from workers.legs.inspection import inspection_tools
 from workers.legs.transcript import Recorder
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
 
-STEPS_A_READING = 8
+STEPS_A_READING = 10
 
 
 async def arbitrate(
@@ -29,6 +30,7 @@ async def arbitrate(
     recorder: Recorder,
     open_tree: Callable[[Patch], Awaitable[Workspace]],
     objections: list[str],
+    experiments: Experiments | None,
 ) -> Verdict:
     """The judge's verdict. What it objects to on the way is added to `objections`."""
     request = leg.request
@@ -42,18 +44,28 @@ async def arbitrate(
         return trees[candidate.leg]
 
     async def judge(reading: Reading) -> str:
+        conversation = recorder.conversation(reading.conversation)
+        tools = inspection_tools(reading.inspectable, tree_of) if reading.inspectable else []
+        prompt = reading.prompt
+        if tools and experiments and not model.whole_file:
+            tools, prompt = [*tools, experiments.tool(reading.inspectable)], f"{prompt}\n\n{REQUEST}"
+
+        def check(reply: str) -> str | None:
+            reading.quotable.extend(step.text for step in conversation.steps if step.role == "tool")
+            return reading.check(reply)
+
         asked = replace(
             assignment,
             carried=recorder.count_in(reading.conversation, assignment.carried),
-            prompt=reading.prompt,
+            prompt=prompt,
             max_steps=STEPS_A_READING,
             extension=0,
-            check=reading.check,
+            check=check,
             schema=reading.schema,
-            extra_tools=inspection_tools(reading.inspectable, tree_of) if reading.inspectable else (),
+            extra_tools=tools,
         )
         try:
-            return await run_agent(asked, model, recorder.conversation(reading.conversation), None)
+            return await run_agent(asked, model, conversation, None)
         except ContextOverflow as overflow:
             raise BallotTooLong from overflow
 

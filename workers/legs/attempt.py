@@ -26,6 +26,7 @@ from workers.errors import AttemptFailed
 from workers.harnesses.member import OutsideAgent
 from workers.legs.arbitration import arbitrate
 from workers.legs.command import CommandLeg
+from workers.legs.experiments import Experiments
 from workers.legs.late_base import LateBase
 from workers.legs.member import prompt_for, work
 from workers.legs.meter import RedisMeter
@@ -134,6 +135,7 @@ class AttemptRunner:
                         recorder,
                         self._open_to_read,
                         self.objections,
+                        self._experiments(),
                     )
                     return Ending(verdict=verdict, text=verdict.reason)
                 ending = await work(self._request, assignment, model, conversation, workspace)
@@ -166,6 +168,17 @@ class AttemptRunner:
             return Briefing(conventions, self._request.base_failure, offline)
         base = LateBase(services, self._spec.id, pending)
         return Briefing(conventions, await base.failure(), offline, base.failure)
+
+    def _experiments(self) -> Experiments | None:
+        """With no sandbox, a judge runs candidates' code only in a job that does so anyway."""
+        request, services = self._request, self._services
+        has_patches = any(each.patch for each in request.candidates)
+        if not (request.runs_code and has_patches) or (
+            services.workspaces.unsandboxed and not self._spec.verify
+        ):
+            return None
+        commands = CommandLeg(services, self._active.lease, self._spec, request, self._workspace)
+        return Experiments(commands, self._active, self._leg)
 
     async def _open_to_read(self, tree: Patch) -> OpenWorkspace:
         assert self._spec.project
@@ -243,7 +256,9 @@ class AttemptRunner:
         assert project
         if not setup:
             project = project.model_copy(update={"setup": None})
-        seconds, committed = self._spec.limits.verify_minutes * 60, self._request.kind == "command"
+        if self._request.kind == "arbiter":  # A judge is never shown copied secrets.
+            project = project.model_copy(update={"copies": ()})
+        seconds, committed = self._spec.limits.verify_minutes * 60, self._request.kind != "member"
         opening = partial(services.workspaces.open, project, tree, seconds, overlays, committed=committed)
         async with AsyncExitStack() as stack:
             workspace = await services.through_outages(lambda: stack.enter_async_context(opening()))

@@ -30,6 +30,7 @@ def apply(
     branch: Annotated[
         str | None, Option(metavar="NAME", help="Commit it to this new branch, and change no file.")
     ] = None,
+    with_tests: Annotated[bool, Option("--with-tests", help="Add the others' tests that it passed.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Apply a job's patch to your checkout: all of it, or none. Finished tasks get their boxes ticked."""
@@ -50,10 +51,13 @@ def apply(
         done = {"undone": (paths := undo_job(producer, job_id, leg, repo))}
         output.say(f"Took back job {job_id}: {', '.join(paths)}")
     elif branch is not None:
-        done = {"branch": branch, "commits": branch_job(producer, job_id, branch, leg, repo)}
+        done = {
+            "branch": branch,
+            "commits": branch_job(producer, job_id, branch, leg, repo, with_tests=with_tests),
+        }
         output.say(f"Committed job {job_id} to the new branch {branch}. Your files are as they were.")
     else:
-        done = {"applied": (paths := apply_job(producer, job_id, leg, repo))}
+        done = {"applied": (paths := apply_job(producer, job_id, leg, repo, with_tests=with_tests))}
         report_applied(job_id, paths)
     if as_json:
         output.as_json(producer.store.jobs.get(job_id).model_dump(mode="json") | done)

@@ -31,9 +31,15 @@ def _strategy_names() -> list[str]:
 
 
 @with_parameters(job_flags(code=True))
-def compete(task: Task = None, **options: Any) -> int:
+def compete(
+    task: Task = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="How hard to try: quick, thorough, or a preset of yours.")
+    ] = None,
+    **options: Any,
+) -> int:
     """Have members race to write a patch, and print the best one that passes."""
-    return submit("compete", task, **options)
+    return submit(preset or "compete", task, **options)
 
 
 @with_parameters(job_flags(code=False))

@@ -7,7 +7,7 @@ fence(job, token)
 if redis.call('EXISTS', leg) == 1 then return get(leg, 'state') end
 redis.call('HSET', leg, 'job', job, 'leg', id, 'kind', kind, 'request', request, 'digest', digest,
   'queue', queue, 'attempt', 1, 'model', model, 'model:1', model)
-if kind == 'member' then redis.call('HSET', leg, 'member', member) end
+if kind == 'member' and member ~= '' then redis.call('HSET', leg, 'member', member) end
 if skipped ~= '[]' then redis.call('HSET', leg, 'skipped', skipped) end
 for _, skip in ipairs(cjson.decode(skipped)) do emit(leg, 'skipped', skip.model .. ': ' .. skip.reason) end
 redis.call('RPUSH', job .. ':legs', id)

@@ -1,5 +1,5 @@
 -- Record one fact of how the current attempt runs.
--- `field` is 'retention', 'effort' or 'under_way'.
+-- `field` is 'retention', 'effort', 'under_way' or 'experiments'.
 -- KEYS: leg
 -- ARGV: token, field, value
 fence(leg, token)

@@ -222,6 +222,8 @@ local function carry_over(leg, from, attempt)
   local function transcript(of, number) return get(of, 'job') .. ':transcript:' .. number .. ':' .. get(of, 'leg') end
   local own = get(leg, 'attempt')
   redis.call('COPY', transcript(from, attempt), transcript(leg, own))
+  local experiments = get(from, 'experiments:' .. attempt)
+  if experiments then redis.call('HSET', leg, 'experiments:' .. own, experiments) end
   set_patch(leg, own, get(from, 'patch:' .. attempt) or '')
   for i = 1, num(from, 'deltas:' .. attempt) do add_delta(leg, own, get(from, 'delta:' .. attempt .. ':' .. i)) end
   redis.call('HSET', leg, 'carried:' .. own, redis.call('LLEN', transcript(leg, own)), 'step', num(from, 'step'),

@@ -24,7 +24,21 @@ function arbiter(job, leg) {
     isFinished(leg)
       ? withTranscript(job, leg, (attempts) => readings(job, leg, attempts.at(-1) ?? []))
       : empty("The arbiter is still reading."),
+    leg.experiments.map((each, index) => experiment(job, `${leg.id}/ran-${index}`, each)),
   ];
+}
+
+function experiment(job, key, { command, results }) {
+  const result = ([id, { exit_code, output }]) => [
+    h("p.padded", nameOf(job, id), " ", badge(`exit ${exit_code}`, exit_code ? "wary" : "busy")),
+    h("pre.output", output || "(no output)"),
+  ];
+  return h(
+    "article.card",
+    h("header", h("h3", "It ran on every candidate")),
+    h("pre.output", command),
+    fold(key, "Results", () => Object.entries(results).map(result)),
+  );
 }
 
 // A ballot's two orders are the conversations NAME/1 and NAME/2; a lone candidate has only the first.

@@ -12,6 +12,7 @@ from council.config.reading.files import DATA_SUFFIXES, Place, list_folder
 from council.config.reading.nodes import Node, read_yaml
 from council.paths import config_dir
 
+BUILT_IN = Path(__file__).parent
 KEYS = ("strategy", "roster", "params")
 
 
@@ -54,8 +55,9 @@ def read_preset(place: Place) -> Preset:
 
 
 def saved(kind: str, project: Path | None) -> dict[str, Place]:
-    """The saved flows or presets, by name. The project's hide the user's."""
-    folders = [Place(config_dir() / f"{kind}s")]
+    """The saved flows or presets, by name. The project's hide the user's, and those the built-in ones."""
+    folders = [Place(BUILT_IN)] if kind == "preset" else []
+    folders += [Place(config_dir() / f"{kind}s")]
     folders += [Place(project / ".council" / f"{kind}s", project)] if project else []
     return {
         path.stem.removesuffix(f".{kind}"): Place(path, folder.root)

@@ -1,0 +1,1 @@
+"""The steps of `compete`, from the first patches to a refined winner."""
