@@ -55,6 +55,8 @@ def _outcome(job: Job, verify: str | None) -> Iterator[Block]:
         text = f"{choice.leg or 'the result'}, {choice.at:%Y-%m-%d %H:%M %Z}."
         overruled = " This overrules the job's verdict." if choice.overruled else ""
         yield Line(text + overruled, _CHOICES[choice.action], detail=Detail.SHOW)
+    for offer in job.offered_tests:
+        yield Line(", ".join(offer.files), f"It also passes the tests of {offer.leg}", detail=Detail.SHOW)
     origins = [
         f"{job.strategy}, seed {job.seed}, submitted {job.created:%Y-%m-%d %H:%M %Z}",
         job.replay_of and f"a replay of {job.replay_of}",

@@ -130,3 +130,19 @@ def test_a_race_with_the_built_in_loop(isolated, finishing):
     assert (job.winner, job.decided_by, job.verified) == (job.legs[1].id, "judge", True)
     assert job.usage.spent == fleet.provider.billed <= 400_000
     assert job.usage.requests == len(fleet.provider.requests)
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_preset_judges_and_answers_with_no_repository(isolated, name):
+    if not isolated:
+        return
+    fleet, client = isolated
+    fleet.models["figs"] = says("figs")
+    fleet.models[f"for-{name}"] = lambda request: (prefers("pears") if request.ballot else says("pears"))(
+        request
+    )
+    members = ["openai/figs", seat(name)]
+    job = client.wait(client.submit("Pick.", strategy="judge", models=members, judge=seat(name)))
+
+    assert (job.answer, job.decided_by, job.judging.agreeing) == ("pears", "judge", 2)
+    assert (job.usage.spent, job.usage.estimated) == (fleet.provider.billed, False)

@@ -14,12 +14,13 @@ from strategies.judging.arbiter import Arbiter, BallotTooLong, Reading
 from workers.agent.loop import Assignment, run_agent
 from workers.errors import ContextOverflow
 from workers.harnesses.judge import OutsideJudge
+from workers.legs.experiments import REQUEST, Experiments
 from workers.legs.inspection import inspection_tools
 from workers.legs.transcript import Recorder
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
 
-STEPS_A_READING = 8
+STEPS_A_READING = 10
 
 
 async def arbitrate(
@@ -30,6 +31,7 @@ async def arbitrate(
     recorder: Recorder,
     open_tree: Callable[[Patch], Awaitable[Workspace]],
     objections: list[str],
+    experiments: Experiments | None,
 ) -> Verdict:
     """The judge's verdict. What it objects to on the way is added to `objections`."""
     request = leg.request
@@ -43,20 +45,31 @@ async def arbitrate(
         return trees[candidate.leg]
 
     async def judge(reading: Reading) -> str:
+        conversation = recorder.conversation(reading.conversation)
+        carried = recorder.count_in(reading.conversation, assignment.carried)
+        if isinstance(model, OutsideJudge):
+            return await model.read(reading, replace(assignment, carried=carried), conversation)
+        tools = inspection_tools(reading.inspectable, tree_of) if reading.inspectable else []
+        prompt = reading.prompt
+        if tools and experiments and not model.whole_file:
+            tools, prompt = [*tools, experiments.tool(reading.inspectable)], f"{prompt}\n\n{REQUEST}"
+
+        def check(reply: str) -> str | None:
+            reading.quotable.extend(step.text for step in conversation.steps if step.role == "tool")
+            return reading.check(reply)
+
         asked = replace(
             assignment,
-            carried=recorder.count_in(reading.conversation, assignment.carried),
-            prompt=reading.prompt,
+            carried=carried,
+            prompt=prompt,
             max_steps=STEPS_A_READING,
             extension=0,
-            check=reading.check,
+            check=check,
             schema=reading.schema,
-            extra_tools=inspection_tools(reading.inspectable, tree_of) if reading.inspectable else (),
+            extra_tools=tools,
         )
-        if isinstance(model, OutsideJudge):
-            return await model.read(reading, asked, recorder.conversation(reading.conversation))
         try:
-            return await run_agent(asked, model, recorder.conversation(reading.conversation), None)
+            return await run_agent(asked, model, conversation, None)
         except ContextOverflow as overflow:
             raise BallotTooLong from overflow
 
