@@ -70,8 +70,9 @@ def test_logins_alone_run_a_job_and_its_follow_up(fleet, client, repo):
 
     assert (job.winner, job.decided_by, job.judging.agreeing) == ("operator-2", "judge", 2)
     assert "the budget cannot see what is spent on a login, by operator-1, operator-2, arbiter" in ran.err
-    assert b"which the budget cannot see" in fleet.council("show", cwd=repo).out
+    assert "own logins, which the budget cannot see" in ran.err
     assert (job.leg("arbiter").usage.unknown, fleet.provider.requests) == (True, [])
+    assert {each.cost_usd for each in client.stats().models} == {None}
     told = "".join(step.text for step in steps(fleet, job) if step.role == "tool")
     assert not any(name in told for name in ("operator", "codex", "claude"))
     follow_up = client.wait(client.submit("More.", start_from=job.id, dry_run=True))

@@ -3,10 +3,12 @@
 -- ARGV: own_format
 local function attempts_of(leg, count)
   local attempts = {}
+  local on_login = string.find(get(leg, 'queue') or '', '%._login$')
   for n = 1, count do
     local model, worker, cost, unpriced =
       unpack(redis.call('HMGET', leg, 'model:' .. n, 'worker:' .. n, 'cost:' .. n, 'unpriced:' .. n))
-    if worker then table.insert(attempts, {model, not unpriced and (cost or '0') or cjson.null}) end
+    local known = not (unpriced or on_login)
+    if worker then table.insert(attempts, {model, known and (cost or '0') or cjson.null}) end
   end
   return attempts
 end
