@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import threading
+import re
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,7 @@ def test_a_contest_is_compared_unmasked_and_downloaded_and_its_markup_stays_text
     page.get_by_role("link", name="openai/liked").click()
     shows_markup_as_text(page, ".steps .prose")
 
+    client.apply(job.id)
     page.set_viewport_size({"width": 360, "height": 700})
     for title, shown in {
         "Candidates": "Cross-testing",
@@ -131,6 +133,9 @@ def test_a_contest_is_compared_unmasked_and_downloaded_and_its_markup_stays_text
         open_tab(page, title)
         expect(page.locator("main")).to_contain_text(shown)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, title
+    expect(page.locator("main")).to_contain_text(
+        re.compile("You kept its pick.*Wrote the patch that you kept")
+    )
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
