@@ -151,7 +151,9 @@ def _steps(
         doubt = "this patch may be unfinished"
         if not leg_id and job.verified is False:
             producer.notify(f"warning: the patch of job {job.id} failed verification.")
-    if with_tests:
+    if with_tests and not job.offered_tests:
+        producer.notify(f"Job {job.id} offers no tests beside its winner's own.")
+    elif with_tests:
         title = "Add the other candidates' tests"
         steps.append((_message(title, job.id), with_offered_tests(producer, spec, job)))
     if job.status != "done":

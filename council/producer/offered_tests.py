@@ -15,8 +15,8 @@ from council.text import some
 
 def with_offered_tests(producer: Producer, spec: JobSpec, job: Job) -> Patch:
     """The joined patch. A test file that several changed gets the additions of each."""
-    if not (spec.project and job.patch and job.offered_tests):
-        raise CouncilError(f"Job {job.id} offers no tests beside its winner's own. Leave out --with-tests.")
+    assert spec.project
+    assert job.patch
     base, joined = spec.project.snapshot.commit, set[str]()
     try:
         with unpacked(spec.project.snapshot, producer.store.blobs) as repo:

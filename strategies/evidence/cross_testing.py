@@ -80,10 +80,12 @@ class CrossTester:
         self._entered.append((leg, own_run))
 
         async def run_pair(author: Leg, tested: Leg, rivals_run: asyncio.Task[Run]) -> None:
-            if not self.tests_of(author) or await self._narrowed(author, tested):
+            is_green = Run(await self._job.baseline()).ever_passed
+            if not self.tests_of(author) or _has_failed(own_run) or _has_failed(rivals_run):
+                return
+            if await self._narrowed(author, tested):
                 return
             # A whole run is made only for two patches that will share a ballot, as any do on a green base.
-            is_green = Run(await self._job.baseline()).ever_passed
             if is_green and await _passes(own_run) and await _passes(rivals_run):
                 await self._run(author, tested)
 
@@ -204,7 +206,7 @@ def _failing_without_a_fix(base: Run, on_base: Run, runs: Sequence[Run]) -> tupl
 
 
 def _has_failed(run: asyncio.Task[Run]) -> bool:
-    return run.done() and bool(run.exception() or not run.result().passed)
+    return run.done() and bool(run.cancelled() or run.exception() or not run.result().passed)
 
 
 async def _passes(run: asyncio.Task[Run]) -> bool:

@@ -51,11 +51,12 @@ class Verification:
         self._alone = f"{leg.id}/verify-checks-alone", job.tree, Overlay(source=leg.patch, paths=paths)
         self._runs: Runs | None = None
 
-    async def run(self, own_run: Awaitable[Run], narrow: NarrowRuns) -> Runs:
+    async def run(self, own_run: asyncio.Task[Run], narrow: NarrowRuns) -> Runs:
         """`own_run` is that of the patch as it stands. Narrowed runs are short, and do not wait for it."""
-        own, (strict, alone) = await asyncio.gather(own_run, self._narrowed(narrow))
         base = Run(await self._job.baseline())
-        if not self._checks or not (own.passed or is_progress(compare(base, own))):
+        is_lost = own_run.done() and not _counts(base, own_run.result())
+        own, (strict, alone) = await asyncio.gather(own_run, self._narrowed(narrow, needed=not is_lost))
+        if not (self._checks and _counts(base, own)):
             self._runs = Runs(base, own, own)
             return self._runs
         only_adds_tests = await self._only_adds_tests(narrow)
@@ -89,10 +90,10 @@ class Verification:
             each.is_new and is_test(each.path) and not is_runner(each.path) for each in self._checks
         )
 
-    async def _narrowed(self, narrow: NarrowRuns) -> tuple[Run | None, Run | None]:
+    async def _narrowed(self, narrow: NarrowRuns, *, needed: bool) -> tuple[Run | None, Run | None]:
         """Its changed test files, and those that fail on the base: as the base has them, and as it does."""
         narrowing = await narrow.narrowing()
-        if not (self._checks and narrowing and await narrow.covers(self._checks)):
+        if not (needed and self._checks and narrowing and await narrow.covers(self._checks)):
             return None, None
         failing = () if Run(await self._job.baseline()).ever_passed else narrowing.failing
         if failing is None:
@@ -106,6 +107,11 @@ class Verification:
         return await asyncio.gather(
             run(old, *self._strict), run([] if self._only_checks else new, *self._alone)
         )
+
+
+def _counts(base: Run, own: Run) -> bool:
+    """Whether the patch passes or makes progress, so that further runs can tell something."""
+    return own.passed or is_progress(compare(base, own))
 
 
 def _evidence(

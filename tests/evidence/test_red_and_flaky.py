@@ -1,3 +1,4 @@
+import asyncio
 from types import SimpleNamespace
 
 import pytest
@@ -68,7 +69,7 @@ async def test_a_pass_on_retry_counts_and_is_called_flaky():
     job = SimpleNamespace(verify="pytest", verify_retries=3, tree=Patch(), baseline=baseline, command=command)
     protection = Protection("pytest", ())
     verification = Verification(job, protection, Leg(id="a"), [])
-    await verification.run(verify(job, "a", Patch()), NarrowRuns(job, protection))
+    await verification.run(asyncio.create_task(verify(job, "a", Patch())), NarrowRuns(job, protection))
     evidence = await verification.evidence()
     assert (evidence.verified, evidence.flaky) == (True, True)
     assert "Flaky: 1 test (m::a)." in evidence.notes
