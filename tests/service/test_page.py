@@ -1,8 +1,8 @@
 import json
 import os
+import re
 import shutil
 import threading
-import re
 from pathlib import Path
 
 import pytest

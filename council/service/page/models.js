@@ -49,14 +49,16 @@ function picks(models) {
     count(each.overruled),
     count(each.undone),
   ]);
-  return rows.length && [h("h2", "Picks"), table(["Judge", "You kept its pick", "Overruled#", "Undone#"], rows)];
+  const head = ["Judge", "You kept its pick", "Overruled#", "Undone#"];
+  return rows.length && [h("h2", "Picks"), table(head, rows)];
 }
 
 function alone({ first_sufficed, models }) {
   const rows = [{ model: "The first member", sufficed: first_sufficed }, ...models]
     .filter((each) => each.sufficed)
     .map((each) => [h("strong.unbroken", each.model), interval(each.sufficed, "good")]);
-  return rows.length && [h("h2", "One member alone"), table(["Member", "Wrote the patch that you kept"], rows)];
+  const head = ["Member", "Wrote the patch that you kept"];
+  return rows.length && [h("h2", "One member alone"), table(head, rows)];
 }
 
 function interval({ count: hits, out_of, rate, low, high }, tone) {

@@ -29,10 +29,10 @@ end
 
 local jobs = {}
 for _, job in ipairs(job_keys) do
-  local id, format, judged, ended, status, verifies, winners =
-    unpack(redis.call('HMGET', job, 'id', 'format', 'judged', 'ended', 'status', 'verifies', 'winners'))
+  local id, format, judged, ended, status, verifies, winners, choices =
+    unpack(redis.call('HMGET', job, 'id', 'format', 'judged', 'ended', 'status', 'verifies', 'winners', 'choices'))
   local counts = judged and ended and status ~= 'cancelled' and tonumber(format) <= tonumber(own_format)
   local legs = counts and legs_of(job, id) or {}
-  if #legs > 0 then table.insert(jobs, {verifies == '1', winners or '[]', legs, get(job, 'choices') or ''}) end
+  if #legs > 0 then table.insert(jobs, {verifies == '1', winners or '[]', legs, choices or ''}) end
 end
 return cjson.encode(jobs)
