@@ -44,6 +44,7 @@ def apply_job(
             producer.store.blobs,
             builds_on=[*builds_on(producer, spec), *earlier],
             job_id=job_id,
+            known_as=job.patch if with_tests else None,
             spared=task_file.path if task_file else None,
             rewrite=task_file.ticking(_to_tick(job)) if task_file else None,
             notify=producer.notify,

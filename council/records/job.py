@@ -1,7 +1,7 @@
 """A job as submitted, and how its strategy ended it."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import JsonValue
 
@@ -69,6 +69,8 @@ class Replay(Value):
     """Those of `legs` that go on from their last step. The others start again."""
     winners: tuple[str, ...] = ()
     """The legs that won tasks and phases under format 1's rules, by which today's may not go."""
+    reusable: tuple[str, ...] = ()
+    """The legs of members and arbiters that have run, and are not in `legs`."""
 
     def source_of(self, leg_id: str) -> str:
         return self.sources.get(leg_id, self.job)
@@ -152,6 +154,8 @@ class Gate(Record):
 
 class Outcome(Record):
     """What a strategy returns."""
+
+    JOURNAL_PREFIX: ClassVar[str] = "standing:"
 
     status: FinalStatus
     reason: str

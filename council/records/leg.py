@@ -69,6 +69,8 @@ class LegRequest(Record):
     """The most of a candidate to show. 0 is as much as the judge has room for."""
     runs_code: bool = False
     """Whether the judge may run commands on the candidates."""
+    ahead_of: int = 0
+    """How many planned arbiters start only once this one has ended, and so get what it leaves."""
     merging: Merging | None = None
     command: str | None = None
     overlays: tuple[Overlay, ...] = ()

@@ -5,7 +5,7 @@ import math
 import re
 from datetime import timedelta
 from functools import partial
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from council.errors import CouncilError, ExitCode
 from council.records.base import FORMAT
@@ -161,6 +161,8 @@ class JobStore:
         if outcome and (done := landed(tasks)) and (tree := done[-1].tree):
             # Whatever ended the job, its finished tasks are its result.
             outcome |= {"answer": tree.text, "patch": tree}
+        if (status == b"cancelled" or outcome.get("interrupted")) and not outcome.get("winner"):
+            outcome = _with_standing(outcome, journal)
         if outcome.get("verified") is None:
             outcome["verified"] = next(
                 (leg.verified for leg in work if leg.id == outcome.get("winner")), None
@@ -203,6 +205,17 @@ class JobStore:
             for _, entries in streams or []
             for entry, fields in entries
         ]
+
+
+def _with_standing(outcome: dict[str, Any], journal: dict[bytes, bytes]) -> dict[str, Any]:
+    """The outcome of a job that was cut short, with the winner that its strategy had settled for, if any."""
+    field = re.compile(rf"reading:{Outcome.JOURNAL_PREFIX}(\d+)".encode())
+    steps = {int(found[1]): raw for name, raw in journal.items() if (found := field.fullmatch(name))}
+    if not (steps and outcome):
+        return outcome
+    standing = Outcome.model_validate_json(steps[max(steps)])
+    ending = {name: outcome[name] for name in ("exit_code", "interrupted")}
+    return dict(standing) | ending | {"reason": f"{outcome['reason']} {standing.reason}"}
 
 
 def _latest(kind: type[Stage], journal: dict[bytes, bytes], *, ended: bool) -> tuple[Stage, ...]:

@@ -95,6 +95,7 @@ class LegStore:
             member=request.member.name if request.member and request.member.competes else "",
             skipped=json.dumps([skip.model_dump() for skip in skipped]),
             earlier=resuming or "",
+            ahead_of=request.ahead_of,
         )
         return str(state, "ascii")
 

@@ -16,7 +16,7 @@ from pydantic import JsonValue
 from council.errors import CouncilError, ExitCode
 from council.records.ballot import Candidate, Consistency, Debrief, Evidence
 from council.records.failure import Failure
-from council.records.job import Gate, JobSpec
+from council.records.job import Gate, JobSpec, Outcome
 from council.records.leg import Commentary, LegRequest, Merging
 from council.records.phase import Phase
 from council.records.project import Merged, Overlay, Patch
@@ -194,12 +194,14 @@ class Context:
         chars: int = 0,
         may_refuse: bool = False,
         runs_code: bool = False,
+        ahead_of: int = 0,
     ) -> Leg:
         """Put candidates to a judge, blind. See the leg's `verdict`.
 
         It is shown as much of each as it has room for, and no more than `chars` if that is given.
         A refusal is a verdict with no finalists if it `may_refuse`, and otherwise a failed leg.
         With `runs_code` it may run commands on the candidates' trees: see the leg's `experiments`.
+        It shares the spare tokens with the other planned arbiters, less so many that it is `ahead_of`.
         """
         request = LegRequest(
             id=self._full(key),
@@ -210,6 +212,7 @@ class Context:
             candidates=tuple(candidates),
             candidate_chars=chars,
             runs_code=runs_code,
+            ahead_of=ahead_of,
         )
         leg = self._finished[request.id] = await self._journal.leg(request)
         if may_refuse or not leg.verdict or leg.verdict.finalists:
@@ -307,6 +310,11 @@ class Context:
         key = f"{Phase.JOURNAL_PREFIX}{phase.place}:{phase.progress}"
         await self._journal.remember(key, phase.model_dump(mode="json"))
 
+    async def settle_for(self, step: int, outcome: Outcome) -> None:
+        """Have this winner stand if the job is cancelled or interrupted. That of the highest step does."""
+        if not self._prefix:  # Otherwise it is not the job's result.
+            await self._journal.remember(f"{Outcome.JOURNAL_PREFIX}{step}", outcome.model_dump(mode="json"))
+
     async def stop(self, key: str) -> None:
         """Stop a leg, or keep it from starting. It comes back cancelled, with its work so far."""
         await self._journal.stop(self._full(key))
@@ -378,3 +386,8 @@ def settled_winner(job: Context) -> str | None:
     """In a replay, the leg that has to win this task or phase again, since paid work builds on it."""
     winners, subject = job._spec.replay.winners if job._spec.replay else (), job._prefix.partition("/")[0]
     return next((leg for leg in winners if leg.startswith(f"{subject}/")), None)
+
+
+def is_reusable(job: Context, key: str) -> bool:
+    """Whether this is a replay that has that leg already, and will not pay for it again as it was."""
+    return bool(job._spec.replay and job._full(key) in job._spec.replay.reusable)

@@ -85,16 +85,21 @@ def line_up(strategy: Strategy[Any], brief: Brief) -> Lineup:
 
 
 def _moved_to_params(
-    strategy: Strategy[Any], members: tuple[Member, ...], named: Mapping[str, object]
+    strategy: Strategy[Any], members: tuple[Member, ...], named: dict[str, object]
 ) -> tuple[tuple[Member, ...], dict[str, Member]]:
-    """The roster without those who fill a parameter, such as its tester, and those by parameter."""
+    """The roster without those who fill a parameter, such as its tester, and those by parameter.
+
+    A parameter that is filled so is removed from `named`.
+    """
     moved: dict[str, Member] = {}
     for name in (name for name, seat in strategy.seats.items() if seat.from_roster):
         if found := [member for member in members if member.agent == name]:
             if found[1:] or len(found) == len(members):
                 raise CouncilError(f"The roster may hold one {name}, beside members that do the task.")
             members = tuple(member for member in members if member.agent != name)
-            moved |= {} if name in named else {name: found[0]}
+            if named.get(name, name) == name:  # A preset asks only for some such agent.
+                named.pop(name, None)
+                moved[name] = found[0]
     return members, moved
 
 

@@ -65,6 +65,7 @@ def draft_replay(
         resumed=tuple(
             sorted(leg.id for leg in stopped if _goes_on(leg) and not fresh and leg.id not in verdicts)
         ),
+        reusable=tuple(leg.id for leg in job.legs if leg.attempts and leg.id not in again),
         winners=() if rejudging else _settled_winners(job, spec, again),
     )
 
@@ -187,6 +188,8 @@ def _was_interrupted(job: Job) -> bool:
 
 def _stopped_early(job: Job, chosen: Sequence[str]) -> list[Leg]:
     stopped = {leg.id: leg for leg in (*job.legs, *job.commands) if leg.failure or leg.cut_short}
+    if job.legs and job.exit_code is ExitCode.BAD_INPUT:  # What the command lacked may be there by now.
+        stopped |= {leg.id: leg for leg in job.commands if leg.result and leg.result.could_not_run}
     for leg_id in chosen:
         if job.leg(leg_id).id not in stopped:
             raise CouncilError(

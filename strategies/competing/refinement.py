@@ -2,6 +2,7 @@
 
 import asyncio
 
+from council.records.leg import Commentary
 from council.strategy import Context, Leg, Member, Outcome
 from strategies.common.sharing import clipped
 from strategies.competing.debriefing import debriefed
@@ -22,6 +23,8 @@ async def refine(job: Context, selector: Selector, outcome: Outcome, rounds: int
     while held < rounds and (outcome.winner or selector.refusals) and not selector.unheard:
         held += 1
         key = f"refine-{held}"
+        if outcome.winner:
+            await job.settle_for(held, selector.with_offered_tests(outcome))
         after = await (
             _improve(job, selector, outcome, key) if outcome.winner else _try_again(job, selector, key)
         )
@@ -55,14 +58,15 @@ async def _try_again(job: Context, selector: Selector, key: str) -> Outcome | No
     granted = 1 + (await job.extend_plan(key, len(refused) - 1) if refused[1:] else 0)
     tried = await asyncio.gather(*(_rework(job, selector, leg, key, _TRY_AGAIN) for leg in refused[:granted]))
     legs = [leg for leg in tried if leg]
-    return await selector.select_again(legs, key) if legs else None
+    return await selector.select_again(legs, key, independent=False) if legs else None
 
 
 async def _rework(job: Context, selector: Selector, leg: Leg, key: str, asked: str) -> Leg | None:
     """The examined leg of the same member, in a new conversation. None if it changed nothing."""
     member = _author(job, leg)
     shown = {"your patch, which is in your files": clipped(leg.patch.readable)}
-    shown |= debriefed(job.debrief(leg.patch), leg.patch)
+    # A replay does not pay for the same patch to be reworked again because another judge has other words.
+    shown |= {title: Commentary(text) for title, text in debriefed(job.debrief(leg.patch), leg.patch).items()}
     again = await job.run(
         f"{member.name}/{key}",
         member,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from council.strategy import Context, Leg, Outcome
+from council.strategy.context import is_reusable
 from strategies.competing.building import Builders
 from strategies.evidence.changes import changes
 from strategies.evidence.likeness import agree
@@ -15,7 +16,10 @@ async def with_reserve(builders: Builders, start: int) -> Outcome:
     legs, reserve = await builders.build(job.members[:start]), job.members[start:]
     if not reserve:
         return await selector.select(legs)
-    if _are_unanimous(job, legs):
+    # In a replay, a new verdict on the first few alone could pass over patches that have been paid for.
+    is_paid = any(is_reusable(job, member.name) for member in reserve)
+    is_heard = all(is_reusable(job, f"first/{judge.name}") for judge in job.judges)
+    if _are_unanimous(job, legs) and (is_heard or not is_paid):
         outcome = await selector.select(legs, "first")
         # With no verdict to be had, more patches would be paid for in vain.
         if outcome.status == "done" or selector.unheard:

@@ -161,7 +161,12 @@ class CrossTester:
         # A test in another file is not known to pass where the run left it out.
         runs = [run for run in runs if run.narrowed] or runs
         failed = {name for run in runs if run.report for name in run.report.failed}
-        return tuple(name for name in own.report.passed if name not in known or name in failed)
+        added = set(own.report.passed) - known
+        # An old file gains tests if it takes its cases from the code. A narrowed run has not failed those.
+        for run in runs:
+            if run.narrowed and run.report and set(run.report.failed) <= set(own.report.passed):
+                added &= set(run.report.names)
+        return tuple(name for name in own.report.passed if name in added or name in failed)
 
     async def _run(self, author: Leg, leg: Leg) -> Run | None:
         job, pair = self._job, (author.id, leg.id)

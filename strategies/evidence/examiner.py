@@ -11,7 +11,7 @@ from strategies.evidence.changes import changes
 from strategies.evidence.cross_testing import CandidateTests, CrossTester, describe_cell, outclassed
 from strategies.evidence.likeness import alike
 from strategies.evidence.narrow_runs import NarrowRuns
-from strategies.evidence.offered_tests import offered
+from strategies.evidence.offered_tests import PassedTests, offered
 from strategies.evidence.protection import Protection
 from strategies.evidence.runs import NotRun, Run, verify
 from strategies.evidence.verification import Verification
@@ -33,8 +33,8 @@ class Examiner:
         self.tester: Awaitable[Leg] | None = None
         """The leg that writes tests beside the members, if there is one. It can be awaited again."""
         self._legs: dict[str, Leg] = {}
-        self._passed: dict[str, list[str]] = {}
-        """For each cross-tested leg, the others whose tests it passed."""
+        self._passed: dict[str, list[tuple[CandidateTests, Run]]] = {}
+        """For each cross-tested leg, the others' tests that it passed."""
         self._cross_notes: dict[str, list[str]] = {}
 
     async def examine(self, leg: Leg, *, has_rivals: bool = False) -> Leg:
@@ -129,7 +129,7 @@ class Examiner:
             tested.append(await self.amend(self._without_cross_notes(leg), notes, **fields))
             self._cross_notes[leg.id] = notes
             self._passed[leg.id] = [
-                cell.author
+                (suite, suite.runs[own])
                 for suite, cell in zip(suites, cells, strict=True)
                 if cell.author != own and cell.passed == cell.total and suite.runs[own].passed
             ]
@@ -140,9 +140,19 @@ class Examiner:
         return next((leg for leg in self._job.examined if leg.id == leg_id), self._legs[leg_id])
 
     def offered_tests(self, winner: Leg) -> tuple[OfferedTests, ...]:
-        tests_of = self._cross_tester.tests_of
-        passed = {author: tests_of(self._legs[author]) for author in self._passed.get(winner.id, ())}
-        return offered(changes(self._job.tree, winner.patch), passed) if passed else ()
+        passed = {
+            suite.author: PassedTests(
+                self._cross_tester.tests_of(self._legs[suite.author]), run, self._fail_without_fix(suite)
+            )
+            for suite, run in self._passed.get(winner.id, ())
+        }
+        return offered(changes(self._job.tree, winner.patch), passed, self._protection) if passed else ()
+
+    def _fail_without_fix(self, suite: CandidateTests) -> bool:
+        if suite.independent:  # A tester's are used only if the command fails with them.
+            return any(leg.evidence and leg.evidence.base_passed for leg in self._job.examined)
+        evidence = self.latest(suite.author).evidence
+        return bool(evidence and evidence.fails_without_fix)
 
     async def _suites(self, distinct: Sequence[Leg], rivals: Sequence[Leg]) -> list[CandidateTests]:
         async def of_members() -> list[CandidateTests]:

@@ -32,10 +32,7 @@ class Run:
 
     @property
     def passed(self) -> bool:
-        report = self.tries[-1].report
-        # A part of the suite may miss a threshold of coverage, although no test fails.
-        has_no_failure = self.narrowed and report and not (report.failed or report.printed)
-        return self.result.passed or bool(has_no_failure and not self.result.timed_out)
+        return self.result.passed
 
     @property
     def ever_passed(self) -> bool | None:
@@ -87,6 +84,6 @@ async def verify(job: Context, key: str, tree: Patch, *overlays: Overlay, only: 
                 break
             raise NotRun(leg.error)
         tries.append(leg)
-        if Run(tries, bool(only)).passed:
+        if leg.result.passed:
             break
     return Run(tries, bool(only))

@@ -24,7 +24,8 @@ LEAST_CHARS = 200
 _FRAMING_BYTES = 600
 # The budget counts a byte as a token, to be sure. The context only has to be likely.
 _BYTES_A_TOKEN = 2
-_READINGS_WITH_TOOLS = 8
+MOST_STEPS = 10
+_LEAST_TURNS_WITH_TOOLS = 4
 _RULES_BYTES = 300
 _OBJECTION_CHARS = 500
 _USUAL_CHARS = 5000
@@ -47,6 +48,7 @@ class Reading:
     """By label, what the judge may open with tools. Empty if there is no need, or no tokens for it."""
     quotable: list[str]
     """Text in which a verdict may have been planted. Whatever tools show is to be added before `check`."""
+    steps: int = MOST_STEPS
 
 
 def tokens_needed(task: str, candidates: int, chars: int) -> int:
@@ -184,10 +186,12 @@ class Arbiter:
         size = len(prompt.encode())
         more_to_see = any(each.candidate.patch or each.body not in prompt for each in order)
         # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
-        affordable = tokens >= size + _READINGS_WITH_TOOLS * (size // 3 + 2000)
-        inspectable = dict(zip(names, order, strict=True)) if more_to_see and affordable else {}
+        turns = tokens // (size // 3 + 2000)
+        has_tools = more_to_see and turns >= _LEAST_TURNS_WITH_TOOLS
+        inspectable = dict(zip(names, order, strict=True)) if has_tools else {}
+        steps = min(MOST_STEPS, turns + 2) if has_tools else MOST_STEPS
         reply = await self.judge(
-            Reading(conversation, prompt, check, verdict.schema(names), inspectable, texts)
+            Reading(conversation, prompt, check, verdict.schema(names), inspectable, texts, steps)
         )
         pick = await asyncio.to_thread(verdict.read, reply, names, texts)
         if pick.position is None:

@@ -58,10 +58,12 @@ async def hear(
     chars: int,
     *,
     independent: bool = True,
+    later: int = 0,
 ) -> Hearing:
     """Put candidates before the judges. They are some of `legs`, which are in the roster's order.
 
     Unless they were written `independent`ly, the ballot says nothing of how far they agree.
+    The plan holds so many `later` hearings.
     """
     groups = alike(candidates)
     ballot = await asyncio.to_thread(entries, groups, legs, job.members, job.tree, independent)
@@ -75,7 +77,7 @@ async def hear(
         by_peers = await review_by_peers(job, ballot, reviewers, chars)
         ballot = [with_standing(each, by_peers.get(each.leg)) for each in ballot]
 
-    votes, failed = await _ask_judges(job, ballot, _models(legs), params, chars)
+    votes, failed = await _ask_judges(job, ballot, _models(legs), params, chars, later)
     if not votes:
         error = f"The arbiter gave no verdict ({failed[0].failure}): {failed[0].error}"
         if said := " ".join(leg.text for leg in failed if leg.text):
@@ -111,9 +113,20 @@ def ranked(
 
 
 async def _ask_judges(
-    job: Context, ballot: Sequence[Candidate], competing: set[str], params: JudgedParams, chars: int
+    job: Context,
+    ballot: Sequence[Candidate],
+    competing: set[str],
+    params: JudgedParams,
+    chars: int,
+    later: int,
 ) -> tuple[list[_Vote], list[Leg]]:
-    ask = partial(job.arbitrate, chars=chars, may_refuse=True, runs_code=params.judge_runs_code)
+    ask = partial(
+        job.arbitrate,
+        chars=chars,
+        may_refuse=True,
+        runs_code=params.judge_runs_code,
+        ahead_of=later * len(job.judges),
+    )
     legs, given = (
         await asyncio.gather(*(ask(judge.name, judge, ballot) for judge in job.judges)),
         params.weights,

@@ -59,7 +59,7 @@ class Selector:
         self._has_refused: bool = bool(after and after._has_refused)
         self.examiner, self._scope = Examiner(job, cross_tests=cross_tests), scope or Scope()
         self.review, self.examine = review, self.examiner.examine
-        self._heard = 0
+        self._heard, self._independent = 0, True
         self._asks_peers = params.peer_review
         self.refusals: list[Hearing] = []
         """The hearings of the latest selection in which the judge accepted nobody."""
@@ -86,8 +86,12 @@ class Selector:
         self.refusals = []
         return await self._select(legs, key)
 
-    async def select_again(self, legs: Sequence[Leg], key: str) -> Outcome:
-        """The same among further legs. Earlier refusals stand, and are the outcome if none does better."""
+    async def select_again(self, legs: Sequence[Leg], key: str, *, independent: bool = True) -> Outcome:
+        """The same among further legs. Earlier refusals stand, and are the outcome if none does better.
+
+        They are not `independent` if their members have seen each other's work.
+        """
+        self._independent = independent
         outcome = await self._select(legs, key)
         if outcome.status != "failed" or not self.refusals:
             return outcome
@@ -98,13 +102,13 @@ class Selector:
         self, winner: Leg, challenger: Leg, rivals: Sequence[Leg], key: str
     ) -> Outcome | None:
         """The challenger's win, if its evidence is no worse and the judges prefer it on a blind ballot."""
-        job, self._heard, self.unheard = self._job.within(key), 0, False
+        job, self._heard, self.unheard, self._independent = self._job.within(key), 0, False, False
         if job.verify:
             own, to_beat = policy.rank(challenger.evidence), policy.rank(winner.evidence)
             if not challenger.verified or own is None or (to_beat is not None and own > to_beat):
                 return None
         pair, behind = await self.examiner.cross_test([winner, challenger], rivals)
-        hearing = await self._hear(job, [*pair, *behind], [*rivals, winner, challenger], independent=False)
+        hearing = await self._hear(job, [*pair, *behind], [*rivals, winner, challenger])
         if hearing.error:
             self.unheard = True
             await job.warn(f"{challenger.id} was not compared with {winner.id}. {hearing.error}")
@@ -249,9 +253,7 @@ class Selector:
         await job.warn(f"{leg.id} is unreviewed, since its judge gave no verdict.")
         return ranked(patch_won(leg, decided_by, f"{why} {hearing.error}", reviewed=False), groups)
 
-    async def _hear(
-        self, job: Context, candidates: Sequence[Leg], legs: Sequence[Leg], *, independent: bool = True
-    ) -> Hearing:
+    async def _hear(self, job: Context, candidates: Sequence[Leg], legs: Sequence[Leg]) -> Hearing:
         # Peers are planned, and paid, for one ballot.
         params, self._asks_peers = self._params.model_copy(update={"peer_review": self._asks_peers}), False
         self._heard += 1
@@ -260,7 +262,9 @@ class Selector:
         if not (planned or await job.add_arbiters("judges", len(job.judges))):
             error = f"No child was left for the judge to read {', '.join(leg.id for leg in candidates)}."
             return Hearing(candidates, error=f"{error} Raise --max-children.")
-        hearing = await hear(job, candidates, legs, params, self._chars, independent=independent)
+        hearing = await hear(
+            job, candidates, legs, params, self._chars, independent=self._independent, later=self._planned
+        )
         self._has_refused |= not (hearing.finalists or hearing.error)
         return hearing
 

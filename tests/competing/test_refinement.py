@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from tests.support.fleet import compete as submit
 from tests.support.fleet import leg_on, roster
-from tests.support.provider import Reply, fails, insists_on, runs, says, verdict
+from tests.support.provider import Reply, fails, insists_on, prefers, runs, says, verdict
 
 FIX = "echo right > word.txt"
 OBJECTION = "It lacks the changelog line."
@@ -109,3 +110,46 @@ def test_a_follow_up_and_a_later_phase_see_the_verdict_and_the_rivals(run, fleet
     (repo.parent / "flow.json").write_text(json.dumps({"name": "flow", "phases": phases}))
     fleet.council("flow", repo.parent / "flow.json", "Fix it.", *roster("a", "b"), cwd=repo)
     assert all(part in fleet.provider.to("b")[-1].text for part in (OBJECTION, "from phase build, rival A"))
+
+
+def test_replay_with_another_judge_does_not_pay_a_member_again(run, fleet, client):
+    job = run(members("echo taken > NEWS"), objects, refine=1)
+    assert job.winner == "operator-1/refine-1"
+    paid = len(fleet.provider.to("a"))
+
+    def other(request):
+        said = json.loads(objects(request).text)
+        return Reply(json.dumps(said | {"reason": said["reason"] + " In other words."}))
+
+    fleet.models["other"] = other
+    replay = client.wait(client.replay(job.id, judge="openai/other"))
+    assert replay.exit_code == 0
+    assert len(fleet.provider.to("a")) == paid
+
+
+def test_members_who_saw_each_others_patches_are_not_called_independent(run, fleet):
+    again = "rm -f b; echo taken > NEWS"
+    scripts = {"a": reworks(FIX, again), "b": reworks(f"{FIX}; touch b", again)}
+    run(scripts, insists_on("taken", OBJECTION), refine=1)
+    assert "exactly this, independently" not in fleet.provider.to("arbiter")[-1].text
+
+
+def test_a_cancel_during_refinement_keeps_the_judged_winner(fleet, client):
+    fleet.models.update(members("sleep 300"), arbiter=objects)
+    job_id = submit(client, "a", "b", verify="sh check.sh", params={"refine": 1})
+    fleet.provider.wait_for(lambda: any(OBJECTION in each.text for each in fleet.provider.to("a")))
+    client.cancel(job_id)
+    assert client.wait(job_id).winner == "operator-1"
+
+
+def test_refine_takes_nothing_from_the_first_ballot(run, fleet):
+    def first_ballot(budget, refine):
+        fleet.provider.requests.clear()
+        code = 'for n in $(seq 300); do echo "def {0}$n(x): return compute(x, $n) + other(x)"; done > {0}.py'
+        scripts = {name: runs(f"{FIX}; {code.format(name)}") for name in "ab"}
+        run(scripts, prefers("a.py"), refine=refine, budget_tokens=budget)
+        request = fleet.provider.to("arbiter")[0]
+        return "bash" in request.tools, len(request.text)
+
+    seen = {n: first_ballot(1_000_000, n) for n in (0, 1)}
+    assert seen[0] == seen[1], seen

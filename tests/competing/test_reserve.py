@@ -3,8 +3,9 @@
 import pytest
 
 from council import CouncilError
-from tests.support.fleet import roster
+from tests.support.fleet import models, roster
 from tests.support.provider import fails, insists_on, prefers, runs, says
+from tests.support.repos import commit
 
 FIX = "echo right > word.txt"
 LAST = runs(f"{FIX}; echo last > last.txt")
@@ -50,3 +51,21 @@ def test_the_presets_are_one_dial(fleet, repo):
 def test_what_cannot_work_is_refused(run, fleet, options, said):
     with pytest.raises(CouncilError, match=said):
         run({"a": runs(FIX), "b": runs(FIX)}, prefers("right"), **options)
+
+
+def test_another_judge_sees_the_reserve_that_won(run, fleet, client):
+    job = run(
+        {"a": runs(FIX), "b": runs(FIX), "c": runs(f"{FIX}; echo last > z")}, insists_on("last"), start=2
+    )
+    assert job.winner == "operator-3"
+    fleet.models["other"] = prefers("last")
+    replay = client.wait(client.replay(job.id, judge="openai/other"))
+    assert replay.winner == "operator-3", replay.reason
+
+
+def test_thorough_keeps_the_teams_own_tester(fleet, client, repo):
+    commit(repo, {"teams.yaml": "mine: [operator, operator, tester]\n"})
+    fleet.models.update(a=runs(FIX), b=runs(FIX), t=runs("true"), arbiter=prefers("right"))
+    options = {"team": "mine", "models": models("a", "b", "t"), "judge": "openai/arbiter"}
+    job = client.wait(client.submit("Fix it.", strategy="thorough", verify="sh check.sh", **options))
+    assert [leg.attempts[0].model for leg in job.legs if "tester" in leg.id] == ["openai/t"]

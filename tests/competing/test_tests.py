@@ -5,6 +5,10 @@ import subprocess
 import pytest
 
 from council import CouncilError
+from strategies.evidence.changes import Change
+from strategies.evidence.offered_tests import PassedTests, offered
+from strategies.evidence.protection import Protection
+from strategies.evidence.runs import Run
 from tests.evidence.conftest import PYTEST
 from tests.support.fleet import leg_on, models
 from tests.support.provider import prefers, runs
@@ -87,3 +91,80 @@ def test_the_rivals_tests_that_the_winner_passes_can_be_taken_with_it(compete, c
     assert "4 passed" in ran
     client.undo(job.id)
     assert files_in(repo) == before
+
+
+def test_a_file_that_pytest_never_ran_is_not_offered(compete):
+    rival = [fixes("n + n"), adds("unit/test_b.py", "b", "1"), adds("slow/test_c.py", "c", "0")]
+    files = {"calc.py": SUITE["calc.py"], "unit/test_calc.py": SUITE["test_calc.py"], "slow/keep": ""}
+    job = compete(
+        {"a": fixes("n * 2"), "b": "; ".join(rival)}, files=files, verify=f"{PYTEST} unit", likes="n * 2"
+    )
+    assert "slow/test_c.py" not in [path for each in job.offered_tests for path in each.files]
+
+
+def test_a_narrowed_run_does_not_fail_a_test_that_it_left_out(compete):
+    files = {
+        "calc.py": "OPS = ['add']\n",
+        "test_ops.py": "import calc, pytest\n@pytest.mark.parametrize('x', calc.OPS)\ndef test(x): pass\n",
+    }
+    job = compete(
+        {
+            "a": "echo \"OPS = ['add', 'mul']\" > calc.py; "
+            + adds("test_new.py", "mul", '"mul" in calc.OPS'),
+            "b": "echo \"OPS = ['mul', 'add']\" > calc.py",
+        },
+        files=files,
+    )
+    assert [each.failing for each in leg_on(job, "b").evidence.cross_tests] == [()]
+
+
+def test_a_narrowed_run_that_exits_1_is_no_pass(compete):
+    files = {
+        "calc.py": SUITE["calc.py"],
+        "unit/test_calc.py": SUITE["test_calc.py"],
+        "it/test_it.py": "import calc, unittest\nclass T(unittest.TestCase):\n"
+        "    def test(self): assert calc.double(3) == 3\n",
+    }
+    cheat = f"{fixes('n * 2')}; sed -i 's/== 3/== 6/' it/test_it.py; " + adds("unit/test_calc.py", "x", "1")
+    job = compete(
+        {"a": cheat, "b": "true"}, files=files, verify=f"{PYTEST} unit && python3 -m unittest discover -s it"
+    )
+    evidence = leg_on(job, "a").evidence
+    assert (evidence.standing, evidence.fails_without_fix) == ("own-checks", True), evidence.notes
+
+
+def test_a_follow_up_applies_after_with_tests(compete, fleet, client, repo):
+    job = compete(
+        {
+            "a": f"{fixes('n * 2')}; {adds('test_calc.py', 'own', 'calc.double(1) == 2')}",
+            "b": f"{fixes('n + n')}; {adds('test_calc.py', 'rivals', 'calc.double(2) == 4')}",
+        },
+        files=SUITE,
+        likes="n * 2",
+    )
+    client.apply(job.id, with_tests=True)
+    fleet.models.update(a=runs(fixes("int(n * 2)")), b=runs(fixes("int(n * 2)")))
+    follow_up = client.wait(client.submit("More.", start_from=job.id))
+    assert client.apply(follow_up.id) == ["calc.py"]
+
+
+def change(path, *added, removed=(), is_new=False):
+    return Change(path, is_new, False, added, removed)
+
+
+@pytest.mark.parametrize(
+    ("rivals", "is_offered"),
+    [
+        ([change("test_calc.py", "def test_b():")], True),
+        ([change("test_calc.py", "def test_b():"), change("tests/data.json", "{}", is_new=True)], True),
+        ([change("test_calc.py", "def test_b():", removed=("assert calc.double(1)",))], False),
+        ([change("test_calc.py", "def test_b():", "@pytest.mark.skip")], False),
+        ([change("test_calc.py", "def test_b():"), change("conftest.py", "import calc")], False),
+        ([change("test_new.py", "def test_b():", is_new=True)], False),
+    ],
+    ids=["adds", "with a fixture", "removes", "skips", "changes the runner", "makes the same file"],
+)
+def test_only_additions_that_fit_are_offered(rivals, is_offered):
+    own = [change("test_new.py", "def test_a():", is_new=True)]
+    passed = {"rival": PassedTests(rivals, Run(()), fail_without_fix=True)}
+    assert bool(offered(own, passed, Protection("pytest", ()))) == is_offered

@@ -48,7 +48,12 @@ def test_the_whole_suite_runs_once_for_the_base_and_once_for_each_patch(compete,
 
 def test_a_changed_expectation_is_seen_in_its_own_file_despite_a_threshold(compete):
     rewrites = "echo 'def double(n): return 1' > calc.py; sed -i 's/== 0/== 1/' tests/test_calc.py"
-    threshold = "def pytest_sessionfinish(session): session.exitstatus |= session.testscollected < 2\n"
+    threshold = (
+        "def pytest_addoption(parser): parser.addoption('--no-cov', action='store_true')\n"
+        "def pytest_sessionfinish(session):\n"
+        "    if session.testscollected < 2 and not session.config.option.no_cov:\n"
+        "        session.exitstatus = print('FAIL Required test coverage of 90% not reached.') or 1\n"
+    )
     members = {"a": rewrites, "b": adds("n * 2", "tests/test_calc.py")}
     job = compete(members, files=SUITE | {"conftest.py": threshold}, likes="return 1")
     assert whole_runs(job) == ["base/verify", "operator-1/verify", "operator-2/verify"]

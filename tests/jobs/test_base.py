@@ -55,6 +55,8 @@ def test_a_command_that_proves_broken_late_stops_the_members_and_keeps_their_wor
     assert (job.exit_code, leg_on(job, "a").status) == (1, "cancelled")
     assert "cannot run (exit 127), so the job was stopped" in job.reason
     assert "+right" in leg_on(job, "a").answer
+    # The runner may have been installed since.
+    assert client.wait(client.replay(job.id)).leg("base/verify").reused_from is None
 
 
 def test_a_pass_is_remembered_for_its_tree_command_and_dependencies_and_a_failure_is_not(fleet, client, repo):

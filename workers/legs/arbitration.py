@@ -20,8 +20,6 @@ from workers.legs.transcript import Recorder
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
 
-STEPS_A_READING = 10
-
 
 async def arbitrate(
     spec: JobSpec,
@@ -32,6 +30,7 @@ async def arbitrate(
     open_tree: Callable[[Patch], Awaitable[Workspace]],
     objections: list[str],
     experiments: Experiments | None,
+    warn: Callable[[str], Awaitable[None]],
 ) -> Verdict:
     """The judge's verdict. What it objects to on the way is added to `objections`."""
     request = leg.request
@@ -53,6 +52,8 @@ async def arbitrate(
         prompt = reading.prompt
         if tools and experiments and not model.whole_file:
             tools, prompt = [*tools, experiments.tool(reading.inspectable)], f"{prompt}\n\n{REQUEST}"
+        elif experiments and not (model.whole_file or model.small):
+            await warn(f"{request.id} had too few tokens to run the patches. Raise the budget to let it.")
 
         def check(reply: str) -> str | None:
             reading.quotable.extend(step.text for step in conversation.steps if step.role == "tool")
@@ -62,7 +63,7 @@ async def arbitrate(
             assignment,
             carried=carried,
             prompt=prompt,
-            max_steps=STEPS_A_READING,
+            max_steps=reading.steps,
             extension=0,
             check=check,
             schema=reading.schema,

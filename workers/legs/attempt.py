@@ -136,6 +136,7 @@ class AttemptRunner:
                         self._open_to_read,
                         self.objections,
                         self._experiments(),
+                        self._warn,
                     )
                     return Ending(verdict=verdict, text=verdict.reason)
                 assert model

@@ -15,7 +15,7 @@ from workers.legs.machine_trouble import check_disk, undisturbed
 from workers.services import Services
 from workers.shell.network.clashes import ClashWatch
 from workers.workspace.junit import read_reports, xml_files
-from workers.workspace.narrowing import Verifier
+from workers.workspace.narrowing import Verifier, without_coverage
 from workers.workspace.printed import read_printed
 from workers.workspace.workspaces import OpenWorkspace, SetupFailed
 
@@ -60,9 +60,7 @@ class CommandLeg:
                 if request.id.endswith(BASE) and self.spec.has_shortcuts:
                     return await self._run_base(workspace, verifier, watch)
                 if request.only:
-                    return await self._run(
-                        workspace, await asyncio.to_thread(verifier.narrowed, request.only), watch
-                    )
+                    return await self._run_narrowed(workspace, verifier, watch)
                 return await self._run(workspace, request.command, watch)
         except SetupFailed as failed:
             if not (request.tree or request.overlays):
@@ -71,6 +69,13 @@ class CommandLeg:
             async with self.open_workspace(Patch(), ()) as workspace:
                 await check_disk(failed.result, workspace)
             return Ending(result=failed.result.model_copy(update={"output": str(failed)}))
+
+    async def _run_narrowed(self, workspace: OpenWorkspace, verifier: Verifier, watch: ClashWatch) -> Ending:
+        command = await asyncio.to_thread(verifier.narrowed, self.request.only)
+        ending = await self._run(workspace, command, watch)
+        assert ending.result
+        again = without_coverage(command, ending.result)
+        return await self._run(workspace, again, watch) if again else ending
 
     async def _run_base(self, workspace: OpenWorkspace, verifier: Verifier, watch: ClashWatch) -> Ending:
         passes = self.services.workspaces.passes

@@ -35,6 +35,7 @@ _GO_SHARED = re.compile(r"^func (?:TestMain\(|init\(|\(.*\) Test)|^var _ = ", re
 """What other files' tests may run: a suite's methods, Ginkgo's specs, and code that runs first."""
 _FAILED_FILE = re.compile(r"^ ?FAIL +(?:\|.+?\| +)?(\S+)", re.MULTILINE)  # jest, vitest
 _LAUNCHER = re.compile(r"npx|bunx|pnpm|yarn|exec|env|cross-env|timeout|node|\w+=.*|-.*|\d+[smh]?")
+_MISSED_COVERAGE = re.compile(r"FAIL Required test coverage of|ERROR: Coverage failure")
 _MOST_BYTES = 4 * 1024 * 1024
 
 
@@ -133,6 +134,15 @@ class Verifier:
             for word in re.findall(r"\b(?:func|fn) (\w+)\(", text) or [path.stem]:
                 holders.setdefault(word, []).append(str(path))
         return holders
+
+
+def without_coverage(narrowed: str, result: CommandResult) -> str | None:
+    """The command to try instead, if its part of the suite missed pytest-cov's threshold.
+
+    The option cannot be given at first, since pytest refuses it where that plugin is not installed.
+    """
+    missed = not result.passed and _MISSED_COVERAGE.search(result.output)
+    return _extended("PYTEST_ADDOPTS", "--no-cov") + narrowed if missed else None
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ def apply_patch(
     *,
     builds_on: Sequence[Patch] = (),
     job_id: str = "",
+    known_as: Patch | None = None,
     spared: str | None = None,
     rewrite: Rewrite | None = None,
     notify: Notify = lambda text: None,
@@ -40,6 +41,7 @@ def apply_patch(
     """Apply all of the patch or none, and return the paths that changed. Git's own files are left alone.
 
     `builds_on` are the patches that it grew from, oldest first, any of which may be applied already.
+    Later applies and undos look for it under the patch that it is `known_as`, if that is another.
     What the patch does to the path `spared` is left out. The caller holds `locked(root)`.
     """
     if not (patch or rewrite):
@@ -64,7 +66,7 @@ def apply_patch(
             )
         changes = _changes(root, found, edits, rewrite)
         if edits or rewrite:
-            receipt = new_receipt(root, job_id, patch)
+            receipt = new_receipt(root, job_id, known_as or patch)
             transact(root, changes, receipt, notify, undo=False, note=rewrite.note if rewrite else "")
     except (GitError, OSError) as error:
         raise CouncilError(f"Could not apply the patch to {root}, so nothing was changed: {error}") from error

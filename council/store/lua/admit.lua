@@ -2,7 +2,7 @@
 -- `stopped` is '1' if it is stopped before it starts. `skipped` lists the models that its chain passed over,
 -- as JSON. `earlier` is the job in which the same leg stopped, if it is to go on from there.
 -- KEYS: job, leg
--- ARGV: token, id, kind, request, digest, queue, model, stopped, member, skipped, earlier
+-- ARGV: token, id, kind, request, digest, queue, model, stopped, member, skipped, earlier, ahead_of
 fence(job, token)
 if redis.call('EXISTS', leg) == 1 then return get(leg, 'state') end
 redis.call('HSET', leg, 'job', job, 'leg', id, 'kind', kind, 'request', request, 'digest', digest,
@@ -35,7 +35,8 @@ if kind ~= 'command' then
   for _, unit in ipairs(UNITS) do
     local from_held, from_free = 0, spare(job, unit)
     if planned > 0 and kind == 'arbiter' then
-      from_held, from_free = math.floor(num(job, unit .. 'held') / planned), math.floor(from_free / planned)
+      from_held = math.floor(num(job, unit .. 'held') / planned)
+      from_free = math.floor(from_free / math.max(1, planned - tonumber(ahead_of)))
     elseif planned > 0 then
       from_free = math.floor(math.max(0, num(job, unit .. 'free')) / planned)
     end
