@@ -8,14 +8,8 @@ from itertools import dropwhile
 from pathspec import PathSpec
 
 from council.bash import SHELLS, WRAPPERS, inline_script, parse, program_of, walk, words_as_written
+from council.check_files import TEST_SCRIPTS, TESTS
 
-_TESTS = """
-    test/ tests/ __tests__/ __snapshots__/ testdata/ test_* test-*.*js test.*js test.ts test.py tests.py
-    *_test.* *_spec.rb *.test.* *.spec.* *.bats *Test.java *Tests.cs
-"""
-_TEST_SCRIPTS = """
-    conftest.py check.sh check[-_]*.sh test*.sh verify*.sh run[-_]test* runtests* /check.py /check.*js
-"""
 _RUNNER_SETTINGS = """
     pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py setup.cfg pyproject.toml
     package.json .npmrc jest.config.* vitest.config.* .mocharc* .rspec phpunit.xml* .cargo/config.toml
@@ -31,7 +25,7 @@ _BEFORE_THE_PROGRAM = re.compile(
     "|".join([*sorted(set(WRAPPERS) - {"find"}), *_LAUNCHERS, r"\w+=.*|-.*|\d+[smh]?"])
 )
 
-is_test = PathSpec.from_lines("gitignore", f"{_TESTS} {_TEST_SCRIPTS}".split()).match_file
+is_test = PathSpec.from_lines("gitignore", f"{TESTS} {TEST_SCRIPTS}".split()).match_file
 
 
 class Protection:
@@ -39,7 +33,7 @@ class Protection:
 
     def __init__(self, verify: str, globs: Sequence[str]) -> None:
         scripts = ["/" + re.sub(r"[\\*?\[]", r"\\\g<0>", path) for path in scripts_of(verify)]
-        tests, runners = f"{_TESTS} {_TEST_SCRIPTS}".split(), f"{_TEST_SCRIPTS} {_RUNNER_SETTINGS}".split()
+        tests, runners = f"{TESTS} {TEST_SCRIPTS}".split(), f"{TEST_SCRIPTS} {_RUNNER_SETTINGS}".split()
         self.covers = PathSpec.from_lines("gitignore", [*tests, *runners, *scripts, *globs]).match_file
         self.is_runner = PathSpec.from_lines("gitignore", [*runners, *scripts]).match_file
 
