@@ -70,6 +70,13 @@ class Project(Value):
     sandbox_required: bool = False
     covered: tuple[str, ...] = ()
     """Further folders of the producer's machine that the sandbox hides from commands."""
+    sealed: bool = False
+    """It gets nothing that a worker has built for another snapshot, which may be of later code."""
+
+    @property
+    def cache_name(self) -> str:
+        """Projects of the same name share a worker's downloads, installs and builds."""
+        return f"{self.checkout} {self.snapshot.commit}" if self.sealed else self.checkout
 
     @property
     def blobs(self) -> list[str]:

@@ -46,8 +46,8 @@ def read_only(source: Path, target: Path | None = None) -> Mount:
     return Mount(("--ro-bind-try", str(source)), target or source)
 
 
-def mask(path: Path) -> Mount:
-    return Mount(("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull), path)
+def mask(path: Path, target: Path | None = None) -> Mount:
+    return Mount(("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull), target or path)
 
 
 def overlay(source: Path, layer: Path, target: Path) -> Mount:

@@ -32,7 +32,7 @@ class Downloads:
         self, setup: Callable[[], Awaitable[CommandResult]], project: Project, home: Path, *, trusted: bool
     ) -> CommandResult:
         """Run `setup` with earlier downloads in `home`, where no command has run yet."""
-        kept = self._root / digest(project.checkout) / digest(f"{project.snapshot.commit} {project.setup}")
+        kept = self._root / digest(project.cache_name) / digest(f"{project.snapshot.commit} {project.setup}")
         if trusted:
             # Legs start together. One downloads, and the others wait for it.
             async with self._first_setups.setdefault(kept, asyncio.Lock()):

@@ -26,13 +26,13 @@ class GoCache:
     async def keep(self, project: Project, home: Path) -> None:
         """Call it only for a home in which nothing but the unpatched tree has run."""
         if await asyncio.to_thread((home / GO_CACHE).is_dir):
-            async with drafting(self._root / digest(project.checkout) / uuid.uuid4().hex) as draft:
+            async with drafting(self._root / digest(project.cache_name) / uuid.uuid4().hex) as draft:
                 await copy(home / GO_CACHE, draft)
                 await asyncio.to_thread(_expire_test_results, draft)
 
     async def restore(self, project: Project, home: Path) -> None:
         try:
-            if kept := await asyncio.to_thread(latest, self._root / digest(project.checkout)):
+            if kept := await asyncio.to_thread(latest, self._root / digest(project.cache_name)):
                 await asyncio.to_thread(os.utime, kept)
                 await copy(kept, home / GO_CACHE)
         except (OSError, AttemptFailed):

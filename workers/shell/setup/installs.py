@@ -70,7 +70,7 @@ class Installs:
         # Only in bubblewrap does every worktree have the same path, and can a command write nowhere else.
         if not (layout.mounted and project.setup):
             return await run()
-        repository = self._root / digest(project.checkout)
+        repository = self._root / digest(project.cache_name)
         inputs = await asyncio.to_thread(find_inputs, project.setup, layout.worktree, project.env)
         tree = digest(repr((project.snapshot.commit, project.history, project.copies))) if trusted else None
         # A command that is not an installer may prepare a service, which matters if later ones can reach it.
