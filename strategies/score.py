@@ -3,8 +3,8 @@
 import asyncio
 
 from council.errors import CouncilError
-from council.records.project import Patch
-from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
+from council.records.project import Overlay, Patch
+from council.strategy import Context, Leg, Outcome, Params, Plan, Seats, strategy
 
 
 class ScoreParams(Params):
@@ -12,6 +12,9 @@ class ScoreParams(Params):
     """What to run on each patch."""
     patches: dict[str, Patch] = {}
     """By the id that each one's command leg gets."""
+    hidden: Patch | None = None
+    overlaid: dict[str, tuple[str, ...]] = {}
+    """By the same ids: the paths to take from the snapshot plus `hidden`."""
 
 
 def plan(seats: Seats, params: ScoreParams) -> Plan:
@@ -23,8 +26,13 @@ def plan(seats: Seats, params: ScoreParams) -> Plan:
 @strategy(ScoreParams, plan, code="always")
 async def score(job: Context, params: ScoreParams) -> Outcome:
     """Runs a hidden check for `council eval`."""
-    legs = await asyncio.gather(
-        *(job.command(key, params.command, patch) for key, patch in params.patches.items())
-    )
+
+    async def check(key: str, patch: Patch) -> Leg:
+        if params.hidden is None:
+            return await job.command(key, params.command, patch)
+        overlay = Overlay(source=params.hidden, paths=params.overlaid[key])
+        return await job.command(key, params.command, patch, overlays=[overlay], report=True)
+
+    legs = await asyncio.gather(*(check(key, patch) for key, patch in params.patches.items()))
     passed = sum(leg.result.passed for leg in legs if leg.result)
     return Outcome.done(f"{passed} of {len(legs)} passed.")

@@ -8,8 +8,9 @@ from pathlib import Path
 from council.config.schema import Settings
 from council.config.settings import load_settings
 from council.errors import CouncilError
+from council.evaluation.future import later_copies
 from council.evaluation.notebook import Frozen, Notebook, digest
-from council.evaluation.suite import Suite, SuiteTask
+from council.evaluation.suite import SuiteTask
 from council.producer.producer import Producer
 from council.records.project import Project
 from council.repo.folders import file_size
@@ -24,12 +25,13 @@ class Base:
     """One task's starting tree and settings."""
 
     def __init__(
-        self, producer: Producer, notebook: Notebook, suite: Suite, task: SuiteTask, scratch: Path
+        self, producer: Producer, notebook: Notebook, hidden: set[Path], task: SuiteTask, scratch: Path
     ) -> None:
-        self._producer, self._notebook, self._suite, self._task = producer, notebook, suite, task
+        self._producer, self._notebook, self._hidden, self._task = producer, notebook, hidden, task
         self._key = digest(task.as_members_see_it)
         self._staging = scratch / self._key
         self._taken: Project | None = None
+        self._later_copies: set[Path] | None = None
 
     @cached_property
     def root(self) -> Path:
@@ -44,7 +46,7 @@ class Base:
             (root / path).write_bytes(text.encode())
         for path in list_files(task.folder, MAX_SNAPSHOT_BYTES) if task.folder else ():
             assert task.folder
-            if not any(map((task.folder / path).is_relative_to, self._suite.hidden_paths)):
+            if not any(map((task.folder / path).is_relative_to, self._hidden)):
                 (root / path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(task.folder / path, root / path, follow_symlinks=False)
         return root
@@ -65,14 +67,20 @@ class Base:
                 "Put them back, or start afresh with --run NAME."
             )
         unsettled = project.model_copy(update={"sandbox_required": False})  # It may be from an earlier run.
-        return with_settings(unsettled, self.settings, covered=self._covered())
+        sealed = self._task.hidden.ref is not None
+        if sealed and self._later_copies is None:
+            self._later_copies = later_copies(project)
+        covered = self._covered() | (self._later_copies or set())
+        return with_settings(
+            unsettled, self.settings, covered=tuple(sorted(map(str, covered))), sealed=sealed
+        )
 
     def freeze(self, project: Project) -> None:
         self._notebook.write(self._key, Frozen(project=project))
 
     def _take(self) -> Project:
         root = self.root
-        inside = [str(path.relative_to(root)) for path in self._suite.hidden_paths if root in path.parents]
+        inside = [str(path.relative_to(root)) for path in self._hidden if root in path.parents]
         taken = take_snapshot(
             root,
             self._producer.store.blobs,
@@ -85,11 +93,9 @@ class Base:
             self._producer.notify(f"{self._task.name}: {notice}")
         return taken.project
 
-    def _covered(self) -> tuple[str, ...]:
+    def _covered(self) -> set[Path]:
         """Where a member's shell could read the hidden files on disk, or in a repository's history."""
-        paths = self._suite.hidden_paths
-        folders = {find_root(path) or (path if path.is_dir() else path.parent) for path in paths}
-        return tuple(sorted(map(str, folders)))
+        return {find_root(path) or (path if path.is_dir() else path.parent) for path in self._hidden}
 
 
 def list_files(folder: Path, most_bytes: int) -> list[str]:

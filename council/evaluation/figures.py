@@ -59,9 +59,31 @@ class ArmFigures(Value):
     tokens: Estimate
     """A trial, cache reads included."""
     cost_usd: Estimate | None
+    cost_per_solved_usd: Estimate | None
+    """All its trials' cost over those that it solved. None if that is unknown, or it solved none."""
     seconds: Estimate
     usage: Usage
     """Of all its trials."""
+
+
+class Comparison(Value):
+    """Two arms on the same tasks. Those on which they did equally well say nothing of which is better."""
+
+    arm: str
+    against: str
+    won: int
+    lost: int
+    p_value: float
+    """Of the two-sided sign test, corrected for the number of pairs."""
+
+
+class Recommendation(Value):
+    """What the trials show, and no more."""
+
+    arm: str | None
+    """None if the sample cannot tell."""
+    comparisons: tuple[Comparison, ...]
+    text: str
 
 
 class EvalReport(Record):
@@ -74,15 +96,20 @@ class EvalReport(Record):
     spent: Usage
     budget_tokens: int
     warnings: tuple[str, ...]
+    recommendation: Recommendation
 
 
 def compare(results: Sequence[TrialResult], arms: Sequence[str]) -> list[ArmFigures]:
-    """Over the trials that every arm has finished, so that none is measured on easier tasks."""
+    shared = paired(results, len(arms))
+    return [_figures(arm, [each for each in shared if each.arm == arm]) for arm in arms] if shared else []
+
+
+def paired(results: Sequence[TrialResult], arms: int) -> list[TrialResult]:
+    """The trials that every arm has finished, so that none is measured on easier tasks."""
     rounds = defaultdict(list)
     for result in results:
         rounds[result.task, result.repeat].append(result)
-    shared = [result for each in rounds.values() if len(each) == len(arms) for result in each]
-    return [_figures(arm, [each for each in shared if each.arm == arm]) for arm in arms] if shared else []
+    return [result for each in rounds.values() if len(each) == arms for result in each]
 
 
 def wilson(shares: Sequence[float]) -> Estimate:
@@ -98,6 +125,13 @@ def ratio(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:
     return Estimate(value=sum(parts) / sum(wholes), interval=None if math.isclose(low, high) else (low, high))
 
 
+def _per_solved(cost: Estimate, solved: Estimate) -> Estimate:
+    """From the far ends of both intervals. A bootstrap would be sure of an arm that solved three of three."""
+    assert solved.interval
+    (cheap, dear), (few, many) = cost.interval or (cost.value, cost.value), solved.interval
+    return Estimate(value=cost.value / solved.value, interval=(cheap / many, dear / few) if dear else None)
+
+
 def _figures(arm: str, results: Sequence[TrialResult]) -> ArmFigures:
     tasks = defaultdict(list)
     for result in results:
@@ -110,16 +144,22 @@ def _figures(arm: str, results: Sequence[TrialResult]) -> ArmFigures:
         return ratio(by_task(measure), [1.0] * len(tasks))
 
     gaps, usage = by_task(lambda each: each.ceiling - each.floor), sum((r.usage for r in results), Usage())
+    solved, is_priced = (
+        wilson(by_task(lambda each: each.solved)),
+        usage.cost_usd is not None and not usage.unknown,
+    )
+    cost = mean(lambda each: each.usage.cost_usd or 0.0) if is_priced else None
     return ArmFigures(
         arm=arm,
         tasks=len(tasks),
         trials=len(results),
-        solved=wilson(by_task(lambda each: each.solved)),
+        solved=solved,
         floor=wilson(by_task(lambda each: each.floor)),
         ceiling=wilson(by_task(lambda each: each.ceiling)),
         gap_closed=ratio(by_task(lambda each: each.solved - each.floor), gaps) if any(gaps) else None,
         tokens=mean(lambda each: each.usage.spent + each.usage.cache_read),
-        cost_usd=None if usage.cost_usd is None else mean(lambda each: each.usage.cost_usd or 0.0),
+        cost_usd=cost,
+        cost_per_solved_usd=_per_solved(cost, solved) if cost and solved.value else None,
         seconds=mean(lambda each: each.seconds),
         usage=usage,
     )

@@ -67,6 +67,8 @@ class Scores(Record):
 
     passed: dict[str, bool] = {}
     """By the patch's digest."""
+    required: tuple[str, ...] | None = None
+    """Once the task's real commit has been run: the tests that it passes, or none if it passes the check."""
 
 
 class Notebook:

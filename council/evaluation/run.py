@@ -1,15 +1,19 @@
 """One run of a suite: check everything, try what is left to try, score, and report."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from council.errors import CouncilError
 from council.evaluation.bases import Base
+from council.evaluation.costs import ceiling
 from council.evaluation.figures import EvalReport, TrialResult, compare
 from council.evaluation.notebook import Notebook, Trial, digest, open_notebook
+from council.evaluation.recommendation import recommend
 from council.evaluation.scoring import UNCHANGED, Scorer
 from council.evaluation.suite import Arm, Suite, SuiteTask
 from council.evaluation.trials import OUT_OF_TOKENS, Show, Trials
@@ -37,14 +41,26 @@ class _Planned:
 
 
 def run_suite(
-    producer: Producer, suite: Suite, *, name: str, budget_tokens: int, rescore: bool, show: Show
+    producer: Producer,
+    suite: Suite,
+    *,
+    name: str,
+    budget_tokens: int,
+    parallel: int,
+    rescore: bool,
+    show: Show,
 ) -> EvalReport:
     with (
         open_notebook(suite.path, name) as notebook,
-        tempfile.TemporaryDirectory(prefix="council-") as scratch,
+        tempfile.TemporaryDirectory(prefix="council-", ignore_cleanup_errors=True) as scratch,
+        ThreadPool(parallel) as pool,  # Unlike an executor's, its threads do not hold up Ctrl-C.
     ):
-        run = _Run(producer, suite, notebook, Trials(producer, notebook, budget_tokens, show), Path(scratch))
-        return run.report(budget_tokens, try_the_rest=not rescore)
+        trials = Trials(producer, notebook, budget_tokens, parallel, show)
+        try:
+            run = _Run(producer, suite, notebook, trials, Path(scratch))
+            return run.report(budget_tokens, pool, try_the_rest=not rescore)
+        finally:
+            trials.say_what_goes_on()
 
 
 class _Run:
@@ -52,7 +68,9 @@ class _Run:
         self, producer: Producer, suite: Suite, notebook: Notebook, trials: Trials, scratch: Path
     ) -> None:
         self._producer, self._suite, self._trials = producer, suite, trials
-        self._bases = {task.name: Base(producer, notebook, suite, task, scratch) for task in suite.tasks}
+        self._bases = {
+            task.name: Base(producer, notebook, suite.hidden_paths, task, scratch) for task in suite.tasks
+        }
         self._scorers = {
             task.name: Scorer(producer, notebook, task, self._bases[task.name]) for task in suite.tasks
         }
@@ -65,42 +83,61 @@ class _Run:
         ]
         self._warnings: dict[str, None] = {}
 
-    def report(self, budget_tokens: int, *, try_the_rest: bool) -> EvalReport:
+    def report(self, budget_tokens: int, pool: ThreadPool, *, try_the_rest: bool) -> EvalReport:
         self._trials.resume()
         to_try = [each for each in self._plan if try_the_rest and not self._trials[each.key].offer]
-        for planned in {(each.task.name, each.arm.name): each for each in to_try}.values():
-            self._draft(planned)
-        self._try_hidden_checks()
-        for planned in to_try:
-            if not self._try(planned):
-                self._warnings[OUT_OF_TOKENS] = None
-                break
-        results = [result for each in self._plan if (result := self._score(each, self._trials[each.key]))]
+        pairs = {(each.task.name, each.arm.name): each for each in to_try}
+        drafts = {pair: self._draft(planned) for pair, planned in pairs.items()}
+        if to_try:
+            most = ceiling([drafts[each.task.name, each.arm.name] for each in to_try], self._trials.left)
+            self._producer.notify(str(most))
+        list(pool.imap(self._try_hidden_check, self._suite.tasks))
+        self._warn_of_open_workers(drafts.values())
+        if not all(map(self._start, to_try)):
+            self._warnings[OUT_OF_TOKENS] = None
+        self._trials.finish()
+        scored = dict(chain.from_iterable(pool.imap(self._score_task, self._suite.tasks)))
+        results = [result for each in self._plan if (result := scored[each.key])]
+        arms, complete = (
+            compare(results, [arm.name for arm in self._suite.arms]),
+            len(results) == len(self._plan),
+        )
         return EvalReport(
-            complete=len(results) == len(self._plan),
-            arms=tuple(compare(results, [arm.name for arm in self._suite.arms])),
+            complete=complete,
+            arms=tuple(arms),
             trials=tuple(results),
             planned=len(self._plan),
             spent=self._trials.spent,
             budget_tokens=budget_tokens,
             warnings=tuple(self._warnings),
+            recommendation=recommend(results, arms, complete=complete),
         )
 
-    def _try_hidden_checks(self) -> None:
-        for task in self._suite.tasks:
-            with _located(f"{task.where}: task {task.name!r}"):
-                [passes] = self._scorers[task.name].passed([UNCHANGED])
-            if passes:
-                warning = f"The hidden check of {task.name} passes on the base, so it shows nothing solved."
-                self._producer.notify(f"warning: {warning}")
-                self._warnings[warning] = None
+    def _try_hidden_check(self, task: SuiteTask) -> None:
+        with _located(f"{task.where}: task {task.name!r}"):
+            [passes] = self._scorers[task.name].passed([UNCHANGED])
+        if passes:
+            self._warn(f"The hidden check of {task.name} passes on the base, so it shows nothing solved.")
 
-    def _try(self, planned: _Planned) -> bool:
+    def _warn_of_open_workers(self, drafts: Iterable[Draft]) -> None:
+        workers = [
+            each
+            for pool in {d.spec.pool for d in drafts}
+            for each in self._producer.store.fleet.workers(pool)
+        ]
+        if any(task.hidden.ref for task in self._suite.tasks) and not all(each.sandbox for each in workers):
+            self._warn("A worker has no sandbox, so its members could read later commits on its machine.")
+
+    def _warn(self, warning: str) -> None:
+        self._producer.notify(f"warning: {warning}")
+        self._warnings[warning] = None
+
+    def _start(self, planned: _Planned) -> bool:
         draft = self._draft(planned)
         assert draft.spec.project
         self._bases[planned.task.name].freeze(draft.spec.project)
-        self._producer.notify(f"Trial {self._plan.index(planned) + 1} of {len(self._plan)}: {planned}")
-        return self._trials.run(planned.key, draft)
+        name = f"Trial {self._plan.index(planned) + 1} of {len(self._plan)} ({planned})"
+        return self._trials.start(planned.key, name, draft)
 
     def _draft(self, planned: _Planned) -> Draft:
         task, arm, base = planned.task, planned.arm, self._bases[planned.task.name]
@@ -111,6 +148,10 @@ class _Run:
             if find(arm.strategy).code == "never":
                 raise CouncilError(f"{arm.strategy} writes no patch to check. Use solo or compete.")
             return draft_job(self._producer, arm.strategy, task.text, options, project=project)
+
+    def _score_task(self, task: SuiteTask) -> list[tuple[str, TrialResult | None]]:
+        own = [each for each in self._plan if each.task is task]
+        return [(each.key, self._score(each, self._trials[each.key])) for each in own]
 
     def _score(self, planned: _Planned, trial: Trial) -> TrialResult | None:
         task, offer = planned.task, trial.offer

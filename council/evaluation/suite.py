@@ -23,6 +23,8 @@ class Hidden:
     check: str
     files: dict[str, str]
     folder: Path | None
+    ref: str | None = None
+    """The commit that solved the task. Its test files replace a candidate's."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,9 @@ def _task(name: str, node: Node, home: Path) -> SuiteTask:
     if "ref" in fields and not repo:
         raise fields["ref"].error("`ref` needs a `repo`.")
     repo = repo and find_root(repo)
+    hidden = _hidden(fields["hidden"], home, repo or folder)
+    if hidden.ref and "ref" not in fields:
+        raise fields["hidden"].error("a hidden `ref` needs the task's own `repo` and `ref` to start from.")
     return SuiteTask(
         name=name,
         where=node.where,
@@ -133,18 +138,21 @@ def _task(name: str, node: Node, home: Path) -> SuiteTask:
         folder=folder,
         files=_files(fields.get("files")),
         options=cast(JobOptions, _settings(fields, ("verify", "setup"))),
-        hidden=_hidden(fields["hidden"], home, repo or folder),
+        hidden=hidden,
     )
 
 
 def _hidden(node: Node, home: Path, source: Path | None) -> Hidden:
-    fields = node.fields("`check`, and perhaps `files` or a `folder`", ("check", "files", "folder"))
+    fields = node.fields(
+        "`check`, and perhaps `files`, `folder` or `ref`", ("check", "files", "folder", "ref")
+    )
     if "check" not in fields:
         raise node.error("`hidden` needs a `check`: the command that passes if the task is solved.")
     folder = _folder(fields.get("folder"), home)
     if folder and source and source.is_relative_to(folder):
         raise fields["folder"].error("this holds the task's own files. Give the hidden ones a folder apart.")
-    return Hidden(fields["check"].text("check"), _files(fields.get("files")), folder)
+    ref = fields["ref"].text("ref") if "ref" in fields else None
+    return Hidden(fields["check"].text("check"), _files(fields.get("files")), folder, ref)
 
 
 def _folder(node: Node | None, home: Path) -> Path | None:

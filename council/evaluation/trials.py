@@ -1,6 +1,10 @@
-"""Starting trials as ordinary jobs, one at a time, under the run's one budget."""
+"""Starting trials as ordinary jobs, side by side, under the run's one budget."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from queue import SimpleQueue
 
 from council.errors import CouncilError, ExitCode
 from council.evaluation.notebook import Notebook, Offer, Trial, TrialJob
@@ -17,12 +21,28 @@ OUT_OF_TOKENS = "The run's budget ran out. Raise --budget-tokens to go on."
 _OUTSIDE_CAUSES = (Failure.PROVIDER, Failure.UNKNOWN_MODEL, Failure.INFRASTRUCTURE)
 
 
-class Trials:
-    """Starts a run's trials, and keeps count of what they spend."""
+@dataclass
+class _Open:
+    """A trial whose job is running."""
 
-    def __init__(self, producer: Producer, notebook: Notebook, budget_tokens: int, show: Show) -> None:
+    key: str
+    name: str
+    job: TrialJob
+    milliseconds: list[int] = field(default_factory=list)
+    """When each of its events happened, by Redis's clock, which ran on while no command was watching."""
+
+
+class Trials:
+    """Starts a run's trials, and keeps count of what they spend. Other threads only pass on events."""
+
+    def __init__(
+        self, producer: Producer, notebook: Notebook, budget_tokens: int, parallel: int, show: Show
+    ) -> None:
         self._producer, self._notebook, self._budget, self._show = producer, notebook, budget_tokens, show
+        self._parallel, self._has_said_why_fewer = parallel, False
         self._trials = notebook.read_all(Trial)
+        self._open: list[_Open] = []
+        self._news: SimpleQueue[tuple[_Open, Event | Exception | None]] = SimpleQueue()
 
     def __getitem__(self, key: str) -> Trial:
         return self._trials.get(key, Trial())
@@ -32,49 +52,105 @@ class Trials:
         """What every job of the run has spent, even those of tasks and arms that have since changed."""
         return sum((job.usage for each in self._trials.values() for job in each.jobs if job.usage), Usage())
 
-    def resume(self) -> None:
-        """See through whatever job an earlier command left, so that its spending is known."""
-        for key, trial in list(self._trials.items()):
-            if trial.jobs and trial.jobs[-1].usage is None:
-                self._finish(key)
+    @property
+    def left(self) -> int | None:
+        """The tokens that are neither spent nor set aside for a running job. None if there is no limit."""
+        spent, set_aside = self.spent, sum(each.job.budget_tokens for each in self._open)
+        return self._budget - spent.spent - spent.unconfirmed - set_aside if self._budget else None
 
-    def run(self, key: str, draft: Draft) -> bool:
-        """Run one trial to its end. False if the run's budget is too small for it."""
+    def resume(self) -> None:
+        """See through whatever jobs an earlier command left, so that their spending is known."""
+        for key, trial in list(self._trials.items()):
+            if not trial.jobs or (noted := trial.jobs[-1]).usage is not None:
+                continue
+            if self._producer.store.jobs.summaries([noted.id]):
+                self._follow(_Open(key, noted.id, noted))
+            else:
+                self._save(key, Trial(jobs=(*trial.jobs[:-1], *self._written_off(noted))))
+        self.finish()
+
+    def start(self, key: str, name: str, draft: Draft) -> bool:
+        """Start a trial as soon as there is room. False if the run's budget is too small for it."""
         trial, own = self[key], draft.spec.limits.budget_tokens
-        left = self._budget - self.spent.spent - self.spent.unconfirmed
-        lowered = self._budget > 0 and (own == 0 or left < own)
+        self._make_room(own)
+        left, lowered = self.left or 0, not self._fits(own)
         fell_short_with = trial.jobs[-1].budget_tokens if trial.hindrance == OUT_OF_TOKENS else 0
         if lowered and left <= fell_short_with:
             return False
         limits = draft.spec.limits.model_copy(update={"budget_tokens": left if lowered else own})
-        spec = draft.spec.model_copy(update={"limits": limits, "replay": self._replay(trial)})
+        update = {"limits": limits, "replay": self._replay(trial), "created": datetime.now(UTC)}
+        spec = draft.spec.model_copy(update=update)
         job = TrialJob(id=spec.id, redis=self._redis, budget_tokens=limits.budget_tokens, lowered=lowered)
         # Noted first, so that no kill can leave a job that spends without the run's knowledge.
         self._save(key, Trial(jobs=(*trial.jobs, job)))
         self._producer.start(Draft(spec, draft.settings))
-        self._save(key, Trial(jobs=(*trial.jobs, job.model_copy(update={"submitted": True}))))
-        self._finish(key)
+        job = job.model_copy(update={"submitted": True})
+        self._save(key, Trial(jobs=(*trial.jobs, job)))
+        self._follow(_Open(key, name, job))
+        self._producer.notify(f"{name}: job {job.id}")
+        if lowered:
+            self.finish()
         return self[key].hindrance != OUT_OF_TOKENS
 
-    def _finish(self, key: str) -> None:
-        *earlier, noted = self[key].jobs
-        jobs = self._producer.store.jobs
-        if not jobs.summaries([noted.id]):
-            return self._save(key, Trial(jobs=(*earlier, *self._written_off(noted))))
-        times: list[int] = []
-        try:
-            self._show(_timed(self._producer.follow(noted.id), times))
-        except KeyboardInterrupt:
+    def finish(self) -> None:
+        """Wait for every running trial."""
+        while self._open:
+            self._show(self._events_until_one_ends())
+
+    def say_what_goes_on(self) -> None:
+        if ids := [each.job.id for each in self._open]:
             self._producer.notify(
-                f"Job {noted.id} goes on within the budget, and no other will start. The same command "
-                f"resumes the run; `council cancel {noted.id}` stops the job."
+                f"These jobs go on within the budget, and no other will start: {', '.join(ids)}. "
+                "The same command resumes the run; `council cancel JOB` stops a job."
             )
-            raise
-        job = jobs.get(noted.id)
-        ended = noted.model_copy(update={"usage": job.usage, "seconds": (times[-1] - times[0]) / 1000})
+
+    def _fits(self, own: int) -> bool:
+        return self.left is None or 0 < own <= self.left
+
+    def _make_room(self, own: int) -> None:
+        """Wait until a job's whole budget fits, or it is alone. So no trial is hurried for another's sake."""
+        while self._open and not (len(self._open) < self._parallel and self._fits(own)):
+            if len(self._open) < self._parallel and not self._has_said_why_fewer:
+                self._has_said_why_fewer = True
+                self._producer.notify(
+                    "Fewer trials run at once than --parallel allows, as each sets its whole budget aside. "
+                    "For more, raise --budget-tokens or lower the arms' `budget_tokens`."
+                )
+            self._show(self._events_until_one_ends())
+
+    def _follow(self, trial: _Open) -> None:
+        def pass_on() -> None:
+            try:
+                for event in self._producer.follow(trial.job.id):
+                    self._news.put((trial, event))
+                self._news.put((trial, None))
+            except Exception as error:
+                self._news.put((trial, error))
+
+        self._open.append(trial)
+        threading.Thread(target=pass_on, daemon=True).start()
+
+    def _events_until_one_ends(self) -> Iterator[Event]:
+        while True:
+            trial, news = self._news.get()
+            if isinstance(news, Exception):
+                raise news
+            if news is None:
+                return self._record(trial)
+            trial.milliseconds.append(int(news.id.partition("-")[0]))
+            named = "leg" if news.leg else "text"
+            yield news.model_copy(update={named: f"{trial.name}: {news.leg or news.text}"})
+
+    def _record(self, trial: _Open) -> None:
+        jobs, seconds = self._producer.store.jobs, (trial.milliseconds[-1] - trial.milliseconds[0]) / 1000
+        job = jobs.get(trial.job.id)
+        ended = trial.job.model_copy(update={"usage": job.usage, "seconds": seconds})
         hindrance = _hindrance(job, ended)
         offer = None if hindrance else _offer(job, jobs.spec(job.id))
-        return self._save(key, Trial(jobs=(*earlier, ended), offer=offer, hindrance=hindrance))
+        self._save(
+            trial.key, Trial(jobs=(*self[trial.key].jobs[:-1], ended), offer=offer, hindrance=hindrance)
+        )
+        self._open.remove(trial)
 
     def _written_off(self, job: TrialJob) -> list[TrialJob]:
         if job.redis != self._redis:
@@ -109,13 +185,6 @@ class Trials:
     def _save(self, key: str, trial: Trial) -> None:
         self._notebook.write(key, trial)
         self._trials[key] = trial
-
-
-def _timed(events: Iterable[Event], milliseconds: list[int]) -> Iterator[Event]:
-    """An event's id starts with Redis's clock, which ran on while no command was watching."""
-    for event in events:
-        milliseconds.append(int(event.id.partition("-")[0]))
-        yield event
 
 
 def _hindrance(job: Job, noted: TrialJob) -> str | None:

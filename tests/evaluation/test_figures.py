@@ -3,10 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council.evaluation.figures import TrialResult, compare, wilson
+from council.evaluation.recommendation import recommend
 from council.records.usage import Usage
 
 
-def trial(task, passes, *, arm="a", repeat=1):
+def trial(task, passes, *, arm="a", repeat=1, cost=0.5):
     """The first candidate is the one that was picked."""
     return TrialResult(
         task=str(task),
@@ -16,7 +17,7 @@ def trial(task, passes, *, arm="a", repeat=1):
         solved=passes[0],
         decided_by="judge",
         candidates={str(seat): passed for seat, passed in enumerate(passes)},
-        usage=Usage(input=10, cache_read=5, cost_usd=0.5),
+        usage=Usage(input=10, cache_read=5, cost_usd=cost),
         seconds=1,
     )
 
@@ -50,3 +51,44 @@ def test_nothing_beats_the_oracle(tasks):
     assert arm.gap_closed is None or arm.gap_closed.value <= 1
     for share in (arm.solved, arm.floor, arm.ceiling):
         assert 0 <= share.interval[0] <= share.value <= share.interval[1] <= 1
+
+
+def advice(solved, *, repeats=1, costs={}):  # noqa: B006
+    """`solved` has a digit for each task, by arm."""
+    results = [
+        trial(task, [digit == "1"], arm=arm, repeat=repeat, cost=costs.get(arm, 0.5))
+        for arm, digits in solved.items()
+        for task, digit in enumerate(digits)
+        for repeat in range(repeats)
+    ]
+    return recommend(results, compare(results, list(solved)), complete=True)
+
+
+@pytest.mark.parametrize(
+    ("solved", "best", "said"),
+    [
+        ({"a": "000000", "all": "111111"}, "all", "Use all"),
+        ({"a": "000001", "all": "111111"}, None, "cannot tell"),
+        ({"a": "000000", "b": "000000", "all": "111111"}, None, "cannot tell"),  # Three pairs were tried.
+        ({"a": "00000000", "b": "11111110", "all": "11111111"}, None, "all did solve more than a."),
+        ({"a": "00", "all": "00"}, None, "no arm solved a task"),
+        ({"a": "11"}, None, "only one arm"),
+    ],
+)
+def test_an_arm_is_recommended_only_if_it_beats_every_other(solved, best, said):
+    recommendation = advice(solved, repeats=3)
+    assert recommendation.arm == best
+    assert said in recommendation.text
+
+
+def test_no_claim_is_made_of_an_unknown_price():
+    assert "a cost the least" in advice({"a": "1", "all": "1"}, costs={"all": 2}).text
+    assert "cost the least" not in advice({"a": "1", "b": "1", "all": "1"}, costs={"b": None, "all": 2}).text
+    assert "cost is unknown" in advice({"a": "000000", "all": "111111"}, costs={"all": None}).text
+
+
+def test_a_solved_task_bears_the_cost_of_the_failures_and_the_doubt_of_a_small_sample():
+    results = [trial(task, [task == 0 and arm == "a"], arm=arm) for task in range(2) for arm in "ab"]
+    some, none = (arm.cost_per_solved_usd for arm in compare(results, ["a", "b"]))
+    assert (some.value, none) == (1, None)
+    assert some.interval == pytest.approx((0.55, 5.29), abs=0.01)

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.evaluation.conftest import TASK
-from tests.support.fleet import COUNCIL, until
+from tests.support.fleet import COUNCIL
 from tests.support.provider import after, fails, runs, says
 from tests.support.repos import commit, files_in, write
 from workers.shell.layout import lay_out
@@ -126,23 +126,29 @@ def test_a_providers_failure_is_not_the_arms_and_good_legs_are_reused(fleet, cou
 def test_a_stopped_run_resumes_without_paying_again(fleet, council, suite, repo, stop):
     go_on = threading.Event()
     fleet.models["slow"] = after(go_on, fleet.models["thorough"])
-    suite.write_text(alone_on("slow") + TASK)
+    suite.write_text("repeats: 3\n" + alone_on("slow") + TASK)
     with subprocess.Popen(
-        [COUNCIL, "eval", suite],
+        [COUNCIL, "eval", suite, "--budget-tokens", "2500000"],
         cwd=repo,
         env=fleet.environment(),
+        stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as first:
         try:
-            until(lambda: fleet.provider.requests)
+            # Two trials run side by side. The third one's million tokens do not fit beside theirs.
+            fleet.provider.wait_for(lambda: len(fleet.provider.requests) >= 2)
+            assert any(b"Fewer trials run at once" in line or b"Trial 3" in line for line in first.stderr)
             assert "Another `council eval`" in council("eval", suite, expect=1).err
+            assert (
+                sum(not job.finished for job in fleet.store.jobs.summaries(fleet.store.jobs.latest(3))) == 2
+            )
         finally:
             first.send_signal(stop)
             first.wait()
             go_on.set()
 
-    assert council("eval", suite, "--json").json["trials"][0]["solved"]
-    assert len(fleet.provider.requests) == 2
+    assert [trial["solved"] for trial in council("eval", suite, "--json").json["trials"]] == [True] * 3
+    assert len(fleet.provider.requests) == 6
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ def test_a_file_saved_on_windows_is_the_same_suite(tmp_path):
         ("files: {word.txt: wrong}", "ref: main", ":7: task 'word' needs just one of"),
         ("checks/secret.sh:", "../secret.sh:", ":13: '../secret.sh' should be a file's path inside"),
         ("check: sh checks/secret.sh", "", ":11: `hidden` needs a `check`"),
+        ("files: {checks/secret.sh: test -f notes.txt}", "ref: main", ":11: a hidden `ref` needs"),
         ("arms:", "repeats: 0\narms:", ":1: repeats should be a whole number"),
         ("arms:", "repeats: 6000\narms:", "over the limit of 10,000"),
     ],

@@ -26,10 +26,10 @@ def write(root, files):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def commit(root, files=None):
+def commit(root, files=None, message="Change files"):
     write(root, files or {})
     git(root, "add", "-A")
-    git(root, "commit", "-q", "--allow-empty", "-m", "Change files")
+    git(root, "commit", "-q", "--allow-empty", "-m", message)
 
 
 def make_repo(root, files=None):

@@ -1,0 +1,1 @@
+"""Building a suite from the commits of a repository."""
