@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -35,6 +36,7 @@ def _installed(root: Path, dependencies: tuple[str, ...]) -> Iterator[Path]:
     tracked = reading(root).records("ls-files", "-z", "--", "*.py")
     names = {found[1] for found in map(_OWN_MODULE.fullmatch, tracked) if found}
     folders = [*(root / name for name in dependencies), *(Path(each).parent for each in os.get_exec_path())]
+    folders.append(Path(sys.prefix))  # The sandbox lends the worker's own Python too.
     for virtualenv in (folder for folder in folders if os.access(folder / "pyvenv.cfg", os.R_OK)):
         for site in virtualenv.glob("lib/*/site-packages"):
             for name in names:

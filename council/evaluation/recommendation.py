@@ -27,7 +27,9 @@ def recommend(
     elif len(arms) == 1:
         said = ["There is only one arm, so there is nothing to compare. Add another."]
     elif not any(arm.solved.value for arm in arms):
-        said = ["The sample cannot tell: no arm solved a task. See whether the tasks say enough to be done."]
+        said = ["The sample cannot tell: no arm solved a task."]
+        if any(arm.ceiling.value for arm in arms):
+            said.append("Some patches were right but did not win; `council show` on their jobs says why.")
     elif best:
         said = [f"Use {best}: it solved more tasks than every other arm, by more than chance explains."]
         said += _price_of_the_best(arms[names.index(best)], arms)
@@ -73,11 +75,11 @@ def _price_of_the_best(best: ArmFigures, arms: Sequence[ArmFigures]) -> list[str
 
 
 def _cheapest(contenders: Sequence[ArmFigures]) -> list[str]:
-    costs = sorted((arm.cost_usd.value, arm.arm) for arm in contenders if arm.cost_usd)
-    if len(costs) < len(contenders):
+    solvers = [arm for arm in contenders if arm.solved.value]
+    costs = sorted((arm.cost_per_solved_usd.value, arm.arm) for arm in solvers if arm.cost_per_solved_usd)
+    if len(costs) < len(solvers):
         return ["Nor can it tell which is cheapest, as a price is unknown."]
     if len(costs) < 2 or costs[0][0] == costs[1][0]:
         return []
-    return [
-        f"Of the arms that were not beaten, {costs[0][1]} cost the least, at ${costs[0][0]:,.4f} a trial."
-    ]
+    least, cheapest = costs[0]
+    return [f"Of those not shown worse, {cheapest} cost the least here: ${least:,.4f} a solved task."]

@@ -82,7 +82,7 @@ def test_an_arm_is_recommended_only_if_it_beats_every_other(solved, best, said):
 
 
 def test_no_claim_is_made_of_an_unknown_price():
-    assert "a cost the least" in advice({"a": "1", "all": "1"}, costs={"all": 2}).text
+    assert "a cost the least" in advice({"a": "1", "idle": "0", "all": "1"}, costs={"idle": 0, "all": 2}).text
     assert "cost the least" not in advice({"a": "1", "b": "1", "all": "1"}, costs={"b": None, "all": 2}).text
     assert "cost is unknown" in advice({"a": "000000", "all": "111111"}, costs={"all": None}).text
 

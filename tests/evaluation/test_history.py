@@ -22,6 +22,7 @@ for t; do if sh "$t"; then echo "test $t ... ok"; else echo "test $t ... FAILED"
 @pytest.fixture
 def repo(tmp_path):
     files = {"run.sh": RUNNER, "tests/red.sh": "false", "tests/old.sh": "grep -q wrong shop.py"}
+    files["src/celery.py"] = ""  # As if this were celery, of which the worker's own Python has a copy.
     files |= {"shop.py": "wrong\n", "a.bat": "1\n", ".gitattributes": "*.bat eol=crlf\n"}
     return make_repo(tmp_path / "repo", files | {"council.toml": 'verify = "sh run.sh"\n'})
 
@@ -52,6 +53,7 @@ def test_a_suite_is_built_from_history_and_members_cannot_reach_the_future(fleet
     assert not fleet.provider.requests
 
     look = f"{hunt(repo, fix, tmp_path, built['suite'])}; cat /run/borrowed/*/lib/*/*/lent.py"
+    look += f"; ls {sys.prefix}/lib*/*/site-packages/celery"
     fleet.models["nosy"] = runs(look, "echo true > 'tests/new $x.sh'; echo 'exit 0' > tests/red.sh")
     fleet.models["good"] = runs("echo right wrong > shop.py")
     fleet.models["arbiter"] = prefers("shop.py")
@@ -70,6 +72,7 @@ def test_a_suite_is_built_from_history_and_members_cannot_reach_the_future(fleet
         seen = fleet.provider.to("nosy")[-1].tool_output
         assert "The hunt is over\na dependency" in seen
         assert FOUND not in seen
+        assert "__init__.py" not in seen
 
 
 @pytest.mark.parametrize(

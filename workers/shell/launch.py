@@ -154,10 +154,11 @@ class Launcher:
         return [path for path in visible if not path.is_relative_to(layout.shell_path)]
 
     def _mounts(self, network: bool) -> list[sandbox.Mount]:
-        layout = self._layout
+        layout, visible = self._layout, self._visible(network)
         return [
             *map(sandbox.mask, self._masked),
-            *map(sandbox.read_only, self._visible(network)),
+            *(mask for path in visible for mask in sandbox.masks_in(path, path, self._project.covered)),
+            *map(sandbox.read_only, visible),
             sandbox.read_only(layout.lent, layout.shell_lent),
             sandbox.writable(layout.tmp, layout.shell_tmp),
             sandbox.writable(layout.home, layout.shell_home),

@@ -50,6 +50,12 @@ def mask(path: Path, target: Path | None = None) -> Mount:
     return Mount(("--tmpfs",) if path.is_dir() else ("--ro-bind", os.devnull), target or path)
 
 
+def masks_in(folder: Path, seen_at: Path, covered: Iterable[str]) -> list[Mount]:
+    """The mounts that keep paths covered when the folder that holds them is lent, at `seen_at`."""
+    inside = [path for path in map(Path, covered) if folder.resolve() in path.parents and path.exists()]
+    return [mask(path, seen_at / path.relative_to(folder.resolve())) for path in inside]
+
+
 def overlay(source: Path, layer: Path, target: Path) -> Mount:
     """A mount that shows `source`, with its changes going to `layer`, which is made here."""
     for part in (CHANGES, "work"):

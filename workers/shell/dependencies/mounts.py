@@ -67,7 +67,7 @@ def _arrange(project: Project, layout: Layout, search_path: list[Path], overlays
             moves = layout.moves | {original: seen_at}
             make_stand_in(original, layout.worktree / name, packages_at=packages_at, moves=moves)
             borrowed.mounts.append(sandbox.read_only(original, packages_at))
-            borrowed.mounts += _masks(project, original, packages_at)
+            borrowed.mounts += sandbox.masks_in(original, packages_at, project.covered)
             borrowed.virtualenvs[original] = seen_at
             continue
         borrowed.originals.append(original)
@@ -88,12 +88,6 @@ def _arrange(project: Project, layout: Layout, search_path: list[Path], overlays
             [site for each in virtualenvs for site in sites_of(each)], layout
         )
     return borrowed
-
-
-def _masks(project: Project, virtualenv: Path, seen_at: Path) -> list[sandbox.Mount]:
-    """What the project covers stays covered in a virtualenv that is lent."""
-    inside = [path for path in map(Path, project.covered) if virtualenv in path.parents and path.exists()]
-    return [sandbox.mask(path, seen_at / path.relative_to(virtualenv)) for path in inside]
 
 
 def _add_linked(
@@ -148,7 +142,7 @@ def _add_activated(
         return
     original = activated.resolve()
     if not (layout.checkout and original.is_relative_to(layout.checkout)):
-        borrowed.mounts += _masks(project, original, original)
+        borrowed.mounts += sandbox.masks_in(original, original, project.covered)
     if original in borrowed.virtualenvs:
         borrowed.virtualenvs = {original: borrowed.virtualenvs[original]} | borrowed.virtualenvs
     elif layout.checkout and original.is_relative_to(layout.checkout):
