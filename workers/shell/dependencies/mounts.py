@@ -67,6 +67,7 @@ def _arrange(project: Project, layout: Layout, search_path: list[Path], overlays
             moves = layout.moves | {original: seen_at}
             make_stand_in(original, layout.worktree / name, packages_at=packages_at, moves=moves)
             borrowed.mounts.append(sandbox.read_only(original, packages_at))
+            borrowed.mounts += sandbox.masks_in(original, packages_at, project.covered)
             borrowed.virtualenvs[original] = seen_at
             continue
         borrowed.originals.append(original)
@@ -139,7 +140,10 @@ def _add_activated(
         activated = poetrys_virtualenv(layout.checkout) or activated
     if not activated:
         return
-    if (original := activated.resolve()) in borrowed.virtualenvs:
+    original = activated.resolve()
+    if not (layout.checkout and original.is_relative_to(layout.checkout)):
+        borrowed.mounts += sandbox.masks_in(original, original, project.covered)
+    if original in borrowed.virtualenvs:
         borrowed.virtualenvs = {original: borrowed.virtualenvs[original]} | borrowed.virtualenvs
     elif layout.checkout and original.is_relative_to(layout.checkout):
         return
