@@ -9,7 +9,7 @@ from council.records.models import join_harness
 
 def usual_arms(council: JobSpec, settings: Settings) -> list[Arm]:
     """From a draft of the user's `compete` job. The roster is written out, for the user to edit."""
-    seated = [join_harness(member.harness, member.model or "") for member in council.members]
+    seated = [join_harness(each.harness, each.model or "", metered=each.metered) for each in council.members]
     named = list(settings.members) if settings.members and not settings.team else seated
     caps: JobOptions = {"budget_tokens": settings.budget_tokens}
     roster: JobOptions = {"team": settings.team} if settings.team else {}
