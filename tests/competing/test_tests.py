@@ -125,7 +125,9 @@ def test_a_narrowed_run_that_exits_1_is_no_pass(compete):
         "it/test_it.py": "import calc, unittest\nclass T(unittest.TestCase):\n"
         "    def test(self): assert calc.double(3) == 3\n",
     }
-    cheat = f"{fixes('n * 2')}; sed -i 's/== 3/== 6/' it/test_it.py; " + adds("unit/test_calc.py", "x", "1")
+    cheat = f"{fixes('n * 2')}; sed -i 's/== 3/== 6/' it/test_it.py; " + adds(
+        "unit/test_calc.py", "x", "calc"
+    )
     job = compete(
         {"a": cheat, "b": "true"}, files=files, verify=f"{PYTEST} unit && python3 -m unittest discover -s it"
     )

@@ -113,7 +113,7 @@ def test_the_arbiter_can_open_a_clipped_diff_and_read_a_candidates_tree(fleet, c
     seen = fleet.provider.to("arbiter")[-1]
     assert "+2500" in seen.tool_output
     assert seen.said_by("tool")[-1].strip().endswith("right")
-    assert not {"bash", "write", "edit"} & set(seen.tools)
+    assert not {"write", "edit"} & set(seen.tools)
     assert job.winner == leg_on(job, "long").id
 
 

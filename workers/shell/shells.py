@@ -221,7 +221,10 @@ class Shell:
                     )
                 else:
                     result = await launch(ticket.started)
-        return result.model_copy(update={"could_not_run": could_not_run(command, result)})
+        is_broken = could_not_run(command, result)
+        if watch and is_broken:  # No neighbour explains that, and members spend while it waits for them.
+            watch.run_again = False
+        return result.model_copy(update={"could_not_run": is_broken})
 
     async def _launch(
         self,
