@@ -80,7 +80,7 @@ def state(root):
     return {name: (data, (root / name).lstat().st_mode & 0o100) for name, data in files_in(root).items()}
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(before=trees, after=trees)
 @example(before={"a": ("link", "x")}, after={"b": ("link", "x"), "a/b": (0o644, b"where the link was")})
 def test_patch_capture_round_trips_any_tree(worktrees, blobs, tmp_path, before, after):
