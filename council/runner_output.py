@@ -77,9 +77,14 @@ def _cut(line: str, chars: int) -> str:
     return line if len(line) <= chars else line[: chars - end - len(GAP)] + GAP + line[-end:]
 
 
+def without_ansi(output: str) -> str:
+    """Without the colours, cursor moves and links that were meant for a terminal."""
+    return _ANSI.sub("", output)
+
+
 def plain_lines(output: str) -> list[str]:
     """The lines that are not blank, without colours, and cut so that no pattern meets a long one."""
-    return [_cut(line.rstrip(), LINE_CHARS) for line in _ANSI.sub("", output).splitlines() if line.strip()]
+    return [_cut(line.rstrip(), LINE_CHARS) for line in without_ansi(output).splitlines() if line.strip()]
 
 
 def _failures(lines: list[str]) -> Iterator[tuple[int, str]]:

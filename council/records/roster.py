@@ -103,6 +103,7 @@ class ModelFacts(Value):
     """The thinking levels that it has."""
     tools: bool | None = None
     vision: bool | None = None
+    """Whether it takes images and PDFs."""
     retention: Retention | None = None
     api: OpenAiApi | None = None
     """Which of OpenAI's APIs it is asked through."""

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from council.records.attachment import Attachment
 from council.records.base import Record, Value
 
 
@@ -49,6 +50,8 @@ class Step(Record):
     """A digest of the patch, if this step changed it."""
     shown_files: tuple[str, ...] = ()
     """The files that a whole-file model was shown or wrote at this step, or the conventions that it shows."""
+    media: tuple[Attachment, ...] = ()
+    """The images and PDFs that are sent before this prompt's text."""
 
 
 def for_another_model(steps: Sequence[Step], leg: str) -> list[Step]:

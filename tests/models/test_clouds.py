@@ -13,6 +13,8 @@ import pytest
 from council.records.roster import ModelFacts
 from council.records.transcript import Step
 from tests.support import wires
+from tests.support.blobs import MemoryBlobs
+from tests.support.files import attached, image, pdf, times_sent
 from tests.support.provider import Reply, Request
 from tests.support.routes import Answer, Routes
 from workers.errors import AttemptFailed
@@ -230,3 +232,13 @@ async def test_warming_up_asks_no_cloud(cloud, environ, catalog):
     assert cloud.requests == []
     await catalog().check("vertex/claude-sonnet-5-5")
     assert [request.path for request in cloud.requests] == ["/token"]
+
+
+@pytest.mark.parametrize("name", MODELS)
+async def test_each_cloud_is_sent_images_and_pdfs(cloud, catalog, ledger, name):
+    files = {"a.png": image(), "b.pdf": pdf("Hello")}
+    media = dict(zip(attached(MemoryBlobs(), *files.items()), files.values(), strict=True))
+    model = await catalog().open(name, ModelFacts(), ledger, media=media)
+    await model.reply([Step(role="user", text="What are these?", media=tuple(media))], [BASH])
+    [request] = cloud.to(ASKING)
+    assert [times_sent(each, request) for each in files.values()] == [1, 1]

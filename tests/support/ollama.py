@@ -35,7 +35,10 @@ class Ollama(Routes):
         for field, ability in (("tools", "tools"), ("think", "thinking")):
             if request.body.get(field) and ability not in self.abilities:
                 return Answer({"error": f"coder does not support {ability}"}, 400)
-        tokens = len(json.dumps(request.body["messages"])) // 2
+        messages = request.body["messages"]
+        tokens = (
+            len(json.dumps([each | {"images": 0} if "images" in each else each for each in messages])) // 2
+        )
         if tokens > context and request.body.get("truncate") is False:
             return Answer({"error": "the input length exceeds the context length"}, 400)
         end = {

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from council.records.attachment import Attachment
 from council.records.project import Patch
 from council.records.roster import Member
 from council.records.transcript import Step
@@ -37,6 +38,8 @@ class Assignment:
     seed: int
     task: str = ""
     """The job's, which the prompt of a continued leg does not repeat."""
+    media: tuple[Attachment, ...] = ()
+    """The images and PDFs that go with `prompt`."""
     extension: int = 0
     """Steps beyond `max_steps` for a member that is still making progress."""
     inherited: int = 0

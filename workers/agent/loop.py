@@ -87,10 +87,11 @@ class _Agent:
         await self.conversation.close_calls("the earlier work ended first")
         briefing = storable(await self.briefing())
         if self.whole_file:
-            await self.transcript.append(await self.whole_file.prompt(self.conversation, briefing))
+            prompt = await self.whole_file.prompt(self.conversation, briefing)
         else:
             text = "\n\n".join(filter(None, [storable(self.assignment.prompt), briefing]))
-            await self.transcript.append(Step(role="user", text=text))
+            prompt = Step(role="user", text=text)
+        await self.transcript.append(prompt.model_copy(update={"media": self.assignment.media}))
 
     async def briefing(self) -> str:
         """A small model would answer it instead of the task, and a continued leg has had it."""

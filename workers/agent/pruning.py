@@ -8,6 +8,7 @@ jump always comes out the same, on any worker.
 from collections.abc import Sequence
 
 from council.records.transcript import Step
+from council.routing.media import tokens_of
 from workers.models.exchange import PREFIX_CHANGED
 
 PRUNED = "[Old output removed to save room. Call the tool again if you need it.]"
@@ -79,4 +80,5 @@ def _emptied(step: Step) -> Step:
 def _estimate(step: Step) -> int:
     """Tokens, until the provider's next count corrects it. Code runs at three to four bytes a token."""
     calls = step.calls if step.role == "assistant" else ()
-    return len((step.text + "".join(call.arguments for call in calls)).encode()) // 3
+    media = tokens_of(step.media, "").likely if step.media else 0
+    return len((step.text + "".join(call.arguments for call in calls)).encode()) // 3 + media

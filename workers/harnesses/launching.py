@@ -14,6 +14,7 @@ from council.records.failure import Failure
 from council.records.models import ModelName
 from council.records.project import CommandResult
 from council.records.roster import Member, OpenAiApi
+from council.routing.contexts import DEFAULT_CONTEXT
 from council.routing.harnesses import check_pairing, find_harness, harness_for
 from workers import clock
 from workers.agent.assignment import Assignment, Transcript
@@ -21,7 +22,6 @@ from workers.errors import AttemptFailed
 from workers.harnesses.channels import serving
 from workers.harnesses.invocation import Invocation
 from workers.harnesses.supervision import Supervisor
-from workers.models.catalog import DEFAULT_CONTEXT
 from workers.models.exchange import presentable
 from workers.models.interface import Model
 from workers.models.metered import MeteredModel

@@ -18,11 +18,14 @@ from council.config.clouds import CLOUDS
 from council.config.providers import ProviderAccess, available_providers, connection, key_variables
 from council.config.schema import Settings
 from council.errors import CouncilError
+from council.records.attachment import Attachment
 from council.records.failure import Failure
 from council.records.models import ModelName
 from council.records.roster import ModelFacts, Price
 from council.records.usage import Usage
 from council.routing.apis import Protocol, check_model, protocol_of
+from council.routing.contexts import DEFAULT_CONTEXT
+from council.routing.media import why_unfit
 from workers.errors import AttemptFailed
 from workers.models.exchange import Request, RequestFailed, Send, presentable
 from workers.models.interface import Meter, Model
@@ -38,7 +41,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-DEFAULT_CONTEXT = 128_000
 FREE = Price(input=0, output=0)
 
 
@@ -88,11 +90,24 @@ class Models:
         self._local: LocalServers | None = None
         self._loading = threading.Lock()
 
-    async def open(self, model: str, facts: ModelFacts, meter: Meter, *, by_harness: bool = False) -> Model:
-        """The model as one attempt uses it, or `AttemptFailed` if this worker cannot reach it."""
+    async def open(
+        self,
+        model: str,
+        facts: ModelFacts,
+        meter: Meter,
+        *,
+        by_harness: bool = False,
+        media: Mapping[Attachment, bytes] = {},
+    ) -> Model:
+        """The model as one attempt uses it, or `AttemptFailed` if this worker cannot reach it.
+
+        `media` holds the images and PDFs that the attempt's steps refer to.
+        """
         with self._failing_the_attempt(model):
             found = await self._find(model, facts, by_harness=by_harness)
         name, reach, route, facts, server = found.name, found.reach, found.route, found.facts, found.server
+        if why := why_unfit(model, facts, media):
+            raise AttemptFailed(Failure.PROVIDER, f"Nothing was sent to {name.plain}: {why}.")
         effort = name.thinking and route.endpoint.effort(route.model, name.thinking, facts.efforts)
         # A model that never thinks may refuse even to be told not to.
         thinking = None if facts.efforts == ("off",) else effort
@@ -109,6 +124,7 @@ class Models:
             keys=self._keys | {reach.key.get_secret_value()} if reach.key else self._keys,
             slot=server.slots if server else nullcontext(),
             small=bool(server and server.small),
+            media=media,
         )
 
     def warm_up(self, models: Iterable[str] = ()) -> None:

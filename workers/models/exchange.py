@@ -1,10 +1,11 @@
 """One HTTP request to a model and its two possible ends, in terms that need no SDK."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from council.masking import mask_logins, mask_secrets
+from council.records.attachment import Attachment
 from council.records.failure import Failure
 from council.records.transcript import Step
 from council.records.usage import Usage
@@ -44,6 +45,8 @@ class Request:
     temperature: float | None = None
     converted: Converted = field(default_factory=dict, compare=False)
     progress: RequestProgress = field(default_factory=RequestProgress, compare=False)
+    media: Mapping[Attachment, bytes] = field(default_factory=dict, repr=False)
+    """The images and PDFs that the steps refer to."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Steps to pydantic-ai's messages, and a reply back to a step."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -10,6 +10,7 @@ from pydantic import JsonValue, TypeAdapter
 from pydantic_ai import messages as ai
 from pydantic_ai.models import Model
 
+from council.records.attachment import Attachment
 from council.records.transcript import Step, ToolCall
 from workers.models.exchange import PREFIX_CHANGED, NoUserAfterTools, Request
 from workers.models.interface import ToolSpec
@@ -36,7 +37,7 @@ def to_messages(request: Request, model: Model) -> list[ai.ModelMessage]:
         if replies:
             messages.extend(map(response, run))
         else:
-            messages.append(ai.ModelRequest([_request_part(step) for step in run]))
+            messages.append(ai.ModelRequest([_request_part(step, request.media) for step in run]))
     return messages
 
 
@@ -78,7 +79,8 @@ def _in_accepted_order(steps: Sequence[Step], *, user_after_tools: bool) -> list
         follows = turns[-1].role if turns and step.role == "user" else None
         if follows == "user" or (follows == "tool" and (step.purpose or not user_after_tools)):
             joint = FROM_COUNCIL if follows == "tool" else "\n\n"
-            turns[-1] = turns[-1].model_copy(update={"text": turns[-1].text + joint + step.text})
+            joined = {"text": turns[-1].text + joint + step.text, "media": turns[-1].media + step.media}
+            turns[-1] = turns[-1].model_copy(update=joined)
         else:
             turns.append(step)
     return turns
@@ -103,13 +105,19 @@ def _storable(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _request_part(step: Step) -> ai.ModelRequestPart:
+def _request_part(step: Step, media: Mapping[Attachment, bytes]) -> ai.ModelRequestPart:
     if step.role == "system":
         return ai.SystemPromptPart(step.text)
     if step.role == "user":
-        return ai.UserPromptPart(step.text)
+        files = [part for each in step.media for part in _fenced(each, media[each])]
+        return ai.UserPromptPart([*files, step.text] if files else step.text)
     [call] = step.calls
     return ai.ToolReturnPart(call.name, step.text, call.id)
+
+
+def _fenced(attachment: Attachment, data: bytes) -> list[ai.UserContent]:
+    content = ai.BinaryContent(data, media_type=attachment.media_type)
+    return [f"{attachment.opening_tag}\n", content, f"\n{attachment.closing_tag}\n\n"]
 
 
 def _response(step: Step, binds_thinking: bool) -> ai.ModelResponse:

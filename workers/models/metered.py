@@ -1,12 +1,13 @@
 """The one place where requests are reserved and settled."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from council.records.attachment import Attachment
 from council.records.transcript import Step
 from council.records.usage import Usage
 from workers.errors import AttemptFailed, ContextOverflow
@@ -60,11 +61,13 @@ class MeteredModel:
     small: bool
     """It is kept short and close to its likeliest words."""
     effort: str | None = None
+    media: Mapping[Attachment, bytes] = field(default_factory=dict, repr=False)
     _counted_tools: tuple[ToolSpec, ...] = field(default=(), init=False)
     _converted: Converted = field(default_factory=dict, init=False, repr=False)
 
     async def is_nearly_spent(self, steps: Sequence[Step], tools: Sequence[ToolSpec]) -> bool:
-        now, (added, reply) = tokens.input_size(steps, self._uncounted(steps, tools)), tokens.growth(steps)
+        now = tokens.input_size(steps, self._uncounted(steps, tools), self.name)
+        added, reply = tokens.growth(steps)
         both = Input(now.bound, 2 * now.likely + added + reply)
         return not await self.meter.affords(both, reply, added + reply)
 
@@ -81,9 +84,8 @@ class MeteredModel:
         if self.small and not self.caps.chosen:
             most = min(most, _room_to_repeat(steps))
         temperature = SMALL_MODEL_TEMPERATURE if self.small else None
-        request = Request(
-            steps, tools, most, schema if self.whole_file else None, seed, temperature, self._converted
-        )
+        schema = schema if self.whole_file else None
+        request = Request(steps, tools, most, schema, seed, temperature, self._converted, media=self.media)
         floor = more_than + 1 if more_than else OUTPUT_FLOOR
         if more_than:
             self.caps.raise_above(more_than)
@@ -127,7 +129,7 @@ class MeteredModel:
 
     async def _metered(self, request: Request, floor: int, cap: int) -> Step:
         """`request.output_cap` is the most that could ever be asked for."""
-        size = tokens.input_size(request.steps, self._uncounted(request.steps, request.tools))
+        size = tokens.input_size(request.steps, self._uncounted(request.steps, request.tools), self.name)
         size = replace(size, bound=size.bound + (tokens.json_bytes(request.schema) if request.schema else 0))
         async with self.slot, self.reserved(size, cap, RequestProgress(), floor) as bill:
             sent = bill.reservation.output

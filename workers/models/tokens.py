@@ -1,12 +1,15 @@
 """How many tokens a request's input can take, known without the model's tokenizer.
 
 No token is shorter than a byte, so bytes bound whatever the provider has not counted yet.
+Images and PDFs are bounded by their pixels and pages instead.
 """
 
 import json
 from collections.abc import Sequence
+from itertools import takewhile
 
 from council.records.transcript import Step
+from council.routing.media import Tokens, tokens_of
 from workers.models.interface import Input, ToolSpec
 
 # What chat templates add. Anthropic's hidden preamble for tools is the largest of them.
@@ -19,12 +22,14 @@ CACHE_MEMORY = 4
 _TYPICAL_REPLY_TOKENS = 1000
 
 
-def input_size(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> Input:
+def input_size(steps: Sequence[Step], tools: Sequence[ToolSpec], model: str = "") -> Input:
     """The size of the next request. `tools` are those that the latest reply's count does not cover."""
     counted, uncounted = _measure(steps, tools)
     # The best of the latest few, since a cache may miss now and then.
     cached = max([step.cached_tokens for step in steps if step.input_tokens][-CACHE_MEMORY:], default=0)
-    return Input(counted + uncounted, max(0, counted - cached) + uncounted // TYPICAL_BYTES_PER_TOKEN)
+    media = _uncounted_media(steps, model)
+    likely = max(0, counted - cached) + uncounted // TYPICAL_BYTES_PER_TOKEN + media.likely
+    return Input(counted + uncounted + media.bound, likely)
 
 
 def growth(steps: Sequence[Step]) -> tuple[int, int]:
@@ -37,7 +42,7 @@ def growth(steps: Sequence[Step]) -> tuple[int, int]:
 def input_estimate(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> int:
     """Good enough to judge the room left in a context, but never to guard a budget."""
     counted, uncounted = _measure(steps, tools)
-    return counted + uncounted // TYPICAL_BYTES_PER_TOKEN
+    return counted + uncounted // TYPICAL_BYTES_PER_TOKEN + _uncounted_media(steps, "").likely
 
 
 def json_bytes(value: object) -> int:
@@ -55,6 +60,11 @@ def _measure(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> tuple[int, int
         if step.input_tokens is not None:
             return counted + step.input_tokens, uncounted
     return counted, uncounted
+
+
+def _uncounted_media(steps: Sequence[Step], model: str) -> Tokens:
+    latest = takewhile(lambda step: step.input_tokens is None, reversed(steps))
+    return tokens_of((each for step in latest for each in step.media), model)
 
 
 def _step_bytes(step: Step) -> int:

@@ -8,12 +8,11 @@ from typing import Any
 from pydantic_ai.profiles.anthropic import anthropic_model_profile
 
 from council.config.harnesses import Api
+from council.routing.media import IMAGE_TOKENS
 from workers.models import tokens
 
 Body = dict[str, Any]
 
-IMAGE_TOKENS = 50_000
-"""An image is charged by its pixels, whatever its bytes. gpt-4o-mini asks the most, about 48,000."""
 LEAST_THINKING = 1024
 
 _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")

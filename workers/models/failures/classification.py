@@ -44,6 +44,9 @@ _CURES = {
         r"not support (tool|function)|(tools?|(tool|function)[ _](use|call\w*)) (is |are )?(not |un)supported"
         r"|no endpoints found that support tool|enable-auto-tool-choice|tools param requires"
     ): "`tools = false`",
+    (
+        r"not (a )?multimodal|(not|found that) support (image|vision)|image\w* (input )?is (not|only) sup"
+    ): "`vision = false`",
     r"max_(completion_|output_|new_)?tokens.*\d{4}": "a lower `max_output`",
 }
 

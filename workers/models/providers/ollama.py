@@ -1,6 +1,7 @@
-"""What an Ollama server really gives a model: its context, and whether it has tools and thinking."""
+"""What an Ollama server really gives a model: its context, and whether it has tools, thinking and vision."""
 
 import json
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +14,8 @@ from workers.models.providers.listings import ASK_SECONDS, Listings
 LEAST_DEFAULT_CONTEXT = 4096
 SUGGESTED_CONTEXT = 32_768
 _MOST_BYTES_PER_TOKEN = 5
+_IMAGE = re.compile(r'"url": "data:image/[^"]*"')
+"""Its bytes say nothing of its tokens."""
 _EFFORTS = ("off", "low", "medium", "high")
 
 
@@ -47,6 +50,7 @@ async def as_ollama_serves(
     if abilities := shown.get("capabilities"):
         levels = _EFFORTS[1:] if "gpt-oss" in name else _EFFORTS
         served["efforts"] = facts.efforts or (levels if "thinking" in abilities else ("off",))
+        served["vision"] = "vision" in abilities and facts.vision is not False
         served["whole_file"] = "tools" not in abilities if facts.whole_file is None else facts.whole_file
     return facts.model_copy(update=served)
 
@@ -54,7 +58,7 @@ async def as_ollama_serves(
 def cannot_fit(body: dict[str, Any], context: int) -> bool:
     """Whether a request is too long by its size alone, for where Ollama would cut it without a word."""
     prompt = [body.get(field) for field in ("system", "instructions", "messages", "input", "tools")]
-    size = len(json.dumps(prompt, ensure_ascii=False).encode(errors="replace"))
+    size = len(_IMAGE.sub("", json.dumps(prompt, ensure_ascii=False)).encode(errors="replace"))
     return size > context * _MOST_BYTES_PER_TOKEN
 
 

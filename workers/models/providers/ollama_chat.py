@@ -123,9 +123,11 @@ def _native_message(message: Json, tool_names: dict[str, str]) -> Json:
     """`tool_names` gains the message's calls by their ids, since a result must name its tool."""
     content, calls = message.get("content") or "", message.get("tool_calls") or ()
     tool_names |= {call["id"]: call["function"]["name"] for call in calls}
+    parts = [{"text": content}] if isinstance(content, str) else content
     return _given(
         role=message["role"],
-        content=content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
+        content="".join(part.get("text", "") for part in parts),
+        images=[part["image_url"]["url"].partition(",")[2] for part in parts if "image_url" in part] or None,
         thinking=message.get("reasoning"),
         tool_calls=[{"id": call["id"], "function": _native_call(call["function"])} for call in calls] or None,
         tool_call_id=message.get("tool_call_id"),

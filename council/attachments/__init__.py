@@ -1,0 +1,1 @@
+"""Turning the files that a user attaches into what a job stores."""
