@@ -17,12 +17,11 @@ from council.embedded.processes import Tethered, log_tail
 from council.errors import CouncilError
 from council.paths import cache_dir
 from council.records.failure import Failure
-from council.routing.contexts import LOCAL_CONTEXT
 from workers.errors import AttemptFailed, UnusableModel
 from workers.models.local.prepare import llama_server, prepare
 
 SLOTS = 4
-CONTEXT_PER_SLOT = LOCAL_CONTEXT
+CONTEXT_PER_SLOT = 8192
 SMALL_MODEL_BYTES = 10**9
 LOAD_SECONDS = 600
 # Given as llama.cpp's own variables, so that the user's replace them.
