@@ -23,6 +23,7 @@ _REPLACEMENT = "\N{REPLACEMENT CHARACTER}"
 _NUL_WITHIN = 8000
 """As for git, a NUL this early makes a file binary. A log may have a few further on."""
 _FEW = 8
+_CONVERT = "Convert it to UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image."
 
 logging.getLogger("pypdf").addHandler(logging.NullHandler())  # It logs each flaw that it works around.
 
@@ -59,11 +60,12 @@ def _text(data: bytes) -> Content:
     encoding = "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
     text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
     invalid = text.count(_REPLACEMENT) - data.count(_REPLACEMENT.encode())
-    if "\0" in text[:_NUL_WITHIN] or invalid > max(_FEW, len(text) // 10):
+    if "\0" in text[:_NUL_WITHIN]:
         raise Unusable(
-            "it is binary, or text that is not UTF-8. Convert it to UTF-8 text, a PDF, "
-            "or a PNG, JPEG, GIF or WebP image."
+            f"it holds NUL bytes, as binary files do. {_CONVERT} In a log, `tr -d '\\0'` removes them."
         )
+    if invalid > max(_FEW, len(text) // 10):
+        raise Unusable(f"it is binary, or text that is not UTF-8. {_CONVERT}")
     if not (text := printable(without_ansi(text))).strip():
         raise Unusable("it is empty. Leave it out, or check what should have written it.")
     notice = (
