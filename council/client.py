@@ -36,6 +36,10 @@ class Client:
         with self._producer.submitting():
             return self._producer.start(draft_list(self._producer, file, options))
 
+    def review(self, focus: str = "", **options: Unpack[JobOptions]) -> str:
+        """Start a review of what has changed since `base`, and return its id. See the job's `findings`."""
+        return self.submit(focus, strategy="review", **options | {"base": options.get("base") or ""})
+
     def get(self, job: str) -> Job:
         """The job as it stands now."""
         return self._producer.store.jobs.get(self._producer.resolve(job))

@@ -13,6 +13,8 @@ from typing import Annotated, Any, Literal, TypedDict, TypeVar, Union, get_args,
 from council.errors import CouncilError, unknown
 
 F = TypeVar("F", bound=Callable[..., Any])
+Command = Literal["code", "ask", "plan", "review"]
+"""A kind of command that starts a job. `code` is any whose members may write."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,8 @@ class Option:
     metavar: str | None = None
     flags: tuple[str, ...] = ()
     """By default, its name with dashes."""
-    commands: Literal["all", "code", "none"] = "all"
-    """Which of the commands that start a job have its flag: `code` is those whose members may write."""
+    commands: tuple[Command, ...] = get_args(Command)
+    """The kinds of command that have its flag."""
     setting: str | bool = True
     """The setting that it overrides: True for that of the same name, False for none."""
     default: Any = None
@@ -53,7 +55,14 @@ class Option:
 
 def _for_code(help: str, metavar: str | None = None, **more: Any) -> Option:
     """An option that says how patches are made or checked."""
-    return Option(help, metavar, **{"commands": "code", "needs_repository": True, "inherited": True, **more})
+    return Option(
+        help, metavar, **{"commands": ("code",), "needs_repository": True, "inherited": True, **more}
+    )
+
+
+def _for_commands(help: str, metavar: str | None = None, **more: Any) -> Option:
+    """An option that says what commands need in order to run."""
+    return _for_code(help, metavar, commands=("code", "review"), **more)
 
 
 class JobOptions(TypedDict, total=False):
@@ -69,26 +78,27 @@ class JobOptions(TypedDict, total=False):
     protect: Annotated[
         Sequence[str] | None, _for_code("Also verify with the base's copy of these files.", "GLOB", http=True)
     ]
-    setup: Annotated[str | None, _for_code("Installs dependencies, with network.", "CMD", http=True)]
-    allow_network: Annotated[bool | None, _for_code("Let commands reach the network.", http=True)]
+    setup: Annotated[str | None, _for_commands("Installs dependencies, with network.", "CMD", http=True)]
+    allow_network: Annotated[bool | None, _for_commands("Let commands reach the network.", http=True)]
     allow_local: Annotated[
-        Sequence[int | str] | None, _for_code("Let commands reach this local port, or socket path.", "PORT")
+        Sequence[int | str] | None,
+        _for_commands("Let commands reach this local port, or socket path.", "PORT"),
     ]
-    env: Annotated[Sequence[str] | None, _for_code("Let this variable into commands.", "NAME", http=True)]
+    env: Annotated[Sequence[str] | None, _for_commands("Let this variable into commands.", "NAME", http=True)]
     copy: Annotated[
         Sequence[str] | None,
-        _for_code("Send these ignored files too, through Redis.", "GLOB", inherited=False, http=True),
+        _for_commands("Send these ignored files too, through Redis.", "GLOB", inherited=False, http=True),
     ]
     start_from: Annotated[
         str | None,
         Option(
-            "Start from this candidate; TASK follows up.",
+            "Follow up this job's patch, answer or findings.",
             "JOB[:LEG]",
             ("--from",),
-            "code",
+            ("code", "ask"),
             setting=False,
             http=True,
-            mcp="JOB or JOB:LEG, whose patch to build on.",
+            mcp="JOB or JOB:LEG: a patch to build on, an answer to follow up, or a review to fix.",
         ),
     ]
     repo: Annotated[
@@ -98,7 +108,7 @@ class JobOptions(TypedDict, total=False):
             "DIR",
             setting=False,
             http=True,
-            mcp="compete uses this project's; other strategies get one only here.",
+            mcp="compete and review use this project's; other strategies get one only here.",
         ),
     ]
     ref: Annotated[
@@ -110,6 +120,17 @@ class JobOptions(TypedDict, total=False):
             needs_repository=True,
             http=True,
             mcp=True,
+        ),
+    ]
+    base: Annotated[
+        str | None,
+        Option(
+            "Review what changed since the merge base with this. Default: the default branch.",
+            "REV",
+            commands=("review",),
+            setting=False,
+            http=True,
+            mcp="For the review strategy: the branch that the change is for. Default: the default branch.",
         ),
     ]
     models: Annotated[
@@ -188,12 +209,10 @@ class JobOptions(TypedDict, total=False):
     ]
     flow: Annotated[
         str | Path | None,
-        Option(
-            "For the flow strategy: its name or file.", commands="none", setting=False, http=True, mcp=True
-        ),
+        Option("For the flow strategy: its name or file.", commands=(), setting=False, http=True, mcp=True),
     ]
     task_file: Annotated[
-        str | Path | None, Option("For the tasks strategy: the list's file.", commands="none", setting=False)
+        str | Path | None, Option("For the tasks strategy: the list's file.", commands=(), setting=False)
     ]
 
 

@@ -18,8 +18,8 @@ MERGE = (
 
 
 class SynthesizeParams(Params):
-    synthesizer: Annotated[Member | None, Seat(0)] = None
-    """Who merges the findings. Default: the first member."""
+    synthesizer: Annotated[Member | None, Seat(0, impartial=True)] = None
+    """Who merges the findings. Default: the first member without its role, on --judge's model if any."""
     peers: bool = False
     """Members first see each other's findings, once."""
     peer_review: bool = False

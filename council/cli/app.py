@@ -48,7 +48,7 @@ def council(
 
 
 for command in (
-    *(start.compete, start.ask, start.run, start.replay),
+    *(start.compete, start.ask, start.review, start.run, start.replay),
     *(flows.flow, flows.approve, flows.reject, catalog.strategies),
     *(jobs.jobs, jobs.show, jobs.watch, jobs.wait, jobs.cancel, jobs.stats, jobs.gc),
     *(plan.plan, tasks.tasks),

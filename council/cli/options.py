@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_origin
 
 from typer import Argument, Option
 
-from council.options import OPTIONS
+from council.options import OPTIONS, Command
 
 Task = Annotated[
     str | None, Argument(metavar="TASK", help="Text, @FILE, or - for stdin.", show_default=False)
@@ -35,8 +35,7 @@ def flag(name: str) -> Any:
     return Annotated[value | None, Option(*option.flags, metavar=option.metavar, help=option.described)]
 
 
-def job_flags(*, code: bool) -> dict[str, Any]:
-    """The flags of a command that starts a job. `code` adds those for members that may write."""
-    offered = ("all", "code") if code else ("all",)
-    flags = {name: flag(name) for name, option in OPTIONS.items() if option.commands in offered}
-    return flags | ({"apply": Apply} if code else {}) | {"detach": Detach, "as_json": AsJson}
+def job_flags(*kinds: Command) -> dict[str, Any]:
+    """The flags of a command that starts jobs of these kinds."""
+    flags = {name: flag(name) for name, option in OPTIONS.items() if set(option.commands) & set(kinds)}
+    return flags | ({"apply": Apply} if "code" in kinds else {}) | {"detach": Detach, "as_json": AsJson}

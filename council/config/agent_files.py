@@ -46,6 +46,9 @@ class Agents:
             self._read[name] = self._read_agent(name, self._file(name, reference))
         return self._read[name]
 
+    def path_of(self, name: str) -> Path:
+        return self._file(name, Node.of(name, name)).path
+
     def _file(self, name: str, reference: Node) -> Place:
         unread = ""
         for place in (*self._places, *self._others):

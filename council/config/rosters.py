@@ -76,6 +76,9 @@ class Rosters:
         """A member, from an agent's name or a member map. `where` names the source in errors."""
         return self._member(Node.of(spec, where))
 
+    def is_built_in(self, agent: str) -> bool:
+        return self._agents.path_of(agent).is_relative_to(_BUILT_IN)
+
     def contract(self, spec: object, where: str) -> dict[str, Any]:
         """A JSON Schema, from a contract's name, its path or the contract itself."""
         return self._contracts.find(Node.of(spec, where))

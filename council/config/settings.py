@@ -29,18 +29,23 @@ class Explained(NamedTuple):
     source: str
 
 
-def load_settings(project: Path | None = None, flags: Mapping[str, object] = {}) -> Settings:
-    """The settings for the repository whose root is `project`. A None or empty flag is not given."""
-    stack = _read_layers(project, flags)
+def load_settings(
+    project: Path | None = None, flags: Mapping[str, object] = {}, *, files: Path | None = None
+) -> Settings:
+    """The settings for the repository whose root is `project`. A None or empty flag is not given.
+
+    `files` is a folder whose settings take the place of those that the repository brings.
+    """
+    stack = _read_layers(project, flags, files)
     settings = _merge(stack)
     _check_names(settings, stack)
     return settings
 
 
-def load_own_settings(project: Path | None = None) -> Settings:
+def load_own_settings(project: Path | None = None, flags: Mapping[str, object] = {}) -> Settings:
     """The settings without the repository's file, whose faults must not keep users from their jobs."""
     general, for_project = _user_layers(project)
-    return _merge([*general, *for_project, layers.from_variables(os.environ)])
+    return _merge([*general, *for_project, layers.from_variables(os.environ), layers.from_flags(flags)])
 
 
 def fleet_url(settings: Settings) -> str:
@@ -77,15 +82,19 @@ def explain_settings(project: Path | None = None, flags: Mapping[str, object] = 
     return rows
 
 
-def _read_layers(project: Path | None, flags: Mapping[str, object]) -> list[Layer]:
+def _read_layers(project: Path | None, flags: Mapping[str, object], files: Path | None = None) -> list[Layer]:
     """From the weakest to the strongest."""
     user, user_for_project = _user_layers(project)
     overrides = [*user_for_project, layers.from_variables(os.environ), layers.from_flags(flags)]
     if project is None or project.resolve() == config_dir().resolve():
         return [*user, *overrides]
-    repository = layers.validate(*layers.read_toml(project / FILE_NAME, root=project))
-    overlay = layers.validate(*layers.read_toml(project / OVERLAY_NAME, root=project))
-    if overlay.settings.model_fields_set and is_tracked(project / OVERLAY_NAME):
+    files = files or project
+    is_brought = os.path.lexists(project / OVERLAY_NAME) and is_tracked(project / OVERLAY_NAME)
+    repository, overlay = (
+        layers.validate(*layers.read_toml(folder / name, root=folder))
+        for folder, name in ((files, FILE_NAME), (files if is_brought else project, OVERLAY_NAME))
+    )
+    if is_brought:
         brought, own = [repository, overlay], []
     else:
         brought, own = [repository], [overlay]

@@ -145,7 +145,7 @@ class _Run:
             project = base.project()
         options: JobOptions = {**task.options, **arm.options, "repo": base.root, "seed": planned.seed}
         with _located(f"{arm.where}: arm {arm.name!r} on task {task.name!r}"):
-            if find(arm.strategy).code == "never":
+            if not find(arm.strategy).may_write:
                 raise CouncilError(f"{arm.strategy} writes no patch to check. Use solo or compete.")
             return draft_job(self._producer, arm.strategy, task.text, options, project=project)
 

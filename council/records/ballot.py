@@ -102,6 +102,8 @@ class Candidate(Value):
     """What other candidates' tests printed there. It stands outside the candidate, not being its own."""
     inherited: tuple[str, ...] = ()
     """The files of `patch` that are as its member found them, such as an earlier task's."""
+    place: tuple[str, int] | None = None
+    """In a review, the file and line that it is about."""
 
 
 class Judgment(Value):
@@ -113,6 +115,14 @@ class Judgment(Value):
     reason: str
     ranking: tuple[str, ...] = ()
     """Best first, as far as the judge chose to rank."""
+    disagreements: dict[str, str] | None = None
+    """By leg, where each other answer contradicts the winner. None if the judge did not say."""
+    upheld: tuple[str, ...] | None = None
+    """In a review, which has no winner: the findings that stand."""
+    reasons: dict[str, str] = {}
+    """In a review, for single findings."""
+    same: tuple[tuple[str, ...], ...] = ()
+    """In a review, the findings that the judge takes for one defect."""
 
 
 class Consistency(Value):
@@ -127,7 +137,10 @@ class Verdict(Value):
     """What one judge concluded from all of its judgments."""
 
     finalists: tuple[str, ...]
-    """The winner, or the candidates that the judge could not separate. Empty if it refused them all."""
+    """The winner, or the candidates that the judge could not separate. Empty if it refused them all.
+
+    In a review, the findings that it upholds.
+    """
     reason: str
     judgments: tuple[Judgment, ...]
     consistency: Consistency = Consistency()
@@ -152,6 +165,15 @@ class Judging(Value):
     agreeing: int
     """Those that chose the winner."""
     votes: tuple[JudgeVote, ...]
+
+
+class Disagreement(Value):
+    """Where another member's answer differs from the chosen one."""
+
+    leg: str
+    text: str
+    by_judge: bool
+    """The judge put it so. Otherwise it is only how that answer opens."""
 
 
 class Rival(Value):

@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Literal
 from pydantic import JsonValue
 
 from council.errors import ExitCode
-from council.records.ballot import Debrief, Judging, OfferedTests
+from council.records.ballot import Debrief, Disagreement, Judging, OfferedTests
 from council.records.base import Record, Value
 from council.records.project import Patch, Project
 from council.records.retention import Retention
+from council.records.review import Change, Finding, Unread
 from council.records.roster import Member, ModelFacts
 from council.records.vote import Vote
 
@@ -104,9 +105,11 @@ class JobSpec(Record):
     start: Patch = Patch()
     """Members start from the snapshot plus this."""
     follows: str | None = None
-    """The job whose candidate `start` is."""
+    """The job that `--from` named."""
     debrief: Debrief | None = None
     """What that job's judges said of the candidate, and its rivals."""
+    change: Change | None = None
+    """What a review reads."""
     task_file: str | None = None
     """The list that a `tasks` job works through: relative to the repository, or absolute if outside it."""
     lock: str | None = None
@@ -125,6 +128,18 @@ class JobSpec(Record):
         Workers of formats 1 and 2 know none of that, and may share a job of their format.
         """
         return self.format >= 3
+
+    @property
+    def base_project(self) -> Project | None:
+        """The repository as it is without the change under review, whose own rules count for nothing."""
+        if self.project and self.change:
+            return self.project.model_copy(update={"snapshot": self.change.base})
+        return self.project
+
+    @property
+    def blobs(self) -> set[str]:
+        """The chunks that Redis must keep for it."""
+        return {digest for each in (self.project, self.base_project) if each for digest in each.blobs}
 
     @property
     def own_main(self) -> tuple[str, ...]:
@@ -173,6 +188,12 @@ class Outcome(Record):
     """The candidates' legs, best first as far as anything told them apart."""
     offered_tests: tuple[OfferedTests, ...] = ()
     judging: Judging | None = None
+    disagreements: tuple[Disagreement, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """A review's: the upheld first, and the most serious first among those."""
+    unread: tuple[Unread, ...] = ()
+    unfinished: bool | None = None
+    """Whether a review has failed to read, run or judge something."""
     vote: Vote | None = None
     verified: bool | None = None
     """Of `patch`, where that is not simply the winner's."""

@@ -12,6 +12,7 @@ from council.records.ballot import Candidate, Verdict
 from council.records.base import Record, Value
 from council.records.failure import Failure, Limit
 from council.records.project import CommandResult, Merged, Narrowing, Overlay, Patch, Report
+from council.records.review import Excerpt
 from council.records.roster import Member
 
 LegKind = Literal["member", "arbiter", "command"]
@@ -79,6 +80,10 @@ class LegRequest(Record):
     """Whether to collect a command's results test by test."""
     only: tuple[str, ...] = ()
     """The test files to narrow the command to."""
+    places: tuple[tuple[str, int], ...] = ()
+    """Files and lines to look up, in place of a command."""
+    on_base: bool = False
+    """In a review, it has the base's files and not the snapshot's."""
 
     @property
     def digest(self) -> str:
@@ -107,6 +112,7 @@ class LegRequest(Record):
             [(each.leg, each.text, each.patch.text if each.patch else "") for each in self.candidates],
             findings and [each.findings or each.facts for each in self.candidates],
             *([self.only] if self.only else []),
+            *([[self.places, self.on_base]] if self.places or self.on_base else []),
         ]
 
 
@@ -125,6 +131,7 @@ class Ending(Record):
     """What its member was told that it had almost run out of."""
     paused: bool = False
     merged: Merged | None = None
+    excerpts: tuple[Excerpt | None, ...] = ()
     verdict: Verdict | None = None
     result: CommandResult | None = None
     report: Report | None = None

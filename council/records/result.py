@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue, computed_field
 
 from council.errors import CouncilError, ExitCode
-from council.records.ballot import Evidence, Experiment, Judging, OfferedTests, Verdict
+from council.records.ballot import Disagreement, Evidence, Experiment, Judging, OfferedTests, Verdict
 from council.records.base import Record, Value
 from council.records.choice import Choice
 from council.records.failure import Failure, Limit
@@ -15,6 +15,7 @@ from council.records.leg import LegKind, Resource
 from council.records.phase import Phase
 from council.records.project import CommandResult, FileChange, Merged, Narrowing, Patch, Report
 from council.records.retention import Retention
+from council.records.review import Excerpt, Finding, Unread
 from council.records.roster import Tier
 from council.records.tasks import TaskResult
 from council.records.usage import Usage
@@ -70,6 +71,7 @@ class Leg(Value):
     paused: bool = False
     """It was paused between steps, and has more to do."""
     merged: Merged | None = Field(None, exclude=True)
+    excerpts: tuple[Excerpt | None, ...] = Field((), exclude=True)
     patch: Patch = Field(Patch(), exclude=True)
     files: tuple[FileChange, ...] = ()
     verified: bool | None = None
@@ -163,6 +165,12 @@ class Job(JobSummary):
     offered_tests: tuple[OfferedTests, ...] = ()
     """What `apply --with-tests` adds to the winner."""
     judging: Judging | None = None
+    disagreements: tuple[Disagreement, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """A review's: the upheld first, and the most serious first among those."""
+    unread: tuple[Unread, ...] = ()
+    unfinished: bool | None = None
+    """Whether a review has failed to read, run or judge something."""
     vote: Vote | None = None
     phases: tuple[Phase, ...] = ()
     tasks: tuple[TaskResult, ...] = ()
@@ -179,7 +187,7 @@ class Job(JobSummary):
     seed: int
     replay_of: str | None = None
     follows: str | None = None
-    """The job whose candidate it started from."""
+    """The job that it follows up."""
     choices: tuple[Choice, ...] = ()
     """What the user has applied and taken back, oldest first."""
     legs: tuple[Leg, ...]

@@ -8,7 +8,7 @@ from council.errors import CouncilError
 from council.repo.folders import file_size
 from council.repo.git import Git, GitError
 
-_SUBMODULE_MODE = "160000"
+SUBMODULE_MODE = "160000"
 
 
 class Stored(NamedTuple):
@@ -47,7 +47,7 @@ def list_checkout(root: Path) -> FileListing:
         tag, mode, object_id, _ = details.split()
         if (size := file_size(root, path)) is not None:
             listing.on_disk[path] = size
-        elif mode == _SUBMODULE_MODE:
+        elif mode == SUBMODULE_MODE:
             _add_submodule(listing, root, path)
         elif tag == "S":
             listing.stored.append(Stored(mode, object_id, path))
@@ -95,7 +95,7 @@ def list_commit(root: Path, ref: str) -> FileListing:
     for record in records:
         details, path = record.split("\t", 1)
         mode, _, object_id = details.split()
-        if mode == _SUBMODULE_MODE:
+        if mode == SUBMODULE_MODE:
             listing.left_out.append(path)
         else:
             listing.stored.append(Stored(mode, object_id, path))

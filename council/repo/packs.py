@@ -53,6 +53,12 @@ def ship(repo: PrivateRepo, commit: str, blobs: Blobs) -> Snapshot:
     return snapshot
 
 
+def ship_after(snapshot: Snapshot, repo: PrivateRepo, commit: str, blobs: Blobs) -> Snapshot:
+    """Store a commit of `repo`, which holds `snapshot` too, as one more pack after that one's."""
+    chunks = put_chunks(_pack(repo, commit, [snapshot.commit]), blobs)
+    return Snapshot(commit=commit, packs=(*snapshot.packs, chunks))
+
+
 def objects_in(repo: PrivateRepo, snapshot: Snapshot) -> set[str]:
     """The ids of all that its packs hold, which includes the snapshots before it."""
     commits = [each.commit for each in shipped_from(repo)[: len(snapshot.packs)]]

@@ -34,6 +34,10 @@ class Taken:
     project: Project
     notices: list[str]
     """What the user should know of it, for stderr."""
+    commit: str | None
+    """The user's commit that it was taken on."""
+    uncommitted: list[str]
+    """The paths in which it may differ from that."""
 
 
 def take_snapshot(
@@ -107,7 +111,8 @@ def _take(
         "Left out, as this partial clone does not hold them": absent,
     }
     said = [f"{text}: {some(paths)}." for text, paths in notices.items() if paths]
-    return Taken(project, [*said, shipped.notice] if shipped.notice else said)
+    said += [shipped.notice] if shipped.notice else []
+    return Taken(project, said, listing.commit, [*changed, *listing.untracked])
 
 
 def _own_folders(root: Path) -> list[str]:

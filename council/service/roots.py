@@ -67,7 +67,10 @@ class Roots:
         where = _path(producer.cwd, repo or ".")
         if repo:
             self._require("repo", where)
-        elif find_recipe(strategy, producer.cwd, options).strategy.code != "always":
+        elif (
+            strategy != "review"
+            and not find_recipe(strategy, producer.cwd, options).strategy.needs_repository
+        ):
             return None
         self._require("repo", root := find_root(where) or where)
         return root

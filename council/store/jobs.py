@@ -57,13 +57,12 @@ class JobStore:
             "children": spec.limits.max_children,
         }
         given = {name: str(value) for name, value in fields.items() if value is not None}
-        blobs = sorted(set(spec.project.blobs)) if spec.project else []
         sources = sorted({spec.replay.job, *spec.replay.sources.values()}) if spec.replay else []
         reply = self._redis.script(
             "submit",
             job=keys.job(spec.id),
             fields=json.dumps(given),
-            digests=json.dumps(blobs),
+            digests=json.dumps(sorted(spec.blobs)),
             sources=json.dumps(sources),
         )
         if not reply:

@@ -16,11 +16,12 @@ from pydantic import JsonValue
 from council.errors import CouncilError, ExitCode
 from council.records.ballot import Candidate, Consistency, Debrief, Evidence
 from council.records.failure import Failure
-from council.records.job import Gate, JobSpec, Outcome
+from council.records.job import Gate, JobSpec, Limits, Outcome
 from council.records.leg import Commentary, LegRequest, Merging
 from council.records.phase import Phase
 from council.records.project import Merged, Overlay, Patch
 from council.records.result import Leg
+from council.records.review import Change, Excerpt
 from council.records.roster import Member
 from council.strategy.baseline import BASE, Baseline, failure_on_base
 from council.strategy.debriefing import debrief_of
@@ -140,6 +141,16 @@ class Context:
         """Where members start, as a patch to the snapshot. Every leg's patch includes it."""
         return self._spec.start
 
+    @property
+    def limits(self) -> Limits:
+        """The job's budgets and caps, as submitted."""
+        return self._spec.limits
+
+    @property
+    def change(self) -> Change | None:
+        """What a review reads."""
+        return self._spec.change
+
     async def run(
         self,
         key: str,
@@ -235,11 +246,13 @@ class Context:
         overlays: Sequence[Overlay] = (),
         report: bool = False,
         only: Sequence[str] = (),
+        on_base: bool = False,
     ) -> Leg:
         """Run a command on a fresh tree, with `overlays` laid over it. It is no child.
 
         See the leg's `result` and, if asked for and the runner gives one, its `report` of single tests.
         With `only`, a test runner that council knows leaves out the tests in other files.
+        In a review, `on_base` runs it without the change.
         """
         request = LegRequest(
             id=self._full(key),
@@ -249,8 +262,20 @@ class Context:
             overlays=tuple(overlays),
             report=report,
             only=tuple(only),
+            on_base=on_base,
         )
         return await self._journal.leg(request)
+
+    async def excerpts(
+        self, key: str, places: Sequence[tuple[str, int]], *, on_base: bool = False
+    ) -> Sequence[Excerpt | None]:
+        """The snapshot's lines around each file and line, or None where there is no such line."""
+        if not places:
+            return ()
+        request = LegRequest(id=self._full(key), kind="command", places=tuple(places), on_base=on_base)
+        if (leg := await self._journal.leg(request)).failure:
+            raise CouncilError(f"The repository could not be read. {leg.error}", ExitCode.AGENTS_FAILED)
+        return leg.excerpts
 
     async def baseline(self) -> tuple[Leg, ...]:
         """Each try of the verify command on `tree`, once they have ended."""

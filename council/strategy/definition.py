@@ -35,6 +35,8 @@ class Seat:
     """The roster seat whose settings it inherits. None inherits nothing."""
     from_roster: bool = False
     """A member of the roster whose agent has the parameter's name fills it, and leaves the roster."""
+    impartial: bool = False
+    """It weighs everyone's work. So it is always filled, inherits no role, and has --judge's model if any."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Seats:
     verify: str | None = None
 
 
-Code = Literal["never", "if-repository", "always"]
+Code = Literal["never", "if-repository", "always", "runs"]
 P = TypeVar("P", bound=Params)
 Run = Callable[[Context, P], Awaitable[Outcome]]
 
@@ -62,6 +64,14 @@ class Strategy(Generic[P]):
     """Raises `CouncilError` for a roster that it cannot work with."""
     code: Code
     judged: bool
+
+    @property
+    def needs_repository(self) -> bool:
+        return self.code in ("always", "runs")
+
+    @property
+    def may_write(self) -> bool:
+        return self.code in ("always", "if-repository")
 
     @property
     def seats(self) -> dict[str, Seat]:
@@ -95,7 +105,10 @@ def snake_cased(given: Mapping[str, object]) -> dict[str, object]:
 def strategy(
     params: type[P], plan: Callable[[Seats, P], Plan], *, code: Code = "never", judged: bool = False
 ) -> Callable[[Run[P]], Strategy[P]]:
-    """Make an `async def` a strategy. `code` says whether members change the repository."""
+    """Make an `async def` a strategy. `code` says whether members change the repository.
+
+    With `runs` they need one to run commands in, and offer no patch.
+    """
     return lambda run: Strategy(run, params, plan, code, judged)
 
 

@@ -18,15 +18,16 @@ from council.records.project import Project
 from council.records.retention import strictest
 from council.repo.locate import find_root
 from council.routing.chains import chain_of
+from council.strategy.definition import Seat
 from council.submit.checks import (
     check_seats,
     check_task,
     priced,
 )
-from council.submit.follow_up import Earlier
+from council.submit.follow_up import Earlier, find_earlier
 from council.submit.members import Brief, Lineup
 from council.submit.outside_agents import with_judges_prompts
-from council.submit.project import find_repository, snapshot
+from council.submit.project import find_repository
 from council.submit.recipe import Recipe
 from council.submit.recipes import find_recipe, recipe_type
 from council.submit.tasks import find_list, foreseen_stops, read_list
@@ -37,27 +38,26 @@ def draft_job(
 ) -> Draft:
     """A job of the strategy or preset `name`. `project` is its snapshot, if the caller has taken one."""
     check_names(given)
-    check_task(task)
     if not isinstance(given.get("params") or {}, Mapping):
         raise CouncilError('params should be a dict, such as {"rounds": 2}.')
     recipe = find_recipe(name, producer.cwd, given)
 
-    earlier = _earlier(producer, name, recipe, given)
+    earlier = find_earlier(producer, recipe.strategy, given)
     options = earlier.options(given) if earlier else given
-    if earlier:
-        check_task(task := earlier.task(task))
+    check_task(task := earlier.task(task) if earlier else recipe.task(task))
 
     root = find_repository(producer.cwd, recipe.strategy, options)
-    writes_code = root is not None and recipe.strategy.code != "never"
+    writes_code = root is not None and recipe.strategy.may_write
     if not writes_code and options.get("verify"):
         raise CouncilError(f"--verify has nothing to check: the members of {name} change no files.")
 
-    settings, rosters = _read_config(producer, root, options, earlier)
-    brief = Brief(task, options.get("params") or {}, rosters, settings, writes_code)
-    if earlier and recipe.keeps_roster:
-        brief = replace(brief, members=earlier.members(given), judges=earlier.judges(given))
-    lineup = recipe.line_up(brief)
-    _check_lineup(producer, lineup, brief, options)
+    with recipe.config_folder(producer) as files:
+        settings, rosters = _read_config(producer, root, files, options, earlier)
+        brief = Brief(task, options.get("params") or {}, rosters, settings, writes_code)
+        if earlier and recipe.keeps_roster:
+            brief = replace(brief, members=earlier.members(given), judges=earlier.judges(given))
+        lineup = recipe.line_up(brief)
+    _check_lineup(producer, lineup, brief, recipe, given)
 
     spec = _new_spec(producer, recipe.name, brief, lineup, options, root)
     spec = recipe_type(recipe.name).complete(spec, options, root)
@@ -65,14 +65,13 @@ def draft_job(
     spec = priced(with_judges_prompts(spec), settings)
 
     producer.warm_up(spec.pool, settings)  # A worker can start while the snapshot is taken.
-    if root and earlier:
-        producer.notify(f"Starting from job {earlier.spec.id}, on its snapshot: later edits are not in it.")
-        spec = earlier.continued_by(spec, root, settings)
-    elif root:
-        # Members that only read need nothing installed, unless the user asks for it.
-        own = settings if writes_code else settings.model_copy(update={"setup": options.get("setup")})
-        spec = spec.model_copy(
-            update={"project": project or snapshot(producer, root, own, options.get("ref"))}
+    if earlier:
+        spec = earlier.continued_by(spec, producer, root, settings)
+    if root and not spec.project:
+        spec = (
+            spec.model_copy(update={"project": project})
+            if project
+            else recipe.with_repository(spec, producer, root, settings, options)
         )
     return Draft(spec, settings, writes_code)
 
@@ -86,30 +85,26 @@ def draft_list(producer: Producer, file: str | Path | None, options: JobOptions)
     return draft
 
 
-def _earlier(producer: Producer, name: str, recipe: Recipe, given: JobOptions) -> Earlier | None:
-    if (candidate := given.get("start_from")) is None:
-        return None
-    if recipe.strategy.code == "never":
-        raise CouncilError(f"--from starts from a patch, and the members of {name} write none.")
-    return Earlier.named(producer, candidate)
-
-
 def _read_config(
-    producer: Producer, root: Path | None, options: JobOptions, earlier: Earlier | None
+    producer: Producer, root: Path | None, files: Path | None, options: JobOptions, earlier: Earlier | None
 ) -> tuple[Settings, Rosters]:
     root, teams_file = root or find_root(producer.cwd), options.get("teams_file")
-    settings = load_settings(root, as_settings(options))
+    settings = load_settings(root, as_settings(options), files=files)
+    if earlier:
+        settings = earlier.settings(settings)
     if earlier and not options.get("max_retention"):
         ceiling = strictest(settings.max_retention, earlier.spec.max_retention)
         settings = settings.model_copy(update={"max_retention": ceiling})
     if options.get("models") and not options.get("team"):
         settings = settings.model_copy(update={"team": None})  # -m outranks a team from the settings.
     return settings, Rosters(
-        root, producer.cwd / teams_file if teams_file else None, producer.cwd, settings.aliases
+        files or root, producer.cwd / teams_file if teams_file else None, producer.cwd, settings.aliases
     )
 
 
-def _check_lineup(producer: Producer, lineup: Lineup, brief: Brief, options: JobOptions) -> None:
+def _check_lineup(
+    producer: Producer, lineup: Lineup, brief: Brief, recipe: Recipe, options: JobOptions
+) -> None:
     """Say what was asked for and goes unused, and refuse a plan that needs too many children."""
     settings, plan = brief.settings, lineup.plan
     for notice in brief.rosters.notices:
@@ -119,14 +114,25 @@ def _check_lineup(producer: Producer, lineup: Lineup, brief: Brief, options: Job
     if unseated and options.get("models"):
         roster = f"team {settings.team}" if settings.team else "the roster"
         producer.notify(f"warning: {roster} has no seat for {', '.join(sorted(unseated))}.")
-    if options.get("judge") and not lineup.judges and "review" in type(lineup.params).model_fields:
-        producer.notify("warning: --judge is not used here unless a review is asked for (`review=true`).")
+    if options.get("judge") and not lineup.judges and (unused := _unused_judges(lineup, recipe, settings)):
+        producer.notify(f"warning: {unused}")
     if plan.children > settings.max_children:
         raise CouncilError(
             f"This job needs {plan.children} children ({plan.members} for members and {plan.arbiters} for "
             f"judging), but max_children is {settings.max_children}. "
             "Raise --max-children, or use fewer members."
         )
+
+
+def _unused_judges(lineup: Lineup, recipe: Recipe, settings: Settings) -> str | None:
+    """What to say of --judge in a job that has no arbiter."""
+    if "review" in type(lineup.params).model_fields:
+        return "--judge is not used here unless a review is asked for (`review=true`)."
+    seats = [each for each in lineup.others if recipe.strategy.seats.get(each.name, Seat()).impartial]
+    used = {seat.models for seat in seats}
+    unused = [name for name in settings.judge if chain_of(split_harness(name)[1], settings) not in used]
+    why = f"its {seats[0].name} is on {seats[0].model}" if seats else "it has no judge"
+    return f"{recipe.name} does not use --judge {', '.join(unused)}: {why}." if unused else None
 
 
 def _new_spec(

@@ -16,7 +16,7 @@ from council.records.roster import Member
 from council.routing.chains import chain_of
 from council.routing.policy import Policy
 from council.routing.tiers import model_for, tiered, unset_tier
-from council.strategy.definition import Params, Seats, Strategy, snake_cased
+from council.strategy.definition import Params, Seat, Seats, Strategy, snake_cased
 
 _ELSEWHERE = "in council.toml, which `council init` writes from the keys it finds"
 _ARBITER = Member(
@@ -73,10 +73,9 @@ def line_up(strategy: Strategy[Any], brief: Brief) -> Lineup:
     else:
         judges = _judges(named.pop("judge", None), rosters, settings)
 
-    for name, value in named.items():
-        index = strategy.seats[name].stands_for
-        seat = members[index] if index is not None and index < len(members) else None
-        others[name] = _seat_from_param(name, value, seat, members, rosters, settings)
+    for name, mark in strategy.seats.items():
+        if name in named or mark.impartial:
+            others[name] = _fill(name, mark, named.get(name), members, rosters, settings)
     params = strategy.parse(values | others)
     plan = strategy.plan(
         Seats(brief.task, members, judges, settings.verify if brief.writes_code else None), params
@@ -193,6 +192,22 @@ def _judges(named: object, rosters: Rosters, settings: Settings) -> tuple[Member
     models = [agent.model] if agent.model and (pinned_here or not settings.judge) else settings.judge
     seat = _ARBITER.model_copy(update={"harness": agent.harness, "metered": agent.metered})
     return in_place_of(agent, seat_judges(models, settings, seat))
+
+
+def _fill(
+    name: str, mark: Seat, value: object, members: tuple[Member, ...], rosters: Rosters, settings: Settings
+) -> Member:
+    """Whoever takes a parameter's seat. `value` is None if the user has named nobody."""
+    if mark.impartial:
+        members = tuple(each.model_copy(update={"role": None}) for each in members)
+    index = mark.stands_for
+    seat = members[index] if index is not None and index < len(members) else None
+    if mark.impartial and settings.judge:  # In place of the model that it would inherit.
+        seat = seat and _seat_from_param(name, settings.judge[0], seat, (), rosters, settings)
+        members = tuple(seated(each, each.name, settings.judge[0], settings) for each in members)
+    if value is None:
+        return (seat or members[0]).model_copy(update={"name": name})
+    return _seat_from_param(name, value, seat, members, rosters, settings)
 
 
 def _seat_from_param(

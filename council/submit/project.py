@@ -1,7 +1,8 @@
 """The repository that a job works on: finding it, taking its snapshot, and how commands run in it."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from council.config.schema import Settings
 from council.errors import CouncilError
@@ -11,11 +12,14 @@ from council.records.project import Project
 from council.repo.locate import find_root
 from council.strategy.definition import Strategy
 
+if TYPE_CHECKING:
+    from council.repo.snapshot import Taken
+
 
 def find_repository(cwd: Path, strategy: Strategy[Any], options: JobOptions) -> Path | None:
     """The root of the job's repository, or None for a job that has none."""
     given = options.get("repo")
-    if not given and strategy.code != "always":
+    if not given and not strategy.needs_repository:
         for name in (
             name for name, option in OPTIONS.items() if option.needs_repository and options.get(name)
         ):
@@ -33,7 +37,7 @@ def find_repository(cwd: Path, strategy: Strategy[Any], options: JobOptions) -> 
     return root
 
 
-def snapshot(producer: Producer, root: Path, settings: Settings, ref: str | None) -> Project:
+def snapshot(producer: Producer, root: Path, settings: Settings, ref: str | None) -> "Taken":
     """Store the repository's files in Redis, as they are now or at `ref`."""
     from council.repo.delivery.transaction import locked
     from council.repo.ignored import find_left_out  # GitPython is slow to import.
@@ -47,7 +51,9 @@ def snapshot(producer: Producer, root: Path, settings: Settings, ref: str | None
         producer.notify(f"Members and commands start in the repository's root, {root}.")
     for notice in taken.notices:
         producer.notify(notice)
-    return with_settings(taken.project, settings, ignored=find_left_out(taken.project))
+    return replace(
+        taken, project=with_settings(taken.project, settings, ignored=find_left_out(taken.project))
+    )
 
 
 def with_settings(project: Project, settings: Settings, **fields: object) -> Project:

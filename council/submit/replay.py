@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 
 from council.config.schema import Settings
-from council.config.settings import load_settings
+from council.config.settings import load_own_settings, load_settings
 from council.errors import CouncilError, ExitCode
 from council.options import JobOptions, as_settings, check_names
 from council.producer.producer import Draft, Producer, new_job_id, origin_of
@@ -152,7 +152,8 @@ def _settled_winners(job: Job, spec: JobSpec, again: Collection[str]) -> tuple[s
 def _settings(producer: Producer, spec: JobSpec, options: JobOptions) -> Settings:
     """Today's settings, over the job's registry. Only the option can loosen the job's ceiling."""
     flags = {"env": spec.project.env if spec.project else (), **as_settings(options)}
-    settings = load_settings(find_root(producer.cwd), flags)
+    # The checkout may hold the change under review, which has no say.
+    settings = (load_own_settings if spec.change else load_settings)(find_root(producer.cwd), flags)
     ceiling = strictest(settings.max_retention, spec.max_retention)
     inherited = {} if options.get("max_retention") else {"max_retention": ceiling}
     return settings.model_copy(update={"models": spec.models | settings.models, **inherited})

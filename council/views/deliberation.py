@@ -15,11 +15,13 @@ def judging(job: Job) -> Iterator[Block]:
     for leg in job.legs:
         for each in leg.verdict.judgments if leg.verdict else ():
             choice = f"chose {each.winner}" if each.winner else "accepted none"
+            choice = choice if each.upheld is None else f"upheld {', '.join(each.upheld) or 'none'}"
             yield Line(
                 f"read {', '.join(each.order)} and {choice}: {each.reason}", leg.id, detail=Detail.SHOW
             )
         if count := len(leg.experiments):
-            yield Line(f"ran {count} command{'' if count == 1 else 's'} on the candidates.", leg.id)
+            subject = "the change and the base" if job.strategy == "review" else "the candidates"
+            yield Line(f"ran {count} command{'' if count == 1 else 's'} on {subject}.", leg.id)
         for experiment in leg.experiments:
             yield Verbatim(
                 _transcript(experiment), f"{leg.id} ran", "output", folded=True, detail=Detail.SHOW
@@ -33,6 +35,11 @@ def judging(job: Job) -> Iterator[Block]:
         choice = f"{verb} {', '.join(judge.finalists)}" if judge.finalists else "accepted none"
         stance = f"dissents, and {choice}: {judge.reason}" if judge.dissents else f"{choice}."
         yield Line(f"{judge.leg} (weight {judge.weight:.2f}) {stance}")
+
+
+def disagreements(job: Job) -> Iterator[Block]:
+    for each in job.disagreements:
+        yield Line(each.text, f"{each.leg} {'disagrees' if each.by_judge else 'answered otherwise'}")
 
 
 def _transcript(experiment: Experiment) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from council.records.result import Job
 from council.records.usage import Usage
 from council.text import one_line
-from council.views import candidates, deliberation
+from council.views import candidates, deliberation, findings
 from council.views.blocks import Block, Detail, Line, Section, Table, Tone, Verbatim
 
 _TONES: dict[str, Tone] = {"done": "good", "failed": "bad"}
@@ -20,6 +20,9 @@ def sections(job: Job, verify: str | None = None) -> list[Section]:
     """Everything that any view shows. `verify` is the job's verify command."""
     every = [
         Section("Outcome", list(_outcome(job, verify)), _TONES.get(job.status, "plain")),
+        Section("Findings", list(findings.unread(job)), cards=findings.cards(job)),
+        Section("Dismissed", list(findings.dismissed(job))),
+        Section("Disagreements", list(deliberation.disagreements(job))),
         Section("Warnings", [Line(each, tone="bad", detail=Detail.SHOW) for each in job.warnings]),
         Section("Usage", list(_usage(job))),
         Section("Tasks", list(deliberation.tasks(job))),
@@ -28,7 +31,7 @@ def sections(job: Job, verify: str | None = None) -> list[Section]:
         Section("Judging", list(deliberation.judging(job))),
         Section("Vote", list(deliberation.vote(job, job.vote))),
         Section("Cross-testing", list(candidates.cross_tests(job))),
-        Section("Candidates", [], cards=candidates.cards(job)),
+        Section("Candidates", [], cards=[] if job.strategy == "review" else candidates.cards(job)),
     ]
     return [section for section in every if section.blocks or section.cards]
 
@@ -68,7 +71,7 @@ def _outcome(job: Job, verify: str | None) -> Iterator[Block]:
     )
     if job.patch:
         yield Verbatim(job.patch.readable, "Patch", "diff")
-    if job.answer and not (job.patch and job.answer == job.patch.text):
+    if job.answer and not job.findings and not (job.patch and job.answer == job.patch.text):
         yield Verbatim(job.answer, "Answer")
 
 

@@ -8,7 +8,7 @@ from council.text import columns, one_line
 from council.views.blocks import Block, Detail, Line, Section, Table
 from council.views.job import sections, title
 
-_LAST = ("Judging", "Vote", "Warnings", "Outcome", "Usage")
+_LAST = ("Judging", "Vote", "Disagreements", "Dismissed", "Findings", "Warnings", "Outcome", "Usage")
 """A terminal is read from the bottom, so these sections close it, in this order."""
 _CELL_WIDTH = 200
 
@@ -36,6 +36,11 @@ def next_step(job: Job) -> str | None:
         steps.append(f"Apply it with `council apply {job.id}`.")
         if offered := ", ".join(each.leg for each in job.offered_tests):
             steps.append(f"It also passes the tests of {offered}. Add --with-tests to take those too.")
+    elif job.strategy == "review":
+        if any(each.status == "dismissed" for each in job.findings):
+            steps.append(f"`council show {job.id}` lists the dismissed findings too.")
+        if any(each.status == "upheld" for each in job.findings):
+            steps.append(f"`council compete --from {job.id}` races to fix what was upheld.")
     elif job.finished and not job.winner and any(leg.answer for leg in job.legs):
         steps.append(f"The candidates are kept: `council show {job.id} --leg ID` prints one.")
     # In a job that is done, a leg was aborted only because the strategy no longer needed it.

@@ -145,7 +145,7 @@ class Arbiter:
     async def _heat(self, name: str, order: list[Entry], tokens: int) -> tuple[list[Entry], str]:
         """Who goes on from these, if anyone, and why."""
         orders = (order, ballot.opposite(order)) if len(order) > 1 else (order,)
-        picks = await _all(*(self._read(f"{name}/{n}", each, tokens) for n, each in enumerate(orders, 1)))
+        picks = await all_of(*(self._read(f"{name}/{n}", each, tokens) for n, each in enumerate(orders, 1)))
         judgments = list(map(_unmasked, orders, picks))
         self._judgments += judgments
         picked = [entry for each in judgments for entry in order if entry.leg == each.winner]
@@ -183,20 +183,35 @@ class Arbiter:
             return None
 
         prompt = await asyncio.to_thread(self._fitted, order, briefing, self._room(tokens))
-        size = len(prompt.encode())
         more_to_see = any(each.candidate.patch or each.body not in prompt for each in order)
-        # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
-        turns = tokens // (size // 3 + 2000)
-        has_tools = more_to_see and turns >= _LEAST_TURNS_WITH_TOOLS
-        inspectable = dict(zip(names, order, strict=True)) if has_tools else {}
-        steps = min(MOST_STEPS, turns + 2) if has_tools else MOST_STEPS
-        reply = await self.judge(
-            Reading(conversation, prompt, check, verdict.schema(names), inspectable, texts, steps)
+        schema = verdict.schema(names)
+        reply = await self._ask(
+            conversation, prompt, order, tokens, check, schema, texts, more_to_see=more_to_see
         )
         pick = await asyncio.to_thread(verdict.read, reply, names, texts)
         if pick.position is None:
             self.objections.append(_unmasked(order, pick).reason or "It refused them all.")
         return pick
+
+    async def _ask(
+        self,
+        conversation: str,
+        prompt: str,
+        order: list[Entry],
+        tokens: int,
+        check: Callable[[str], str | None],
+        schema: dict[str, Any],
+        quotable: list[str],
+        *,
+        more_to_see: bool,
+    ) -> str:
+        """The judge's reply. It has tools if there is more to see, and tokens for that."""
+        # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
+        turns = tokens // (len(prompt.encode()) // 3 + 2000)
+        has_tools = more_to_see and turns >= _LEAST_TURNS_WITH_TOOLS
+        inspectable = dict(zip(labels(len(order)), order, strict=True)) if has_tools else {}
+        steps = min(MOST_STEPS, turns + 2) if has_tools else MOST_STEPS
+        return await self.judge(Reading(conversation, prompt, check, schema, inspectable, quotable, steps))
 
     def _fitted(self, order: list[Entry], briefing: str, room: int) -> str:
         """The fullest ballot within `room` bytes. What a short candidate leaves, a long one gets."""
@@ -238,15 +253,17 @@ def _longest(order: Sequence[Entry]) -> int:
 
 def _unmasked(order: Sequence[Entry], pick: verdict.JudgesPick) -> Judgment:
     legs = tuple(each.leg for each in order)
+    names = dict(zip(labels(len(legs)), legs, strict=True))
     return Judgment(
         order=legs,
         winner=None if pick.position is None else legs[pick.position],
-        reason=verdict.with_names(pick.reason, dict(zip(labels(len(legs)), legs, strict=True))),
+        reason=verdict.with_names(pick.reason, names),
+        disagreements=verdict.remarks(pick.disagreements, names),
         ranking=tuple(legs[position] for position in pick.ranking),
     )
 
 
-async def _all(*work: Awaitable[T]) -> list[T]:
+async def all_of(*work: Awaitable[T]) -> list[T]:
     """Like `gather`, but a failure waits for the others: their requests are being paid for."""
     results = await asyncio.gather(*work, return_exceptions=True)
     for result in results:

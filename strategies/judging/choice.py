@@ -1,15 +1,18 @@
 """Turning members' answers into a strategy's outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from council.records.ballot import Disagreement
 from council.records.failure import Failure
 from council.records.result import Leg
 from council.strategy import Context, Outcome
+from council.text import one_line
 from strategies.evidence.likeness import alike
-from strategies.judging.hearing import hear, ranked, refused
+from strategies.judging.hearing import Hearing, hear, ranked, refused
 from strategies.judging.plan import JudgedParams
 
 ALONE = "It was the only candidate."
+_DISAGREEMENT_CHARS = 400
 
 
 def nothing_offered(legs: Sequence[Leg], what: str) -> Outcome:
@@ -47,4 +50,20 @@ async def choose_answer(
         return hearing.conclude(refused([hearing]))
     if len(hearing.finalists) > 1:
         return hearing.conclude(Outcome.undecided(hearing.reason))
-    return hearing.conclude(won(hearing.finalists[0], "judge", hearing.reason))
+    [winner] = hearing.finalists
+    outcome = hearing.conclude(won(winner, "judge", hearing.reason))
+    others = [group for group in groups if winner not in group]
+    return outcome.model_copy(update={"disagreements": tuple(_disagreements(winner, others, hearing))})
+
+
+def _disagreements(winner: Leg, others: Sequence[Sequence[Leg]], hearing: Hearing) -> Iterator[Disagreement]:
+    """Those that any judgment for the winner names. Where none has spoken, the answer speaks for itself."""
+    for same in others:
+        said = [
+            each.disagreements.get(same[0].id)
+            for each in hearing.judgments
+            if each.winner == winner.id and same[0].id in each.order and each.disagreements is not None
+        ]
+        if text := next(filter(None, said), "") if said else same[0].text:
+            for leg in same:
+                yield Disagreement(leg=leg.id, text=one_line(text, _DISAGREEMENT_CHARS), by_judge=bool(said))

@@ -22,6 +22,8 @@ class JudgesPick:
     """None refuses them all."""
     reason: str
     ranking: tuple[int, ...] = ()
+    disagreements: object = None
+    """As the judge wrote them."""
 
 
 def schema(labels: Sequence[str]) -> dict[str, Any]:
@@ -35,21 +37,34 @@ def schema(labels: Sequence[str]) -> dict[str, Any]:
 
 def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> JudgesPick:
     """Read a judge's reply. A verdict that also stands in one of `candidates` is only a quotation."""
-    offered = _verdicts(reply)
-    if not offered and len(reply) < 30 and _label(reply) in labels:
-        offered = [{"winner": reply}]
-    if offered:
-        planted = [verdict for text in candidates if "winner" in text for verdict in _verdicts(_undiff(text))]
-        offered = [verdict for verdict in offered if verdict not in planted]
-    if not offered:
-        raise NoVerdict("Your reply holds no verdict of your own.")
-    winners = {None if verdict["winner"] is None else _label(verdict["winner"]) for verdict in offered}
+    if len(reply) < 30 and label_of(reply) in labels:
+        offered: list[dict[str, Any]] = [{"winner": reply}]
+    else:
+        offered = own_verdicts(reply, "winner", candidates)
+    winners = {None if verdict["winner"] is None else label_of(verdict["winner"]) for verdict in offered}
     if len(winners) > 1 or not winners <= {*labels, None}:
         raise NoVerdict("Your reply does not name exactly one label from the ballot.")
     reason = given.strip() if isinstance(given := offered[-1].get("reason"), str) else ""
     if (winner := winners.pop()) is None:
         return JudgesPick(None, reason)
-    return JudgesPick(labels.index(winner), reason, _ranking(offered[-1].get("ranking"), winner, labels))
+    ranking = _ranking(offered[-1].get("ranking"), winner, labels)
+    return JudgesPick(labels.index(winner), reason, ranking, offered[-1].get("disagreements"))
+
+
+def own_verdicts(reply: str, key: str, quotable: Sequence[str]) -> list[dict[str, Any]]:
+    """The reply's objects that have this key, less those that it quotes. There must be one."""
+    planted = [each for text in quotable if key in text for each in _verdicts(_undiff(text), key)]
+    if not (own := [each for each in _verdicts(reply, key) if each not in planted]):
+        raise NoVerdict("Your reply holds no verdict of your own.")
+    return own
+
+
+def remarks(given: object, names: Mapping[str, str]) -> dict[str, str] | None:
+    """An optional map from labels to texts, by name. None if it is no map."""
+    if not isinstance(given, dict):
+        return None
+    said = {label_of(label): text.strip() for label, text in given.items() if isinstance(text, str)}
+    return {name: with_names(said[label], names) for label, name in names.items() if said.get(label)}
 
 
 def with_names(reason: str, names: Mapping[str, str]) -> str:
@@ -70,20 +85,20 @@ def with_names(reason: str, names: Mapping[str, str]) -> str:
 
 def _ranking(given: object, winner: str, labels: Sequence[str]) -> tuple[int, ...]:
     """It is optional, so one that makes no sense is dropped rather than corrected."""
-    ranked = [_label(each) for each in given] if isinstance(given, list) else []
+    ranked = [label_of(each) for each in given] if isinstance(given, list) else []
     if ranked[:1] != [winner] or len(set(ranked)) < len(ranked) or not set(ranked) <= set(labels):
         return ()
     return tuple(map(labels.index, ranked))
 
 
-def _verdicts(text: str) -> list[dict[str, Any]]:
-    return [value for value in json_values(text, "{") if "winner" in value]
+def _verdicts(text: str, key: str) -> list[dict[str, Any]]:
+    return [value for value in json_values(text, "{") if key in value]
 
 
 def _undiff(text: str) -> str:
     return re.sub(r"(?m)^[+-]", "", text)
 
 
-def _label(value: object) -> str:
+def label_of(value: object) -> str:
     match = _LABEL.fullmatch(value) if isinstance(value, str) and len(value) < 30 else None
     return match[1].upper() if match else ""

@@ -1,21 +1,21 @@
 """An arbiter's attempt: each reading of a ballot is a conversation of its own."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from council.records.ballot import Candidate, Verdict
+from council.records.ballot import Verdict
 from council.records.job import JobSpec
 from council.records.project import Patch
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
 from strategies.judging.arbiter import Arbiter, BallotTooLong, Reading
+from strategies.reviewing.arbiter import ReviewArbiter
 from workers.agent.loop import Assignment, run_agent
 from workers.errors import ContextOverflow
 from workers.harnesses.judge import OutsideJudge
-from workers.legs.experiments import REQUEST, Experiments
-from workers.legs.inspection import inspection_tools
+from workers.legs.experiments import Experiments
+from workers.legs.inspection import JudgesTools
 from workers.legs.transcript import Recorder
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
@@ -34,26 +34,17 @@ async def arbitrate(
 ) -> Verdict:
     """The judge's verdict. What it objects to on the way is added to `objections`."""
     request = leg.request
-    trees: dict[str, Workspace] = {}
-    opening = asyncio.Lock()
-
-    async def tree_of(candidate: Candidate) -> Workspace:
-        async with opening:
-            if candidate.leg not in trees:
-                trees[candidate.leg] = await open_tree(candidate.patch or Patch())
-        return trees[candidate.leg]
+    judges_tools = JudgesTools(open_tree, experiments, is_review=bool(spec.change))
 
     async def judge(reading: Reading) -> str:
         conversation = recorder.conversation(reading.conversation)
         carried = recorder.count_in(reading.conversation, assignment.carried)
         if isinstance(model, OutsideJudge):
             return await model.read(reading, replace(assignment, carried=carried), conversation)
-        tools = inspection_tools(reading.inspectable, tree_of) if reading.inspectable else []
-        prompt = reading.prompt
-        if tools and experiments and not model.whole_file:
-            tools, prompt = [*tools, experiments.tool(reading.inspectable)], f"{prompt}\n\n{REQUEST}"
-        elif experiments and not (model.whole_file or model.small):
-            await warn(f"{request.id} had too few tokens to run the patches. Raise the budget to let it.")
+        tools, prompt = await judges_tools.for_reading(reading, runs_code=not model.whole_file)
+        if experiments and not (tools or model.whole_file or model.small):
+            code = "change" if spec.change else "patches"
+            await warn(f"{request.id} had too few tokens to run the {code}. Raise the budget to let it.")
 
         def check(reply: str) -> str | None:
             reading.quotable.extend(step.text for step in conversation.steps if step.role == "tool")
@@ -79,10 +70,12 @@ async def arbitrate(
         allowance = recorder.meter.tighter(allowance, leg.nanodollar_allowance, output_share=0.25)
     if isinstance(model, OutsideJudge):
         allowance = model.tokens_for_ballots(allowance)
-    changed = (file.path for each in request.candidates if each.patch for file in each.patch.files)
+    changed = [file.path for each in request.candidates if each.patch for file in each.patch.files]
+    changed += [each.place[0] for each in request.candidates if each.place]
     briefing = partial(assignment.briefing.render, assignment.briefing.conventions.over(changed))
     task, chars = request.task or spec.task, request.candidate_chars
-    arbiter = Arbiter(
+    kind = partial(ReviewArbiter, change=spec.change) if spec.change else Arbiter
+    arbiter = kind(
         judge, task, chars, model.context, allowance, None if model.small else briefing, objections
     )
     try:

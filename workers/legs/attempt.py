@@ -70,11 +70,7 @@ class AttemptRunner:
             tree = await self._open_to_read(self._request.tree)
             return Ending(merged=await tree.merge(merging))
         if self._request.kind == "command":
-            if not self._spec.project:
-                return Ending()
-            return await CommandLeg(
-                self._services, self._active.lease, self._spec, self._request, self._workspace
-            ).run()
+            return await self._run_command()
         services = self._services
         read = partial(services.store.legs.transcript, self._spec.id, self._request.id, self._leg.attempt)
         steps = await services.call_store(read) if self._leg.has_steps else []
@@ -158,8 +154,19 @@ class AttemptRunner:
             await self._warn(f"The patch of {self._request.id} leaves out ignored files: {some(left_out)}.")
         return patch
 
+    async def _run_command(self) -> Ending:
+        services, request = self._services, self._request
+        if not (project := self._spec.base_project if request.on_base else self._spec.project):
+            return Ending()
+        if request.places:
+            found = await services.through_outages(
+                lambda: services.workspaces.excerpts(project, request.places)
+            )
+            return Ending(excerpts=tuple(found))
+        return await CommandLeg(services, self._active.lease, self._spec, request, self._workspace).run()
+
     async def _briefing(self, workspace: OpenWorkspace | None) -> Briefing:
-        services, project = self._services, self._spec.project
+        services, project = self._services, self._spec.base_project
         if project is None:
             return Briefing()
         conventions = await services.through_outages(lambda: services.workspaces.conventions(project))
@@ -174,10 +181,9 @@ class AttemptRunner:
     def _experiments(self) -> Experiments | None:
         """With no sandbox, a judge runs candidates' code only in a job that does so anyway."""
         request, services = self._request, self._services
-        has_patches = any(each.patch for each in request.candidates)
-        if not (request.runs_code and has_patches) or (
-            services.workspaces.unsandboxed and not self._spec.verify
-        ):
+        has_code = self._spec.change or any(each.patch for each in request.candidates)
+        runs_anyway = self._spec.verify or self._spec.change
+        if not (request.runs_code and has_code) or (services.workspaces.unsandboxed and not runs_anyway):
             return None
         commands = CommandLeg(services, self._active.lease, self._spec, request, self._workspace)
         return Experiments(commands, self._active, self._leg)
@@ -249,14 +255,20 @@ class AttemptRunner:
         return await enter(self._workspace(tree, overlays, without={"setup": None}))
 
     def _judges_workspace(self) -> AbstractAsyncContextManager[OpenWorkspace]:
-        """The snapshot alone. A candidate's tree could hold instructions or hooks that the agent obeys."""
-        return self._workspace(Patch(), (), without=_HIDDEN_FROM_JUDGES)
+        """The base alone. A candidate or a change could hold instructions or hooks that the agent obeys."""
+        return self._workspace(Patch(), (), on_base=True, without=_HIDDEN_FROM_JUDGES)
 
     @asynccontextmanager
     async def _workspace(
-        self, tree: Patch, overlays: Sequence[Overlay], *, without: Mapping[str, object] = {}
+        self,
+        tree: Patch,
+        overlays: Sequence[Overlay],
+        on_base: bool = False,
+        *,
+        without: Mapping[str, object] = {},
     ) -> AsyncIterator[OpenWorkspace]:
-        services, project = self._services, (self._spec.project or NO_PROJECT).model_copy(update=without)
+        services, own = self._services, self._spec.base_project if on_base else self._spec.project
+        project = (own or NO_PROJECT).model_copy(update=without)
         if self._request.kind == "arbiter":  # A judge is never shown copied secrets.
             project = project.model_copy(update={"copies": ()})
         seconds, committed = self._spec.limits.verify_minutes * 60, self._request.kind != "member"

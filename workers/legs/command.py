@@ -28,7 +28,8 @@ _PYTEST_REFUSED = "unrecognized arguments: --junitxml="
 _PYTEST_MENTION = re.compile(rf"^-* ?generated xml file: .*{re.escape(_PYTEST_REPORT)}.*\n?", re.MULTILINE)
 
 
-Opener = Callable[[Patch, Sequence[Overlay]], AbstractAsyncContextManager[OpenWorkspace]]
+Opener = Callable[[Patch, Sequence[Overlay], bool], AbstractAsyncContextManager[OpenWorkspace]]
+"""Takes a tree, its overlays, and whether it is on a review's base."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class CommandLeg:
     async def _run_once(self, watch: ClashWatch) -> Ending:
         request = self.request
         try:
-            async with self.open_workspace(request.tree, request.overlays) as workspace:
+            async with self.open_workspace(request.tree, request.overlays, request.on_base) as workspace:
                 if request.command is None:
                     return Ending()
                 template = self.spec.verify_files if request.command == self.spec.verify else None
@@ -66,7 +67,7 @@ class CommandLeg:
             if not (request.tree or request.overlays):
                 raise
             # The patch is at fault only if the set-up still works without it, network and disk included.
-            async with self.open_workspace(Patch(), ()) as workspace:
+            async with self.open_workspace(Patch(), (), request.on_base) as workspace:
                 await check_disk(failed.result, workspace)
             return Ending(result=failed.result.model_copy(update={"output": str(failed)}))
 

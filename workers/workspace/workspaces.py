@@ -13,6 +13,7 @@ from council.embedded.server import socket_dir
 from council.records.failure import Failure
 from council.records.leg import Merging
 from council.records.project import CommandResult, Merged, Overlay, Patch, Project
+from council.records.review import Excerpt
 from council.store import Store
 from workers.errors import AttemptFailed
 from workers.shell.cores import Cores
@@ -112,6 +113,9 @@ class Workspaces:
 
     async def conventions(self, project: Project) -> Conventions:
         return await asyncio.to_thread(self._worktrees.conventions, project.snapshot)
+
+    async def excerpts(self, project: Project, places: Sequence[tuple[str, int]]) -> list[Excerpt | None]:
+        return await asyncio.to_thread(self._worktrees.excerpts, project.snapshot, places)
 
     def tidy(self) -> None:
         self._worktrees.tidy()

@@ -22,6 +22,7 @@ from pathlib import Path
 from council.errors import CouncilError
 from council.records.failure import Failure
 from council.records.project import Blobs, CopiedFile, Overlay, Patch, Project, Snapshot
+from council.records.review import Excerpt
 from council.repo.delivery.three_way import merge_into
 from council.repo.edits import write_edits
 from council.repo.folders import expire_caches, lock_for, remove_folder, stays_inside, unlocked_folders
@@ -33,6 +34,7 @@ from workers.errors import AttemptFailed
 from workers.workspace.cache import link_history, link_snapshot
 from workers.workspace.capture import Capture
 from workers.workspace.conventions import Conventions, read_conventions
+from workers.workspace.excerpts import read_excerpts
 from workers.workspace.excludes import own_rules
 from workers.workspace.member_git import MemberGit
 
@@ -202,14 +204,24 @@ class Worktrees:
             raise
         return worktree
 
+    def excerpts(self, snapshot: Snapshot, places: Sequence[tuple[str, int]]) -> list[Excerpt | None]:
+        with self._reading(snapshot, "read the repository") as repo:
+            return read_excerpts(repo, snapshot.commit, places)
+
     def _conventions(self, snapshot: Snapshot) -> Conventions:
+        with self._reading(snapshot, "read the repository's conventions") as repo:
+            return read_conventions(repo, snapshot.commit)
+
+    @contextmanager
+    def _reading(self, snapshot: Snapshot, action: str) -> Iterator[PrivateRepo]:
+        """A git directory with the snapshot's objects, and no files."""
         folder = self._own / secrets.token_hex(6)
         try:
-            with _as_failure("read the repository's conventions"):
+            with _as_failure(action):
                 link_snapshot(self._caches, snapshot, self._blobs, folder / "objects")
                 repo = PrivateRepo(folder / "git")
                 repo.create(borrow=folder / "objects")
-                return read_conventions(repo, snapshot.commit)
+                yield repo
         finally:
             remove_folder(folder)
 

@@ -14,7 +14,7 @@ GateKey = Annotated[
 ]
 
 
-@with_parameters(job_flags(code=True))
+@with_parameters(job_flags("code"))
 def flow(
     file: Annotated[
         str, Argument(metavar="FILE", help="JSON or YAML, or the name of one in .council/flows/.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from council.records.result import Job
 
 
-@with_parameters(job_flags(code=False))
+@with_parameters(job_flags("plan"))
 def plan(
     goal: Annotated[
         str | None, Argument(metavar="GOAL", help="Text, @FILE, or - for stdin.", show_default=False)

@@ -30,7 +30,7 @@ def _strategy_names() -> list[str]:
     return sorted(entry_points(group="council.strategies").names)
 
 
-@with_parameters(job_flags(code=True))
+@with_parameters(job_flags("code"))
 def compete(
     task: Task = None,
     preset: Annotated[
@@ -42,13 +42,26 @@ def compete(
     return submit(preset or "compete", task, **options)
 
 
-@with_parameters(job_flags(code=False))
+@with_parameters(job_flags("ask"))
 def ask(task: Task = None, **options: Any) -> int:
     """Have members answer independently, and print the answer that the arbiter picks."""
     return submit("judge", task, **options)
 
 
-@with_parameters(job_flags(code=True))
+@with_parameters(job_flags("review"))
+def review(
+    focus: Annotated[
+        str,
+        Argument(metavar="[FOCUS]", help="What to look at: text, @FILE, or - for stdin.", show_default=False),
+    ] = "",
+    **options: Any,
+) -> int:
+    """Have members review this branch's changes, and print the findings that the arbiter upholds."""
+    options["base"] = options["base"] or ""  # Never a preset of that name.
+    return submit("review", focus, **options)
+
+
+@with_parameters(job_flags("code", "review"))
 def run(
     strategy: Annotated[
         str, Argument(metavar="STRATEGY", help="Or a preset's name or file.", autocompletion=_strategy_names)
@@ -98,11 +111,14 @@ def submit(
 ) -> int:
     """Start a job and see it through. `then` is given the job if it ends well, and returns the exit code."""
     from council.cli.following import launch
+    from council.submit.follow_up import needs_no_task
     from council.submit.job import draft_job
 
     check_apply(apply=apply, detach=detach)
     producer = output.connect()
     job_options = cast(JobOptions, options | {"params": read_params(params)})
+    if task is None and (strategy == "review" or needs_no_task(producer, job_options)):
+        task = ""  # A script's stdin may never close.
     draft = draft_job(producer, strategy, _read_task(task), job_options)
     if apply and not draft.writes_code:
         raise CouncilError(f"--apply has nothing to apply: this {strategy} job changes no repository.")

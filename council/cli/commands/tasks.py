@@ -32,7 +32,7 @@ _PARAMS = {
 """The strategy's parameters that have flags of their own."""
 
 
-@with_parameters(_PARAMS | job_flags(code=True))
+@with_parameters(_PARAMS | job_flags("code"))
 def tasks(
     file: Annotated[
         Path | None, Argument(metavar="[FILE]", help="Default: tasks.md.", show_default=False)

@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any, cast
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, create_model
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, create_model, model_validator
 
 from council.options import OPTIONS, JobOptions
 from council.records.result import JobSummary
 
 _ForGit = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=1000)]
-_STRICTER: dict[str, Any] = {"ref": _ForGit | None, "copy": list[_ForGit] | None}
+_STRICTER: dict[str, Any] = {"ref": _ForGit | None, "base": _ForGit | None, "copy": list[_ForGit] | None}
 
 
 class Body(BaseModel):
@@ -40,8 +40,16 @@ def _with_options(*, replay: bool) -> type[Body]:
 class Submission(_with_options(replay=False)):  # type: ignore[misc]
     """A task, and the command line's options. What is left out comes from the server's settings."""
 
-    task: str
+    task: str = Field(description="A review's is its focus. That, and a fix of its findings, need none.")
     strategy: str = "compete"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_optional_task(cls, given: object) -> object:
+        is_optional = isinstance(given, dict) and (
+            given.get("strategy") == "review" or given.get("start_from")
+        )
+        return {"task": ""} | given if isinstance(given, dict) and is_optional else given
 
 
 class Replaying(_with_options(replay=True)):  # type: ignore[misc]

@@ -6,6 +6,7 @@ from typing import Any
 
 from council.errors import CouncilError
 from council.records.result import Event, Job, JobSummary, Leg
+from council.records.review import Finding
 from council.text import clip_end
 from council.views.candidates import changed_files, mishaps, ranked
 
@@ -64,6 +65,10 @@ def _outcome(job: Job, rows: int) -> Result:
         "judging": judging and {"judgments": judging.judgments, "chose_the_winner": judging.agreeing},
         "vote": vote and few({"for": _cut(choice, 100), "votes": n} for choice, n in vote.tally.items()),
         "dissent": vote and few({"leg": each.leg, "says": _cut(each.result, 300)} for each in vote.dissent),
+        "disagreements": few({"leg": each.leg, "says": _cut(each.text, 300)} for each in job.disagreements),
+        "findings": few(_finding(each) for each in job.findings if each.status != "dismissed"),
+        "dismissed_findings": sum(each.status == "dismissed" for each in job.findings),
+        "unread": few(f"{_cut(each.file, 200)} ({each.reason})" for each in job.unread),
         "phases": few(_stage(each.id, each.status, each.reason) for each in job.phases),
         "tasks": few(_stage(each.id, each.status, each.reason) for each in job.tasks),
         "legs": few(map(_leg, ranked(job))),
@@ -95,6 +100,12 @@ def _leg(leg: Leg) -> Result:
     return {name: value for name, value in shown.items() if value not in (None, "")}
 
 
+def _finding(finding: Finding) -> Result:
+    shown = finding.model_dump(include={"line", "severity", "status", "count", "reproduced"})
+    texts = {"file": finding.file, "issue": finding.issue, "reproduce": finding.reproduce}
+    return shown | {name: _cut(text, 400) for name, text in texts.items()}
+
+
 def _stage(name: str, status: str, reason: str | None) -> Result:
     return {"id": name, "status": status, "reason": _cut(reason, 200)}
 
@@ -104,6 +115,8 @@ def _next(job: Job) -> str:
         return f"A person must answer, with `council approve {job.id}` or `council reject {job.id}`."
     if not job.finished:
         return "It goes on. Call follow_job."
+    if any(each.status == "upheld" for each in job.findings):
+        return f"get_answer has the findings in full. submit_job with start_from={job.id} races to fix them."
     if job.patch:
         return f"Nothing is applied. get_patch has the whole patch, and `council apply {job.id}` applies it."
     return "get_answer and get_patch give any leg's work in full."

@@ -39,10 +39,19 @@ class Tools:
     @with_parameters(_OPTIONS)
     def submit_job(
         self,
-        task: Annotated[str, Field(description="Complete in itself: members see none of your conversation.")],
+        task: Annotated[
+            str,
+            Field(
+                description="Complete in itself: members see none of your conversation. "
+                "For a review it is the focus, and may be empty."
+            ),
+        ],
         strategy: Annotated[
             str,
-            Field(description="compete for a patch, judge for an answer, or any from `council strategies`."),
+            Field(
+                description="compete for a patch, judge for an answer, review for the defects in this "
+                "branch's changes, or any from `council strategies`."
+            ),
         ] = "compete",
         **options: Unpack[JobOptions],
     ) -> Result:

@@ -1,0 +1,1 @@
+"""A judged review of a change."""
