@@ -61,6 +61,8 @@ class Section:
     tone: Tone = "plain"
     cards: Sequence["Section"] = ()
     """Subsections, side by side where there is room."""
+    aside: bool = False
+    """Left out of the text for a pull request."""
 
 
 Block = Line | Table | Verbatim

@@ -24,7 +24,6 @@ def cards(job: Job) -> list[Section]:
 
 
 def dismissed(job: Job) -> Iterator[Block]:
-    """Not in a report, which goes to a pull request."""
     for each in (each for each in job.findings if each.status == "dismissed"):
         text = f"{one_line(each.issue, 300)} ({one_line(each.reason, 300) or 'The judge gave no reason.'})"
         yield Line(text, f"Dismissed {each.severity} at {each.place}", detail=Detail.SHOW)

@@ -21,7 +21,7 @@ def sections(job: Job, verify: str | None = None) -> list[Section]:
     every = [
         Section("Outcome", list(_outcome(job, verify)), _TONES.get(job.status, "plain")),
         Section("Findings", list(findings.unread(job)), cards=findings.cards(job)),
-        Section("Dismissed", list(findings.dismissed(job))),
+        Section("Dismissed", list(findings.dismissed(job)), aside=True),
         Section("Disagreements", list(deliberation.disagreements(job))),
         Section("Warnings", [Line(each, tone="bad", detail=Detail.SHOW) for each in job.warnings]),
         Section("Usage", list(_usage(job))),

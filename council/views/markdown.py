@@ -38,7 +38,7 @@ def write_markdown(title: str, sections: Sequence[Section]) -> str:
 def _parts(title: str, sections: Sequence[Section], room: int) -> Iterator[str]:
     """`room` is the most characters of any one text."""
     yield f"## {_inline(title, room)}"
-    for index, section in enumerate(sections):
+    for index, section in enumerate(each for each in sections if not each.aside):
         # What was decided matters more than what lost.
         yield from _section(section, "###", room * 6 if index == 0 else room)
 

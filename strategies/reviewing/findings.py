@@ -30,8 +30,8 @@ async def gather(job: Context, change: Change, legs: Sequence[Leg]) -> list[Find
     ]
     excerpts = await _look_up(job, change, reported)
     placed = [_placed(finding, excerpt) for finding, excerpt in zip(reported, excerpts, strict=True)]
-    distinct = await asyncio.to_thread(_distinct, placed)
-    return [each.model_copy(update={"id": f"finding-{number}"}) for number, each in enumerate(distinct, 1)]
+    found = await asyncio.to_thread(distinct, placed)
+    return [each.model_copy(update={"id": f"finding-{number}"}) for number, each in enumerate(found, 1)]
 
 
 def merged(same: Sequence[Finding]) -> Finding:
@@ -89,7 +89,7 @@ def _placed(finding: Finding, excerpt: Excerpt | None) -> Finding:
     )
 
 
-def _distinct(findings: Sequence[Finding]) -> list[Finding]:
+def distinct(findings: Sequence[Finding]) -> list[Finding]:
     """Merge only what is plainly the same, as a wrong merge hides a defect. The arbiter may merge more."""
     groups: defaultdict[tuple[str, str, int], list[list[Finding]]] = defaultdict(list)
     # The fullest wording leads, so that two findings never meet by way of a vague third.
@@ -108,8 +108,8 @@ def _distinct(findings: Sequence[Finding]) -> list[Finding]:
             group.append(finding)
         else:
             groups[finding.file, finding.status, finding.line].append([finding])
-    distinct = [merged(group) for each in groups.values() for group in each]
-    return sorted(distinct, key=lambda each: (each.file, each.line, each.issue))
+    found = [merged(group) for each in groups.values() for group in each]
+    return sorted(found, key=lambda each: (each.file, each.line, each.issue))
 
 
 def _says_the_same(one: str, other: str) -> bool:

@@ -9,7 +9,8 @@ from council import Client
 from council.strategy.definition import find, installed
 from tests.support.fleet import Fleet, expire_leases, models, most_at_once
 from tests.support.provider import Reply, calls, fails, prefers, says, turns
-from tests.support.repos import make_repo
+from tests.support.repos import make_repo, write
+from tests.support.reviews import finds
 from tests.support.voting import votes
 
 AGREES = votes("yes", stance="approve")
@@ -36,6 +37,7 @@ ROSTERS = {
     "pair": ([LOOKS_AROUND, says("Go on.")], {"repo": "."}),
     "pipeline": ([says("One."), says("Two.")], {}),
     "plan": ([None, turns(calls("ls", path="."), says("- [ ] Go\n  verify: make"))], {"repo": "."}),
+    "review": ([finds(), finds()], {"base": "HEAD"}),
     "solo": ([None, writes("two")], {}),
     "synthesize": ([says("One."), says("Two.")], {}),
     "tasks": ([writes("one"), writes("two")], {"params": {"strategy": "ladder"}}),
@@ -132,6 +134,7 @@ class Jobs:
 def seen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("every-strategy")
     repo = make_repo(folder / "repo", {"flow.yaml": FLOW})
+    write(repo, {"to-review.txt": "new\n"})
     with pytest.MonkeyPatch.context() as environment, Fleet(folder / "fleet") as fleet:
         environment.setenv("COUNCIL_HOME", str(folder / "home"))
         worker = fleet.start_worker(slots=64)
