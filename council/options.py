@@ -101,6 +101,17 @@ class JobOptions(TypedDict, total=False):
             mcp="JOB or JOB:LEG: a patch to build on, an answer to follow up, or a review to fix.",
         ),
     ]
+    files: Annotated[
+        Sequence[str | Path | tuple[str, bytes]] | None,
+        Option(
+            "Attach this text, image or PDF, or - for stdin; repeat it.",
+            "PATH",
+            ("--file",),
+            setting=False,
+            http=True,
+            mcp="Paths of text files, images and PDFs that members and the arbiter should see.",
+        ),
+    ]
     repo: Annotated[
         str | Path | None,
         Option(

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from council.records.job import JobSpec
 from council.records.models import ModelName
-from council.records.roster import Member
+from council.records.roster import Member, ModelFacts
 from council.routing.chains import Pick, pick
+from council.routing.media import why_unfit
 from council.routing.policy import Policy
 from council.store import keys
 from workers.models.pricing import quoter_for
@@ -50,6 +51,7 @@ async def choose(
         name = ModelName.parse(model)
         unserved = None if (member.provider_on(model) if member else name.provider) in served else lack
         repeated = "it has tried this work already" if name.plain in had_a_turn else None
-        return repeated or policy.objection(model) or unpriced.get(model) or unserved
+        unfit = why_unfit(model, spec.models.get(name.plain, ModelFacts()), spec.attachments)
+        return repeated or policy.objection(model) or unpriced.get(model) or unfit or unserved
 
     return pick(chain, why_barred, unhealthy)

@@ -17,6 +17,9 @@ class AttachmentSummary(Value):
     size: int
     """In bytes, as models are sent it."""
 
+    def __str__(self) -> str:
+        return f"{self.name} ({self.kind}, {self.size:,} bytes)"
+
 
 class Attachment(AttachmentSummary):
     """An attached file as jobs and transcripts refer to it. Its bytes are in the blob store."""
@@ -33,6 +36,10 @@ class Attachment(AttachmentSummary):
     """The bytes of text in a PDF, which providers charge for beside a picture of each page."""
     text_chunks: tuple[str, ...] = ()
     """That text. No model is sent it, but a verdict that stands in it is only a quotation."""
+
+    @property
+    def summary(self) -> AttachmentSummary:
+        return AttachmentSummary(name=self.name, kind=self.kind, size=self.size)
 
     @property
     def blobs(self) -> tuple[str, ...]:

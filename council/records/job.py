@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import JsonValue
 
 from council.errors import ExitCode
+from council.records.attachment import Attachment
 from council.records.ballot import Debrief, Disagreement, Judging, OfferedTests
 from council.records.base import Record, Value
 from council.records.project import Patch, Project
@@ -89,6 +90,7 @@ class JobSpec(Record):
     strategy: str
     params: dict[str, JsonValue] = {}
     task: str
+    attachments: tuple[Attachment, ...] = ()
     members: tuple[Member, ...]
     judges: tuple[Member, ...] = ()
     others: tuple[Member, ...] = ()
@@ -139,7 +141,8 @@ class JobSpec(Record):
     @property
     def blobs(self) -> set[str]:
         """The chunks that Redis must keep for it."""
-        return {digest for each in (self.project, self.base_project) if each for digest in each.blobs}
+        holders: list[Project | Attachment | None] = [self.project, self.base_project, *self.attachments]
+        return {digest for each in holders if each for digest in each.blobs}
 
     @property
     def own_main(self) -> tuple[str, ...]:

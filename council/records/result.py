@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue, computed_field
 
 from council.errors import CouncilError, ExitCode
+from council.records.attachment import AttachmentSummary
 from council.records.ballot import Disagreement, Evidence, Experiment, Judging, OfferedTests, Verdict
 from council.records.base import Record, Value
 from council.records.choice import Choice
@@ -148,6 +149,7 @@ class JobSummary(Record):
 class Job(JobSummary):
     """A job as it stands: its result if it has one, its legs, and what it has spent."""
 
+    attachments: tuple[AttachmentSummary, ...] = ()
     reason: str | None = None
     exit_code: ExitCode | None = None
     answer: str | None = None

@@ -14,6 +14,8 @@ from council.service.refusals import refusal
 
 # The longest task fits even with every character escaped.
 MAX_BODY_BYTES = 4 * 1024 * 1024
+# A submission may also carry as many attachments as a job holds, in base64.
+MAX_SUBMISSION_BYTES = MAX_BODY_BYTES + 32 * 1024 * 1024
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _HOLDS_NO_DATA = re.compile(r"/|/static/.*|/healthz|/readyz")
 _HEADERS = {
@@ -51,12 +53,13 @@ class Guard:
         headers = Headers(scope=scope)
         if refused := self._check_site(headers) or self._check_token(scope["path"], headers):
             return await refused(scope, receive, send_with_headers)
+        limit = MAX_SUBMISSION_BYTES if scope["path"] == "/api/jobs" else MAX_BODY_BYTES
         try:
-            body = await _limited_body(Request(scope, receive))
+            body = await _limited_body(Request(scope, receive), limit)
         except ClientDisconnect:
             return None
         if body is None:
-            message = f"The body is over the limit of {MAX_BODY_BYTES // 2**20} MiB."
+            message = f"The body is over the limit of {limit // 2**20} MiB."
             return await refusal(413, message)(scope, receive, send_with_headers)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
@@ -85,13 +88,13 @@ class Guard:
         return refusal(HTTPStatus.UNAUTHORIZED, message, {"WWW-Authenticate": "Bearer"})
 
 
-async def _limited_body(request: Request) -> bytes | None:
+async def _limited_body(request: Request, limit: int) -> bytes | None:
     """Counted as it arrives too, since a chunked body declares no length."""
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+    if int(request.headers.get("content-length", 0)) > limit:
         return None
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
+        if len(body) > limit:
             return None
     return bytes(body)

@@ -37,6 +37,9 @@ class Roots:
         """Check and draft a job. A name is checked before it is looked up, so errors reveal no file."""
         for field, name in _files_named(strategy, options):
             self._require(field, _path(producer.cwd, name))
+        for file in options.get("files") or ():
+            if not isinstance(file, tuple):
+                self._require_attachable(_path(producer.cwd, file))
         with reading_only_from(self._folders):
             repository = self._repository(producer, strategy, options)
             _check_variables(options.get("env") or (), repository)
@@ -74,6 +77,12 @@ class Roots:
             return None
         self._require("repo", root := find_root(where) or where)
         return root
+
+    def _require_attachable(self, path: Path) -> None:
+        """A pipe or a device could keep the server waiting for ever."""
+        self._require("files: a path", path)
+        if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113
+            raise CouncilError(f"files: {path} is not a regular file. Name each file to attach.")
 
     def _require(self, field: str, path: Path) -> None:
         real = Path(os.path.realpath(path))

@@ -175,6 +175,7 @@ class JobStore:
             created=spec.created,
             strategy=spec.strategy,
             task=spec.task,
+            attachments=tuple(each.summary for each in spec.attachments),
             tokens=usage.spent,
             warnings=tuple(each.decode() for each in warnings),
             usage=usage,

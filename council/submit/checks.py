@@ -35,7 +35,7 @@ def priced(spec: JobSpec, settings: Settings) -> JobSpec:
     permitted = Policy(spec.max_retention, spec.models).permitted
     chains = [*(seat.models for seat in spec.seats), spec.own_main, spec.replay.chain if spec.replay else ()]
     models = dict.fromkeys(model for chain in chains for model in permitted(chain))
-    quotes = {model: _quote_for_a_token(model, spec, settings) for model in models}
+    quotes = {model: quote_for_a_token(model, spec, settings) for model in models}
     rates = [max(quotes[model]) for judge in spec.judges for model in permitted(judge.models)]
     share = spec.plan.arbiter_tokens * max(rates, default=0) / NANODOLLARS
     return spec.model_copy(update={"plan": spec.plan.model_copy(update={"arbiter_usd": share})})
@@ -79,7 +79,7 @@ def check_task(task: str) -> None:
         )
 
 
-def _quote_for_a_token(model: str, spec: JobSpec, settings: Settings) -> Quote:
+def quote_for_a_token(model: str, spec: JobSpec, settings: Settings) -> Quote:
     from council.routing.prices import price_of, quote  # The price table is slow to import.
 
     name = ModelName.parse(model).plain

@@ -19,6 +19,7 @@ from council.records.retention import strictest
 from council.repo.locate import find_root
 from council.routing.chains import chain_of
 from council.strategy.definition import Seat
+from council.submit.attachments import check_budget, check_models, with_attachments, with_room_for_attachments
 from council.submit.checks import (
     check_seats,
     check_task,
@@ -61,8 +62,11 @@ def draft_job(
 
     spec = _new_spec(producer, recipe.name, brief, lineup, options, root)
     spec = recipe_type(recipe.name).complete(spec, options, root)
+    spec = with_attachments(producer, spec, options, settings, earlier.spec.attachments if earlier else ())
+    check_models(producer, spec, spec.seats, spec.main_chain, settings)
     check_seats(producer, spec, settings, has_repository=root is not None)
-    spec = priced(with_judges_prompts(spec), settings)
+    spec = priced(with_room_for_attachments(with_judges_prompts(spec)), settings)
+    check_budget(spec, settings)
 
     producer.warm_up(spec.pool, settings)  # A worker can start while the snapshot is taken.
     if earlier:

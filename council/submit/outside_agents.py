@@ -19,6 +19,7 @@ from council.routing.harnesses import (
     find_harness,
     program_of,
 )
+from council.routing.media import tokens_of
 
 
 def check_agents(
@@ -112,9 +113,10 @@ def _check_traits(member: Member) -> None:
 
 def _check_argument_size(member: Member, spec: JobSpec) -> None:
     """A judge's argument must hold the candidates too."""
+    attached = " and the text of --file" if spec.attachments else ""
     most = ARGUMENT_BYTES // 2 if member in spec.judges else ARGUMENT_BYTES
-    if len(spec.task.encode()) > most:
+    if len(spec.task.encode()) + tokens_of(spec.attachments, "").bound > most:
         raise CouncilError(
-            f"{member.harness} takes its task as an argument, which holds at most {most:,} bytes of it. "
-            "Put the material in the repository and name its files."
+            f"{member.harness} takes its task as an argument, which holds at most {most:,} bytes "
+            f"of it{attached}. Put the material in the repository and name its files."
         )

@@ -16,6 +16,7 @@ from council.records.retention import strictest
 from council.repo.locate import find_root
 from council.routing.chains import chain_of
 from council.strategy.definition import Seats, find
+from council.submit.attachments import check_models, with_room_for_attachments
 from council.submit.checks import priced
 from council.submit.members import seat_judges
 from council.submit.outside_agents import check_agents, check_runnable, with_judges_prompts
@@ -93,7 +94,7 @@ def draft_replay(
         }
     )
     _check_servable(producer, job, spec, settings, [leg for leg in again if leg not in verdicts])
-    return Draft(priced(with_judges_prompts(spec), settings), settings)
+    return Draft(priced(with_room_for_attachments(with_judges_prompts(spec)), settings), settings)
 
 
 def _stored_in(record: Value, options: Mapping[str, object]) -> dict[str, object]:
@@ -134,6 +135,9 @@ def _check_servable(
     unrun = tuple(f"{phase.id}/" for phase in job.phases if phase.status in ("blocked", "cancelled"))
     waiting = [each for each in (*spec.members, *spec.others) if each.name.startswith(unrun)]
     judging = [each for each in spec.judges if not replay.legs.get(each.name)]
+    check_models(
+        producer, spec, [*judging, *waiting], replay.chain if any(replay.legs.values()) else (), settings
+    )
     producer.check_chains([each.models for each in (*judging, *waiting) if each.metered], settings)
     check_agents(producer, spec, [*judging, *waiting], settings, has_repository=spec.project is not None)
 

@@ -69,6 +69,8 @@ def _outcome(job: Job, verify: str | None) -> Iterator[Block]:
     yield Verbatim(
         job.task, "Task", folded=len(job.task) > 1000, detail=Detail.SHOW, brief=one_line(job.task, 300)
     )
+    if job.attachments:
+        yield Line(", ".join(map(str, job.attachments)), "Attached", detail=Detail.SHOW)
     if job.patch:
         yield Verbatim(job.patch.readable, "Patch", "diff")
     if job.answer and not job.findings and not (job.patch and job.answer == job.patch.text):

@@ -72,6 +72,8 @@ class Arbiter:
     """What a colleague would know of the repository, in about so many characters."""
     objections: list[str] = field(default_factory=list)
     """Each refusal and unreadable reply so far, so that a later failure cannot pass for silence."""
+    attached: int = 0
+    """About how many tokens of attachments `judge` adds to each reading."""
     _briefing_chars: int = sys.maxsize
     _judgments: list[Judgment] = field(default_factory=list)
     _agreements: list[bool] = field(default_factory=list)
@@ -207,7 +209,7 @@ class Arbiter:
     ) -> str:
         """The judge's reply. It has tools if there is more to see, and tokens for that."""
         # Once the provider has counted the ballot, a further step reserves that count and not its bytes.
-        turns = tokens // (len(prompt.encode()) // 3 + 2000)
+        turns = (tokens + self.attached) // (len(prompt.encode()) // 3 + self.attached + 2000)
         has_tools = more_to_see and turns >= _LEAST_TURNS_WITH_TOOLS
         inspectable = dict(zip(labels(len(order)), order, strict=True)) if has_tools else {}
         steps = min(MOST_STEPS, turns + 2) if has_tools else MOST_STEPS
@@ -227,7 +229,9 @@ class Arbiter:
 
     def _reading_tokens(self, heats: int) -> int:
         """Two orders run at once, and a third of a heat's tokens stays for what may follow them."""
-        return sys.maxsize if self.allowance is None else self.allowance // (3 * heats)
+        if self.allowance is None:
+            return sys.maxsize
+        return max(0, self.allowance - 2 * heats * self.attached) // (3 * heats)
 
     def _kept_for_reply(self, tokens: int) -> int:
         return min(self._reply_tokens(), max(LEAST_REPLY_TOKENS, tokens // 4))
@@ -240,7 +244,7 @@ class Arbiter:
         return min(REPLY_TOKENS, self.context // 4)
 
     def _context_bytes(self) -> int:
-        return _BYTES_A_TOKEN * (self.context - self._reply_tokens()) - _FRAMING_BYTES
+        return _BYTES_A_TOKEN * (self.context - self.attached - self._reply_tokens()) - _FRAMING_BYTES
 
 
 def _heats(candidates: int, size: int) -> int:

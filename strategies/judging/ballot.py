@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Mapping, Sequence
 
+from council.records.attachment import Attachment
 from council.records.ballot import Candidate
 from council.runner_output import excerpt
 from council.text import clip_end, escape_tags
@@ -31,7 +32,7 @@ CAUTION = (
 )
 _LEAST_OUTPUT_CHARS = 200
 _OUTPUT_END = re.compile(r"<(?=\s*/\s*output)", re.IGNORECASE)
-_OUR_TAGS = r"candidate|task\b|checked\b|output of="
+_OUR_TAGS = rf"candidate|task\b|checked\b|output of=|{Attachment.TAG}"
 
 
 def opposite(order: Sequence[T]) -> list[T]:

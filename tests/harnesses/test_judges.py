@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from council.errors import CouncilError
+from tests.support.files import image
 from tests.support.fleet import Fleet
 from tests.support.provider import prefers, runs, says
 
@@ -108,6 +109,21 @@ def test_a_metered_judge_is_billed_and_a_replay_keeps_its_finished_reading(fleet
     fleet.provider.requests.clear()
     assert client.wait(client.replay(job.id)).answer == "pears"
     assert len(fleet.provider.requests) == 1
+
+
+def test_outside_agents_are_given_attached_text_and_refused_an_image(fleet, client):
+    fleet.models.update(a=says("figs " * 20_000), arbiter=prefers("pears"))
+    seats = {
+        "strategy": "judge",
+        "models": ["openai/a", "codex+login:openai/b"],
+        "judge": "mine:openai/arbiter",
+    }
+    with pytest.raises(CouncilError, match=r"--file a\.png: advisor-2 is an outside agent"):
+        client.submit("Pick.", files=[("a.png", image())], **seats)
+    job = client.wait(client.submit("Pick.", files=[("log", b"quota\n" * 9000)], **seats))
+    assert job.answer == "I say pears."
+    assert fleet.store.legs.transcript(job.id, "advisor-2", 1)[0].text.count("quota") == 9000
+    assert [request.text.count("quota") for request in fleet.provider.to("arbiter")] == [9000, 9000]
 
 
 def test_a_ballot_is_clipped_to_fit_an_argument(fleet, client):

@@ -1,5 +1,6 @@
 """What the server refuses."""
 
+import base64
 import os
 import sys
 
@@ -7,10 +8,10 @@ import httpx2
 import pytest
 
 from council.errors import CouncilError
-from council.service.guard import MAX_BODY_BYTES
+from council.service.guard import MAX_BODY_BYTES, MAX_SUBMISSION_BYTES
 from council.service.server import take_token
 from tests.support.fleet import compete, models
-from tests.support.provider import prefers, runs
+from tests.support.provider import prefers, runs, says
 from tests.support.repos import make_repo
 
 ASK = {"task": "Pick.", "strategy": "judge", "models": models("a", "b"), "judge": "openai/arbiter"}
@@ -54,7 +55,8 @@ def test_bad_requests_get_json_and_the_right_status(service, fleet):
         headers = {"Content-Type": "application/json"}
         return refused(service.http.post("/api/jobs", content=content, headers=headers))
 
-    large = b" " * (MAX_BODY_BYTES + 1)
+    large = b" " * (MAX_SUBMISSION_BYTES + 1)
+    assert refused(service.http.post("/api/jobs/none/replay", content=large[: MAX_BODY_BYTES + 1])) == 413
     assert post(large) == post(iter([large[:10], large[10:]])) == 413
     assert post(b"{") == post(b"[]") == post(b'{"task": "a", "colour": 1}') == post(b'{"task": 1}') == 422
     for content in (b"[" * 100_000, b"\xff", rb'{"task": "\ud800"}', rb'{"task": "a", "repo": "\u0000"}'):
@@ -83,6 +85,7 @@ def test_nothing_outside_the_roots_gets_into_a_job(service, fleet, client, repo,
 
     for options in (
         *({"repo": str(folder)} for folder in (repo, sibling, "link", "../root-too", "~", tmp_path / "none")),
+        *({"files": [str(path)]} for path in (file, "inside/linked.txt", "inside/.git/config", "/dev/stdin")),
         {"teams_file": str(file)},
         {"teams_file": "inside/.git/config"},
         {"strategy": str(file)},
@@ -102,6 +105,22 @@ def test_nothing_outside_the_roots_gets_into_a_job(service, fleet, client, repo,
     response = service.http.post("/api/jobs", json=ASK | {"teams_file": "leaky.yaml", "team": "pair"})
     assert "outside this server's roots" in response.json()["error"]
     assert not fleet.provider.requests
+
+
+def test_files_come_from_the_roots_or_with_the_request_and_never_from_stdin(service, fleet, client):
+    fleet.models.update(a=says("apples"), b=says("pears"), arbiter=prefers("pears"))
+    (service.root / "server.log").write_text("disk quota exceeded\n")
+    os.mkfifo(service.root / "pipe")
+    for file, cause in (("-", "stdin"), ("pipe", "regular"), ({"name": "a", "content": "a!"}, "base64")):
+        response = service.http.post("/api/jobs", json=ASK | {"files": [file]})
+        assert (refused(response), cause in response.json()["error"]) == (400, True)
+
+    upload = {"name": "../notes.txt", "content": base64.b64encode(b"exit status 122").decode()}
+    body, once = ASK | {"files": ["server.log", upload]}, {"Idempotency-Key": "with-files"}
+    job = service.http.post("/api/jobs", json=body, headers=once).json()
+    assert [each["name"] for each in job["attachments"]] == ["server.log", "notes.txt"]
+    assert client.wait(job["id"]).answer == "pears"
+    assert all("quota" in each.text and "status 122" in each.text for each in fleet.provider.requests)
 
 
 def test_the_token_is_long_and_leaves_the_environment(monkeypatch):

@@ -50,6 +50,8 @@ async def _refusals(agent, fleet, repo, tmp_path):
     job = {"task": "Fix.", "models": models("a", "b"), "judge": "openai/arbiter"}
     for path in str(elsewhere), "../elsewhere", "link":
         assert "--root" in await agent.refused("submit_job", **job, repo=path)
+    assert "--root" in await agent.refused("submit_job", **job, files=["link/a"])
+    assert "stdin" in await agent.refused("submit_job", **job, files=["-"])
     (repo / "link").unlink()
     assert "budget_tokens" in await agent.refused("submit_job", **job, budget_token=5)
     assert "task is empty" in await agent.refused("submit_job", **job | {"task": " "})

@@ -1,9 +1,10 @@
 """A job's attachments as a leg is shown them: texts fenced in its prompt, images and PDFs beside it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+from council.masking import mask_values
 from council.records.attachment import Attachment
 from council.records.project import Blobs
 from council.repo.packs import get_chunks
@@ -27,11 +28,15 @@ class Attached:
     """The images and PDFs."""
 
     @classmethod
-    def load(cls, attachments: Sequence[Attachment], blobs: Blobs) -> Self:
-        """Fetch them from the store. It blocks."""
+    def load(cls, attachments: Sequence[Attachment], blobs: Blobs, secrets: Collection[str] = ()) -> Self:
+        """Fetch them, which blocks. `secrets` are this worker's, which the submitter may not have known."""
         texts = {each: each.chunks if each.kind == "text" else each.text_chunks for each in attachments}
         return cls(
-            {each: get_chunks(chunks, blobs).decode() for each, chunks in texts.items() if chunks},
+            {
+                each: mask_values(get_chunks(chunks, blobs).decode(), secrets)
+                for each, chunks in texts.items()
+                if chunks
+            },
             {each: get_chunks(each.chunks, blobs) for each in attachments if each.kind != "text"},
         )
 

@@ -7,10 +7,13 @@ from functools import partial
 from council.records.ballot import Verdict
 from council.records.job import JobSpec
 from council.records.project import Patch
+from council.routing.media import tokens_of
 from council.store.stored_leg import StoredLeg
 from council.strategy.context import seeded
+from strategies.judging import ballot
 from strategies.judging.arbiter import Arbiter, BallotTooLong, Reading
 from strategies.reviewing.arbiter import ReviewArbiter
+from workers.agent.attachments import Attached
 from workers.agent.loop import Assignment, run_agent
 from workers.errors import ContextOverflow
 from workers.harnesses.judge import OutsideJudge
@@ -31,12 +34,15 @@ async def arbitrate(
     objections: list[str],
     experiments: Experiments | None,
     warn: Callable[[str], Awaitable[None]],
+    attached: Attached,
 ) -> Verdict:
     """The judge's verdict. What it objects to on the way is added to `objections`."""
     request = leg.request
     judges_tools = JudgesTools(open_tree, experiments, is_review=bool(spec.change))
 
     async def judge(reading: Reading) -> str:
+        reading.quotable.extend(attached.quotable())
+        reading = replace(reading, prompt=attached.before(reading.prompt, ballot.escape))
         conversation = recorder.conversation(reading.conversation)
         carried = recorder.count_in(reading.conversation, assignment.carried)
         if isinstance(model, OutsideJudge):
@@ -70,13 +76,25 @@ async def arbitrate(
         allowance = recorder.meter.tighter(allowance, leg.nanodollar_allowance, output_share=0.25)
     if isinstance(model, OutsideJudge):
         allowance = model.tokens_for_ballots(allowance)
+    size = tokens_of(spec.attachments, leg.model)
+    if allowance is not None:  # The last reading must still be able to reserve their worst case.
+        allowance -= size.bound - size.likely
+    # An argument's room is in bytes, and a ballot is sized at two of them a token.
+    is_argument = isinstance(model, OutsideJudge) and model.launcher.harness().takes_argument
     changed = [file.path for each in request.candidates if each.patch for file in each.patch.files]
     changed += [each.place[0] for each in request.candidates if each.place]
     briefing = partial(assignment.briefing.render, assignment.briefing.conventions.over(changed))
     task, chars = request.task or spec.task, request.candidate_chars
     kind = partial(ReviewArbiter, change=spec.change) if spec.change else Arbiter
     arbiter = kind(
-        judge, task, chars, model.context, allowance, None if model.small else briefing, objections
+        judge,
+        task,
+        chars,
+        model.context,
+        allowance,
+        None if model.small else briefing,
+        objections,
+        attached=size.bound // 2 if is_argument else size.likely,
     )
     try:
         return await arbiter.decide(request.candidates, seeded(spec.seed, request.id))

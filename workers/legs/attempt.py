@@ -1,10 +1,12 @@
 """What an attempt does, by the kind of its leg."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 
+from council.config.providers import secret_values
 from council.config.schema import servers_of
 from council.records.failure import Failure
 from council.records.job import JobSpec
@@ -19,6 +21,7 @@ from council.strategy.context import seeded
 from council.text import some
 from workers import clock
 from workers.active_lease import ActiveLease
+from workers.agent.attachments import Attached
 from workers.agent.briefing import Briefing
 from workers.agent.loop import Assignment, Tool
 from workers.agent.tools.mcp_servers import mcp_tools
@@ -83,7 +86,8 @@ class AttemptRunner:
         )
         assert self._request.member
         member = self._request.member
-        model = await self._open_model() if member.metered else None
+        attached = await self._attached()
+        model = await self._open_model(attached) if member.metered else None
         workspace = await self._open_members_workspace() if self._request.kind == "member" else None
         # An outside agent cannot be denied its tools, so a reader's changes are dropped instead.
         self._worked_in = workspace if member.writes or not member.harness else None
@@ -99,9 +103,12 @@ class AttemptRunner:
         if seconds <= 0:
             raise AttemptFailed(Failure.TIMEOUT, too_long)
         cap = step_cap(self._request.member, self._spec.limits)
+        # A leg that continues a conversation has been shown them.
+        shown = Attached() if any(step.role == "user" for step in inherited) else attached
         assignment = Assignment(
             member=self._request.member,
-            prompt=prompt_for(self._request, self._spec.task),
+            prompt=shown.before(prompt_for(self._request, self._spec.task)),
+            media=tuple(shown.media),
             task=self._request.task or self._spec.task,
             max_steps=cap.steps,
             extension=cap.extension,
@@ -133,6 +140,7 @@ class AttemptRunner:
                         self.objections,
                         self._experiments(),
                         self._warn,
+                        attached,
                     )
                     return Ending(verdict=verdict, text=verdict.reason)
                 assert model
@@ -164,6 +172,13 @@ class AttemptRunner:
             )
             return Ending(excerpts=tuple(found))
         return await CommandLeg(services, self._active.lease, self._spec, request, self._workspace).run()
+
+    async def _attached(self) -> Attached:
+        if not (attachments := self._spec.attachments):
+            return Attached()
+        services = self._services
+        secrets = secret_values(services.settings, os.environ)
+        return await services.call_store(Attached.load, attachments, services.store.blobs, secrets)
 
     async def _briefing(self, workspace: OpenWorkspace | None) -> Briefing:
         services, project = self._services, self._spec.base_project
@@ -203,14 +218,16 @@ class AttemptRunner:
             **{key: value for source in sources for key, value in source or () if value is not None}
         )
 
-    async def _open_model(self) -> Model:
+    async def _open_model(self, attached: Attached) -> Model:
         name, facts = ModelName.parse(self._leg.model).plain, self._facts()
         by_harness = bool(self._request.member and self._request.member.harness)
         quoter = await quoter_for(self._leg.model, self._spec, self._services.settings)
         self.meter = RedisMeter(
             self._services, self._active.lease, name, facts.max_requests, quoter, self._can_recover
         )
-        model = await self._services.models.open(self._leg.model, facts, self.meter, by_harness=by_harness)
+        model = await self._services.models.open(
+            self._leg.model, facts, self.meter, by_harness=by_harness, media=attached.media
+        )
         if model.effort:
             describe = self._services.store.legs.describe
             await self._services.call_store(describe, self._active.lease, "effort", model.effort)

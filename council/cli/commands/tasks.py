@@ -44,12 +44,14 @@ def tasks(
 ) -> int:
     """Work through a task list, and print the patch of the tasks that passed."""
     from council.cli.following import launch
+    from council.cli.stdin import attach_stdin
     from council.submit.job import draft_list
 
     ways = {name: options.pop(name) for name in ("detach", "as_json", "apply")}
     check_apply(apply=ways["apply"], detach=ways["detach"])
     flags = {name: value for name in _PARAMS if (value := options.pop(name)) is not None}
     options["params"] = read_params(options["params"]) | flags
+    options["files"] = attach_stdin(options["files"], holds_task=False)
     producer = output.connect()
     try:
         draft = draft_list(producer, file, cast(JobOptions, options))

@@ -18,7 +18,8 @@ def transcripts(leg: Leg, attempts: Sequence[Sequence[Step]]) -> str:
             title = " ".join(
                 filter(None, [step.conversation, step.role, "(cut off)" if step.cut_off else ""])
             )
-            lines += ["", f"[{title}]", indent("\n".join(filter(None, [step.text, *calls])), "  ")]
+            media = [f"Attached: {each}" for each in step.media]
+            lines += ["", f"[{title}]", indent("\n".join(filter(None, [*media, step.text, *calls])), "  ")]
         lines.append("")
     return "\n".join(lines)
 

@@ -24,6 +24,7 @@ def roster(spec: JobSpec) -> str:
         f"{' or '.join(map(str, most))} steps and {limits.leg_minutes:g} minutes a leg"
     )
     head = f"Job {spec.id}: {spec.strategy}, {len(spec.members)} members, seed {spec.seed}. Caps: {caps}."
+    head += f"\nAttached: {', '.join(map(str, spec.attachments))}." if spec.attachments else ""
     if not spec.dry_run:
         return head
     seats = [

@@ -45,7 +45,7 @@ async def _check(models: "Models", name: str, if_faulty: Status) -> Finding:
 
 
 def _of_context(name: str, facts: ModelFacts) -> Finding:
-    from workers.models.catalog import DEFAULT_CONTEXT
+    from council.routing.contexts import DEFAULT_CONTEXT
 
     model = ModelName.parse(name)
     table = f'[models."{model.plain}"]'

@@ -1,14 +1,40 @@
 """What requests send and routes return, beyond the records."""
 
+import base64
 from typing import Annotated, Any, cast
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, create_model, model_validator
 
+from council.errors import CouncilError
 from council.options import OPTIONS, JobOptions
 from council.records.result import JobSummary
 
 _ForGit = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=1000)]
-_STRICTER: dict[str, Any] = {"ref": _ForGit | None, "base": _ForGit | None, "copy": list[_ForGit] | None}
+
+
+class Upload(BaseModel):
+    """A file that a request carries itself."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    name: str
+    content: str = Field(description="In base64.")
+
+    def decoded(self) -> tuple[str, bytes]:
+        try:
+            return self.name, base64.b64decode("".join(self.content.split()), validate=True)
+        except ValueError:
+            raise CouncilError(
+                f"files: the content of {self.name[:80]!r} is not base64. Encode it."
+            ) from None
+
+
+_OWN_TYPES: dict[str, Any] = {
+    "ref": _ForGit | None,
+    "base": _ForGit | None,
+    "copy": list[_ForGit] | None,
+    "files": list[Upload | str] | None,
+}
 
 
 class Body(BaseModel):
@@ -20,6 +46,8 @@ class Body(BaseModel):
     def options(self) -> JobOptions:
         """The job options among its fields."""
         given = self.model_dump(by_alias=True, exclude_none=True)
+        if files := getattr(self, "files", None):
+            given["files"] = [each.decoded() if isinstance(each, Upload) else each for each in files]
         return cast(JobOptions, {name: value for name, value in given.items() if name in OPTIONS})
 
 
@@ -28,7 +56,7 @@ def _with_options(*, replay: bool) -> type[Body]:
     fields: dict[str, Any] = {
         # `copy` is taken by a method of pydantic's.
         "copy_files" if name == "copy" else name: (
-            _STRICTER.get(name) or option.json_type(JsonValue),
+            _OWN_TYPES.get(name) or option.json_type(JsonValue),
             Field(None, alias=name, description=option.described),
         )
         for name, option in OPTIONS.items()

@@ -61,6 +61,7 @@ def _outcome(job: Job, rows: int) -> Result:
 
     vote, judging = job.vote, job.judging
     where_it_applies = {
+        "attachments": few(each.model_dump() for each in job.attachments),
         "warnings": few(_cut(each, 300) for each in job.warnings),
         "judging": judging and {"judgments": judging.judgments, "chose_the_winner": judging.agreeing},
         "vote": vote and few({"for": _cut(choice, 100), "votes": n} for choice, n in vote.tally.items()),

@@ -123,7 +123,7 @@ def _native_message(message: Json, tool_names: dict[str, str]) -> Json:
     """`tool_names` gains the message's calls by their ids, since a result must name its tool."""
     content, calls = message.get("content") or "", message.get("tool_calls") or ()
     tool_names |= {call["id"]: call["function"]["name"] for call in calls}
-    parts = [{"text": content}] if isinstance(content, str) else content
+    parts: list[Json] = [{"text": content}] if isinstance(content, str) else content
     return _given(
         role=message["role"],
         content="".join(part.get("text", "") for part in parts),
