@@ -66,11 +66,12 @@ def test_a_continued_leg_is_not_shown_them_again(fleet, client):
 
 
 def test_recovery_a_replay_and_a_follow_up_keep_them(fleet, client):
-    fix = runs("echo right > word.txt")
+    fix, halfway = runs("true", "echo right > word.txt"), turns(runs("true"), fails(401))
     fleet.models.update(
-        a=fails(401), main=fix, b=runs("touch other"), arbiter=prefers("right"), new=prefers("right")
+        a=halfway, main=fix, b=runs("touch other"), arbiter=prefers("right"), new=prefers("right")
     )
     first = client.wait(compete(client, "a", "b", main="openai/main", files=FILES))
+    assert fleet.provider.to("main")[0].turn == 1  # It went on from the stored prompt.
     assert client.wait(client.replay(first.id, judge="openai/new")).status == "done"
     fleet.models.update(a=runs("touch more"))
     later = client.wait(client.submit("More.", start_from=first.id, files=[("more.txt", b"more"), FILES[0]]))

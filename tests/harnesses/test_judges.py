@@ -112,7 +112,7 @@ def test_a_metered_judge_is_billed_and_a_replay_keeps_its_finished_reading(fleet
 
 
 def test_outside_agents_are_given_attached_text_and_refused_an_image(fleet, client):
-    fleet.models.update(a=says("figs " * 20_000), arbiter=prefers("pears"))
+    fleet.models.update(a=says("figs " * 20_000 + "+130000"), arbiter=prefers("pears"))
     seats = {
         "strategy": "judge",
         "models": ["openai/a", "codex+login:openai/b"],
