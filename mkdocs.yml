@@ -22,6 +22,8 @@ nav:
   - How-to:
       - how-to/compete.md
       - how-to/improve.md
+      - how-to/review.md
+      - how-to/review-in-ci.md
       - how-to/ask.md
       - how-to/add-workers.md
       - how-to/replay.md
@@ -40,6 +42,7 @@ nav:
       - reference/jobs.md
       - reference/configuration.md
       - reference/strategies.md
+      - reference/reviews.md
       - reference/task-files.md
       - reference/models.md
       - reference/routing.md

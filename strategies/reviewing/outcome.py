@@ -24,7 +24,7 @@ def conclude(
     upheld = [each for each in findings if each.status == "upheld"]
     failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
     gaps = [*filter(None, [error]), *_gaps(findings, coverage)]
-    left_out = coverage.left_out and f"Nobody read {some(each.file for each in coverage.left_out)}."
+    left_out = coverage.left_out and f"Left out: {some(each.file for each in coverage.left_out)}."
     unfinished = gaps and f"The review is unfinished. {' '.join(gaps)}"
     reason = " ".join(str(each) for each in (_tally(findings), unfinished, left_out) if each)
 

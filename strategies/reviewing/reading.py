@@ -3,19 +3,22 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pathspec import PathSpec
 
 from council.records.leg import Commentary
 from council.records.review import SEVERITIES, Change, Unread
 from council.strategy import Context, Leg, Member
-from council.strategy.context import is_reusable
 from council.text import clip_end
+from strategies.evidence.changes import Change as FileChange
+from strategies.evidence.kinds import kinds
 from strategies.reviewing.pieces import Piece, pieces
 
 SKIPPED_CHARS = 20_000
 """A file that `skip` names is still shown if its diff is no longer than this."""
+_PROMPT_BYTES = 10_000
+"""About what a first request holds besides the diff."""
 
 FINDINGS: dict[str, Any] = {
     "type": "object",
@@ -51,6 +54,14 @@ _SHARED = " The diff is your part of a larger one. Other members read the rest."
 Part = list[Piece]
 
 
+class _Turn(NamedTuple):
+    """One member's reading of one part."""
+
+    key: str
+    member: Member
+    part: int
+
+
 @dataclass(frozen=True)
 class Coverage:
     """The members' legs, and what of the change none of them has read."""
@@ -68,29 +79,22 @@ async def read_change(job: Context, change: Change, chars: int, skip: Sequence[s
     if not parts:
         await job.shrink_plan("nothing-to-read", len(job.members))
         return Coverage([], len(change.files), left_out, [])
-    turns = _turns(job.members, len(parts))
-    turns = await _affordable(job, turns, chars)
-    legs = await asyncio.gather(*(_read(job, change, chars, parts, *turn) for turn in turns))
-
-    missed = dict.fromkeys(range(len(parts)), "the budget or the children ran out")
-    missed |= {number: f"{leg.id} failed" for (_, _, number), leg in zip(turns, legs, strict=True)}
-    read = {number for (_, _, number), leg in zip(turns, legs, strict=True) if not leg.failure}
-    begun = {piece.path for number in read for piece in parts[number]}
-    unread = {
-        piece.path: why for number, why in missed.items() if number not in read for piece in parts[number]
-    }
-    named = [
-        Unread(file=path, reason=f"in part: {why}" if path in begun else why) for path, why in unread.items()
-    ]
-    return Coverage(legs, len(change.files), left_out, named)
+    turns, legs = _turns(job.members, len(parts)), list[Leg]()
+    while count := await _next_wave(job, legs, len(turns), chars):
+        wave = turns[len(legs) :][:count]
+        legs += await asyncio.gather(*(_read(job, change, chars, parts, turn) for turn in wave))
+        if all(leg.failure for leg in legs[-count:]):
+            break
+    return Coverage(legs, len(change.files), left_out, _missed(parts, turns, legs))
 
 
 def _parts(change: Change, chars: int, skip: Sequence[str]) -> tuple[list[Part], list[Unread]]:
-    """Neighbours stay together. Deleted files come last, so that a short budget misses those."""
+    """Neighbours stay together. Source comes first and deleted files last, in case the budget is short."""
     is_skipped = PathSpec.from_lines("gitignore", skip).match_file
     parts: list[Part] = []
     left_out, room = [], 0
-    for file in sorted(change.files, key=lambda file: file.status == "deleted"):
+    kind = kinds([FileChange(file.path, False, False, (), ()) for file in change.files])
+    for file in sorted(change.files, key=lambda file: (file.status == "deleted", kind[file.path])):
         if is_skipped(file.path) and (file.unreadable or len(file.diff) > min(chars, SKIPPED_CHARS)):
             left_out.append(Unread(file=file.path, reason="skipped"))
         elif file.unreadable:
@@ -105,35 +109,46 @@ def _parts(change: Change, chars: int, skip: Sequence[str]) -> tuple[list[Part],
     return parts, left_out
 
 
-def _turns(members: Sequence[Member], parts: int) -> list[tuple[str, Member, int]]:
-    """Each leg's key, member and part. Every member gets a part, and every part a member."""
+def _turns(members: Sequence[Member], parts: int) -> list[_Turn]:
+    """Every member gets a part, and every part a member."""
     if parts == 1:
-        return [(member.name, member, 0) for member in members]
+        return [_Turn(member.name, member, 0) for member in members]
     dealt = [(members[turn % len(members)], turn % parts) for turn in range(max(len(members), parts))]
     # A part may have only this reader, who must then look for every kind of defect.
     return [
-        (f"{member.name}/part-{part + 1}", member.model_copy(update={"role": None}), part)
+        _Turn(f"{member.name}/part-{part + 1}", member.model_copy(update={"role": None}), part)
         for member, part in dealt
     ]
 
 
-async def _affordable(
-    job: Context, turns: list[tuple[str, Member, int]], chars: int
-) -> list[tuple[str, Member, int]]:
-    """The first turns, as far as each leg that is paid for gets a child, and a token for each character."""
-    if len(turns) == len(job.members):
-        return turns
-    unpaid = [place for place, (key, _, _) in enumerate(turns) if not is_reusable(job, key)]
-    budget = job.limits.budget_tokens
-    most = max(len(job.members), budget * 3 // 4 // chars if budget else len(turns))
-    wanted = min(most, len(unpaid)) - len(job.members)
-    count = len(job.members) + (await job.extend_plan("parts", wanted) if wanted > 0 else 0)
-    return [turn for place, turn in enumerate(turns) if place not in unpaid[count:]]
+async def _next_wave(job: Context, legs: Sequence[Leg], turns: int, chars: int) -> int:
+    """How many more legs to start. Each needs a child, and a token for each character of its part."""
+    wanted, planned = turns - len(legs), 0 if legs else len(job.members)
+    if budget := job.limits.budget_tokens:  # A quarter stays for the arbiter.
+        spent = sum(leg.usage.spent for leg in legs if not leg.reused_from)
+        wanted = min(wanted, (budget * 3 // 4 - spent) // (chars + _PROMPT_BYTES))
+    further = await job.extend_plan(f"parts-after-{len(legs)}", wanted - planned) if wanted > planned else 0
+    return planned + further
 
 
-async def _read(
-    job: Context, change: Change, chars: int, parts: Sequence[Part], key: str, member: Member, number: int
-) -> Leg:
+def _missed(parts: Sequence[Part], turns: Sequence[_Turn], legs: Sequence[Leg]) -> list[Unread]:
+    taken = list(zip(turns, legs, strict=False))
+    read = {turn.part for turn, leg in taken if not leg.failure}
+    failed = {turn.part: f"{leg.id} failed" for turn, leg in taken}
+    begun = {piece.path for number in read for piece in parts[number]}
+    reasons = {
+        piece.path: failed.get(number, "the review stopped first")
+        for number, part in enumerate(parts)
+        if number not in read
+        for piece in part
+    }
+    return [
+        Unread(file=path, reason=f"in part: {why}" if path in begun else why) for path, why in reasons.items()
+    ]
+
+
+async def _read(job: Context, change: Change, chars: int, parts: Sequence[Part], turn: _Turn) -> Leg:
+    key, member, number = turn
     own = {piece.path for piece in parts[number]}
     others = "\n".join(f"{file.status} {file.path}" for file in change.files if file.path not in own)
     shown = {

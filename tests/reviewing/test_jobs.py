@@ -166,7 +166,7 @@ def test_a_large_diff_is_shared_out_and_what_nobody_read_is_named(review, repo, 
     job = review({"params": {"diff_chars": 8000}, "max_children": 4, "team": "review"}, a=finds(), b=finds())
     assert (job.exit_code, [leg.role for leg in job.legs]) == (2, [None] * 3)
     assert {each.file: each.reason for each in job.unread} == {
-        "src/z.txt": "the budget or the children ran out", "logo.png": "binary", "uv.lock": "skipped"
+        "src/z.txt": "the review stopped first", "logo.png": "binary", "uv.lock": "skipped"
     }  # fmt: skip
     assert "src/z.txt" in job.reason
     assert all("bash" in each.tools for each in fleet.provider.requests)
@@ -244,3 +244,13 @@ def test_a_review_starts_over_http_with_no_task_and_only_within_the_roots(fleet,
         place = service.http.post("/api/jobs", json=body).headers["Location"]
         job = until(lambda: (job := service.http.get(place).json())["exit_code"] is not None and job)
     assert (job["exit_code"], job["findings"][0]["excerpt"]["first_line"]) == (5, 1)
+
+
+def test_what_the_first_readers_leave_of_the_budget_pays_for_further_parts(review, repo):
+    branch(repo, on_branch={f"{name}.txt": f"{name * 99}\n" * 140 for name in "wxyz"})
+    options = {"budget_tokens": 60_000, "params": {"diff_chars": 15_000}}
+    job = review(options, a=finds(TWICE))
+    assert (len(job.legs), job.exit_code, job.unread) == (5, 5, ())
+    job = review(options, a=says(json.dumps({"findings": [TWICE]}), output_tokens=5000))
+    assert (job.exit_code, job.unfinished, job.findings[0].status) == (5, True, "upheld")
+    assert job.reason.count("unfinished") == 1

@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.flows.conftest import flow
 from tests.support.fleet import ask, compete, leg_on, models
 from tests.support.provider import after, fails, prefers, runs, says
+from tests.support.reviews import LEAK, TWICE, branch, finds, upholds
 from tests.support.service import Service
 from tests.support.specs import job_spec
 from tests.support.voting import votes
@@ -254,3 +255,22 @@ def test_ten_thousand_jobs_are_paged_and_a_broken_stream_resumes(page, own_fleet
         expect(page.locator(".lane").last).to_contain_text("one → twotaken over: lost one")
         expect(page.get_by_text("Events (4)")).to_be_visible()
         page.close()
+
+
+def test_findings_stand_under_their_lines_and_the_dismissed_are_folded(page, service, fleet, client, repo):
+    branch(repo, on_branch={"pay.sh": f"# {MARKUP}\necho 12\n# end\n", "logo.png": b"\0"})
+    fleet.models.update(a=finds(TWICE | {"issue": f"Added twice. {MARKUP}"}, LEAK), arbiter=upholds("twice"))
+    visit(
+        page, service, client.wait(client.review(models=models("a"), judge="openai/arbiter"), timeout=60).id
+    )
+    card = page.get_by_role("article", name="pay.sh:2")
+    expect(card).to_contain_text(re.compile(r"blocker.*reproduced.*echo 12.*Added twice.*# end", re.DOTALL))
+    shows_markup_as_text(page, ".finding .diff")
+    shows_markup_as_text(page, ".finding .remark")
+    expect(page.get_by_role("row", name="logo.png binary")).to_be_visible()
+    expect(page.get_by_text("It leaks a socket.")).to_have_count(0)
+    page.get_by_text("1 dismissed finding").click()
+    expect(page.get_by_text("It leaks a socket.")).to_be_visible()
+    open_tab(page, "Ballots")
+    page.get_by_text("Unmask").first.click()
+    expect(page.get_by_role("listitem").filter(has_text="upheld")).to_contain_text("Added twice.")

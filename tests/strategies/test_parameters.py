@@ -30,7 +30,7 @@ def spec_of(fleet, client, repo):
         ("critic-loop", {"critic": "verifier"}, ("verifier", "openai/b", "Nitpick.")),
         ("critic-loop", {"critic": "openai/c"}, ("reviewer", "openai/c", "Nitpick.")),
         ("critic-loop", {"generator": {"agent": "operator", "role": "Go."}}, ("operator", "openai/a", "Go.")),
-        ("synthesize", {"synthesizer": "reviewer"}, ("reviewer", "openai/b", "Nitpick.")),
+        ("synthesize", {"synthesizer": "reviewer"}, ("reviewer", "openai/b", None)),
     ],
 )
 def test_a_named_member_inherits_what_it_does_not_say(spec_of, strategy, params, expected):

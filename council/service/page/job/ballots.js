@@ -35,7 +35,7 @@ function experiment(job, key, { command, results }) {
   ];
   return h(
     "article.card",
-    h("header", h("h3", "It ran on every candidate")),
+    h("header", h("h3", job.strategy === "review" ? "It ran on both sides" : "It ran on every candidate")),
     h("pre.output", command),
     fold(key, "Results", () => Object.entries(results).map(result)),
   );
@@ -70,8 +70,10 @@ function reading(job, steps, index, judgment) {
   );
 }
 
-function unmasked(job, { order, winner, reason }) {
-  const entries = order.map((id) => h("li", nameOf(job, id), " ", id === winner && badge("chosen", "busy")));
-  const refusal = winner === null && badge("accepted none", "wary");
+function unmasked(job, { order, winner, upheld, reason }) {
+  const mark = (id) => (upheld ?? [winner]).includes(id) && badge(upheld ? "upheld" : "chosen", "busy");
+  const name = (id) => job.findings.find((each) => each.id === id)?.issue ?? nameOf(job, id);
+  const entries = order.map((id) => h("li", name(id), " ", mark(id)));
+  const refusal = winner === null && !upheld && badge("accepted none", "wary");
   return h("div.padded", h("ol", { type: "A" }, entries), refusal, h("p.prose", reason));
 }

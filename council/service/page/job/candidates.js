@@ -6,7 +6,7 @@ import { diff, isPatch } from "./diff.js";
 
 export const candidates = {
   title: "Candidates",
-  applies: () => true,
+  applies: (job) => job.strategy !== "review",
   inputs: ({ job }) => [job.legs, job.order, job.status],
   draw({ job }) {
     const place = (leg) => job.order.indexOf(leg.id);
@@ -51,10 +51,13 @@ function card(job, leg) {
     ),
     h(
       "div.offer",
+      job.disagreements
+        .filter((each) => each.leg === leg.id && each.by_judge)
+        .map((each) => h("p.note.wary", `Disagrees with the winner: ${each.text}`)),
       showsDiff ? diff(leg.id, leg.answer) : leg.text ? reply() : empty("Nothing offered."),
       showsDiff && leg.text && fold(`${leg.id}/reply`, "What it said (not checked)", reply),
     ),
-    h("div.checks", verifyOutput(leg), findings(leg)),
+    h("div.checks", verifyOutput(leg), remarks(leg)),
     h(
       "footer",
       hasPatch && size(leg.files),
@@ -97,7 +100,7 @@ function verifyOutput({ id, evidence }) {
   );
 }
 
-function findings(leg) {
+function remarks(leg) {
   const { notes = [], flags = [] } = leg.evidence ?? {};
   const others = notes.filter((each) => !flags.includes(each));
   const note = (text) => h("p.note", text);

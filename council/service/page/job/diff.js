@@ -84,7 +84,7 @@ function batch(rows) {
   return [...rows.slice(0, LINES_AT_ONCE).map(line), rest.length && more];
 }
 
-function visible(text) {
+export function visible(text) {
   const named = (character) => `<U+${character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}>`;
   return text.replace(INVISIBLE, named);
 }

@@ -4,6 +4,7 @@ import { fill, h, link, redraw } from "../dom.js";
 import { isFinished, jobLink } from "../format.js";
 import { ballots } from "./ballots.js";
 import { candidates } from "./candidates.js";
+import { findings } from "./findings.js";
 import { overview } from "./overview.js";
 import { progress } from "./progress.js";
 import { timeline } from "./timeline.js";
@@ -11,7 +12,7 @@ import { transcripts } from "./transcripts.js";
 import { votes } from "./votes.js";
 
 // A tab has a title, `applies(job)`, `draw(state)`, and `inputs(state)`: what to draw it again for.
-const TABS = { progress, candidates, timeline, ballots, votes, transcripts };
+const TABS = { findings, progress, candidates, timeline, ballots, votes, transcripts };
 const REFRESH_MS = 500;
 
 /** Returns the function that opens a tab. */
