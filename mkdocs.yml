@@ -25,6 +25,7 @@ nav:
       - how-to/review.md
       - how-to/review-in-ci.md
       - how-to/ask.md
+      - how-to/attach-files.md
       - how-to/add-workers.md
       - how-to/replay.md
       - how-to/providers.md

@@ -160,7 +160,8 @@ class JobStore:
         if outcome and (done := landed(tasks)) and (tree := done[-1].tree):
             # Whatever ended the job, its finished tasks are its result.
             outcome |= {"answer": tree.text, "patch": tree}
-        if (status == b"cancelled" or outcome.get("interrupted")) and not outcome.get("winner"):
+        has_result = outcome.get("winner") or outcome.get("unfinished") is not None
+        if (status == b"cancelled" or outcome.get("interrupted")) and not has_result:
             outcome = _with_standing(outcome, journal)
         if outcome.get("verified") is None:
             outcome["verified"] = next(

@@ -201,7 +201,8 @@ class EarlierReview(Earlier):
             f"(unset PYTEST_ADDOPTS; eval {shlex.quote(command)})"
             for command in dict.fromkeys(run.command for run in runs if run.tells_apart)
         ]
-        own = [f"({settings.verify}\n)"] if settings.verify else []
+        end = "\n" if "#" in (verify := settings.verify or "") or "\n" in verify else ""  # Of a comment.
+        own = [f"( {verify}{end} )"] if verify else []
         return settings.model_copy(update={"verify": " && ".join(own + checks)}) if checks else settings
 
 

@@ -16,6 +16,7 @@ from council.records.job import JobSpec
 from council.records.roster import Member
 from council.repo.base import Base
 from council.routing.contexts import expected_context
+from council.routing.media import tokens_of
 from council.strategy.definition import find, snake_cased
 from council.submit.members import Brief, Lineup, line_up, seat_members
 from council.submit.project import find_repository, snapshot
@@ -60,8 +61,7 @@ class ReviewRecipe(Recipe):
         members = tuple(
             _with_shell(each) if brief.rosters.is_built_in(each.agent) else each for each in members
         )
-        params = {"diff_chars": _room(members, brief.settings)} | snake_cased(brief.params)
-        return line_up(self.strategy, replace(brief, members=members, params=params))
+        return line_up(self.strategy, replace(brief, members=members))
 
     def with_repository(
         self, spec: JobSpec, producer: Producer, root: Path, settings: Settings, options: JobOptions
@@ -77,15 +77,21 @@ class ReviewRecipe(Recipe):
             )
         count = f"{len(change.files):,} changed file{'s' if change.files[1:] else ''}"
         producer.notify(f"Reviewing {count} since {self.base.name} ({self.base.merge_base[:12]}).")
-        return spec.model_copy(update={"project": taken.project, "change": change})
+        is_given = "diff_chars" in snake_cased(options.get("params") or {})
+        params = spec.params | ({} if is_given else {"diff_chars": _room(spec, settings)})
+        return spec.model_copy(update={"project": taken.project, "change": change, "params": params})
 
 
 def _with_shell(member: Member) -> Member:
     return member if "bash" in member.tools else member.model_copy(update={"tools": (*member.tools, "bash")})
 
 
-def _room(members: tuple[Member, ...], settings: Settings) -> int:
+def _room(spec: JobSpec, settings: Settings) -> int:
     """Characters of diff for one leg: about a third of the least context, or a sixth of a member's tokens."""
-    contexts = [expected_context(model, settings) for member in members for model in member.models]
-    share = settings.budget_tokens * 3 // 4 // len(members) // 2 if settings.budget_tokens else _MOST_CHARS
+    contexts = (
+        expected_context(model, settings) - tokens_of(spec.attachments, model).likely
+        for member in spec.members
+        for model in member.models
+    )
+    share = settings.budget_tokens * 3 // 8 // len(spec.members) if settings.budget_tokens else _MOST_CHARS
     return max(_LEAST_CHARS, min(*contexts, share, _MOST_CHARS))

@@ -120,7 +120,7 @@ def submit(
     job_options = cast(JobOptions, options | {"params": read_params(params)})
     if task is None and (strategy == "review" or needs_no_task(producer, job_options)):
         task = ""  # A script's stdin may never close.
-    job_options["files"] = attach_stdin(options["files"], holds_task=holds_task(task))
+    job_options["files"] = attach_stdin(options.get("files"), holds_task=holds_task(task))
     draft = draft_job(producer, strategy, _read_task(task), job_options)
     if apply and not draft.writes_code:
         raise CouncilError(f"--apply has nothing to apply: this {strategy} job changes no repository.")

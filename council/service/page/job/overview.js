@@ -26,6 +26,7 @@ function facts(job) {
     h("code", job.id),
     h("span", when(job.created)),
     job.retention && job.retention !== "unknown" && h("span", `retention: ${job.retention}`),
+    job.attachments.length && h("span", `attached: ${job.attachments.map((each) => each.name).join(", ")}`),
     earlier("replay of ", job.replay_of),
     earlier("follows ", job.follows),
   );
