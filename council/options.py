@@ -215,6 +215,10 @@ class JobOptions(TypedDict, total=False):
         int | None,
         Option("Seeds the ballot's shuffle and local models' sampling.", "N", setting=False, http=True),
     ]
+    submitted_by: Annotated[
+        str | None,
+        Option("Whose job it is, in lists. Default: your login name.", "NAME", replay=True, http=True),
+    ]
     dry_run: Annotated[
         bool | None, Option("Show the roster and caps, try the base, and stop.", setting=False, http=True)
     ]

@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from council.errors import ParamError
-from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
+from council.strategy import Context, Leg, Outcome, Params, Plan, Seats, strategy
 from strategies.common import vote
 from strategies.common.roster import need
 
@@ -24,14 +24,14 @@ def plan(seats: Seats, params: CouncilRoundsParams) -> Plan:
 async def council_rounds(job: Context, params: CouncilRoundsParams) -> Outcome:
     """Members vote, see each other's positions and vote again, until enough agree."""
     needed = params.best_of or len(job.members) // 2 + 1
-    legs = await vote.first_round(job, "round-1")
+    legs, before = await vote.first_round(job, "round-1"), list[list[Leg]]()
     for number in range(2, params.rounds + 1):
         if vote.count(legs, needed=needed).choice or not (
             later := await vote.next_round(job, f"round-{number}", legs)
         ):
             break
-        legs = later
-    result = vote.count(legs, needed=needed)
+        legs, before = later, [*before, legs]
+    result = vote.count(legs, needed=needed, before=before)
     if result.choice or not result.positions:
         return vote.outcome_of(result, legs)
 

@@ -91,7 +91,8 @@ async def _pack(job: Context, params: LadderParams) -> dict[str, str]:
         "Do not do the task. For whoever will, list the files that matter, most relevant first, "
         f"and quote the lines that they need. Use at most {params.pack_chars:,} characters."
     )
-    leg = await job.run("scout", params.scout.read_only(), instruction=instruction)
+    scout = params.scout.read_only().model_copy(update={"competes": False})
+    leg = await job.run("scout", scout, instruction=instruction)
     if leg.failure or not leg.text:
         await job.warn(f"The scout failed ({leg.failure}), so the rungs have no pack.")
         return {}

@@ -20,8 +20,9 @@ def plan(seats: Seats, params: MagiParams) -> Plan:
 @strategy(MagiParams, plan)
 async def magi(job: Context, params: MagiParams) -> Outcome:
     """Members vote independently, reflect once, and the minority is heard."""
-    legs = await vote.first_round(job, "vote")
+    legs = first = await vote.first_round(job, "vote")
     if params.reflect:
         legs = await vote.next_round(job, "reflection", legs) or legs
     voters = sum(vote.position_of(leg) is not None for leg in legs)
-    return vote.outcome_of(vote.count(legs, needed=voters if params.aggregate == "unanimity" else None), legs)
+    needed = voters if params.aggregate == "unanimity" else None
+    return vote.outcome_of(vote.count(legs, needed=needed, before=[first]), legs)

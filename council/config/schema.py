@@ -289,6 +289,7 @@ class Settings(Value):
     history: bool = True
     sandbox: Literal["auto", "required", "off"] = "auto"
 
+    submitted_by: Annotated[str, Field(max_length=100, pattern=r"^[^\p{C}]*$")] | None = None
     redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
     keep: Annotated[str, BeforeValidator(_age)] | None = None
     """How long workers leave a finished job in Redis; by default, for ever."""

@@ -15,6 +15,7 @@ _NOT_FOR_REPOSITORIES = {
     "harnesses": "runs programs of its choosing and lends them your logins",
     "redis_url": "decides where your jobs and code are sent",
     "keep": "deletes the jobs of every repository",
+    "submitted_by": "puts a name to your jobs",
     "setup": "runs with the network open",
     "allow_network": "opens the sandbox's network",
     "allow_local": "lets commands reach services on your machine",

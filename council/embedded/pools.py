@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import os
 import re
 import secrets
 import sys
@@ -15,12 +16,15 @@ from council.paths import state_dir
 from council.routing.harnesses import available_harnesses
 
 PACKAGES = ("council", "strategies", "workers")
+# Where a job's commands find their programs and packages. These hold paths, and no secrets.
+_TOOLCHAIN = (
+    r"PATH|LD_LIBRARY_PATH|VIRTUAL_ENV|CONDA_PREFIX|PYTHON(PATH|HOME)|PYENV_(ROOT|VERSION)|NVM_DIR"
+    r"|GO(PATH|ROOT)|(JAVA|CARGO|RUSTUP|GRADLE_USER)_HOME|POETRY_(CACHE_DIR|VIRTUALENVS_PATH)"
+)
 # What changes how a worker, or a command that it runs, behaves. PWD, SHLVL and their like do not.
 INHERITED = re.compile(
-    r"PATH|HOME|TMPDIR|LANG|LC_ALL|TZ|LD_LIBRARY_PATH|XDG_(CACHE|CONFIG)_HOME"
+    rf"{_TOOLCHAIN}|HOME|TMPDIR|LANG|LC_ALL|TZ|XDG_(CACHE|CONFIG)_HOME|GOPROXY"
     r"|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
-    r"|VIRTUAL_ENV|CONDA_PREFIX|PYTHON(PATH|HOME)|PYENV_(ROOT|VERSION)|NVM_DIR"
-    r"|GO(PATH|ROOT|PROXY)|(JAVA|CARGO|RUSTUP|GRADLE_USER)_HOME|POETRY_(CACHE_DIR|VIRTUALENVS_PATH)"
     r"|(HF_|LLAMA_ARG_|PIP_|UV_(DEFAULT_)?INDEX|NPM_CONFIG_).*",
     re.IGNORECASE,
 )
@@ -47,6 +51,28 @@ def pool_name(settings: Settings, environ: Mapping[str, str], env_names: Sequenc
         hmac.new(salt, json.dumps(part, sort_keys=True).encode(), "sha256").hexdigest()[:10]
         for part in (keys, rest)
     )
+
+
+def toolchain_of(environ: Mapping[str, str]) -> dict[str, str]:
+    """What a job records of its shell, so that another shell can go on with it."""
+    toolchain = {name: value for name, value in environ.items() if re.fullmatch(_TOOLCHAIN, name)}
+    return toolchain if all(value.isprintable() for value in toolchain.values()) else {}
+
+
+def is_intact(toolchain: Mapping[str, str]) -> bool:
+    """Whether one was recorded, and its environment is still there."""
+    folders = filter(None, map(toolchain.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
+    return bool(toolchain) and all(Path(folder).is_dir() for folder in folders)
+
+
+def with_toolchain(environ: Mapping[str, str], toolchain: Mapping[str, str]) -> dict[str, str]:
+    """This environment with a job's toolchain, if that is intact. Its own programs are still found, last."""
+    if not is_intact(toolchain):
+        return dict(environ)
+    folders = os.get_exec_path(toolchain)
+    folders += [each for each in os.get_exec_path(environ) if each not in folders]
+    others = {name: value for name, value in environ.items() if not re.fullmatch(_TOOLCHAIN, name)}
+    return {**others, **toolchain, "PATH": os.pathsep.join(folders)}
 
 
 def same_keys(pool_a: str, pool_b: str) -> bool:

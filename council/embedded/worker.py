@@ -4,11 +4,11 @@ import os
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from council.config.schema import Settings
-from council.embedded.pools import WORKER_SETTINGS, pool_name, same_keys
+from council.embedded.pools import WORKER_SETTINGS, pool_name, same_keys, with_toolchain
 from council.embedded.processes import (
     detach,
     idle_seconds,
@@ -21,7 +21,7 @@ from council.embedded.processes import (
 from council.errors import CouncilError
 from council.paths import config_dir, state_dir
 
-__all__ = ["ensure_worker", "idle_seconds", "log_of", "pool_name", "retire", "same_keys"]
+__all__ = ["ensure_worker", "idle_seconds", "is_alive", "log_of", "pool_name", "retire", "same_keys"]
 
 MAX_CRASHES = 3
 KEEP_LOGS_SECONDS = 7 * 24 * 3600
@@ -31,8 +31,8 @@ LOCK_VARIABLE = "COUNCIL_WORKER_LOCK"
 _started: defaultdict[Path, list[subprocess.Popen[bytes]]] = defaultdict(list)
 
 
-def ensure_worker(pool: str, redis_url: str, settings: Settings) -> bool:
-    """Start the pool's worker with this process's environment, unless it is alive or starting.
+def ensure_worker(pool: str, redis_url: str, settings: Settings, toolchain: Mapping[str, str] = {}) -> bool:
+    """Start the pool's worker, unless it is alive or starting. It has this environment, with that toolchain.
 
     Call it after storing a job, and again while waiting. It does not wait for the worker.
     True if it started one.
@@ -48,13 +48,21 @@ def ensure_worker(pool: str, redis_url: str, settings: Settings) -> bool:
             raise CouncilError(f"The worker stopped with an error {MAX_CRASHES} times. {log_tail(log)}")
         idle_seconds()  # a bad value is reported here, not in the worker's log
         _forget_old_pools(folder)
-        environ = {**os.environ, "COUNCIL_REDIS_URL": redis_url, LOCK_VARIABLE: str(lock.fileno())}
+        environ = with_toolchain(os.environ, toolchain)
+        environ |= {"COUNCIL_REDIS_URL": redis_url, LOCK_VARIABLE: str(lock.fileno())}
         if environ.get("COUNCIL_HOME", "").strip():
             environ["COUNCIL_HOME"] = str(config_dir())  # absolute, for the worker starts elsewhere
         # The worker starts outside the repository, so it is told what the submitter's settings came to.
         told = settings.model_dump_json(include={"endpoints", *WORKER_SETTINGS})
         _started[log].append(detach("workers", ["--pool", pool, "--settings", told], environ, lock, log))
         return True
+
+
+def is_alive(pool: str) -> bool:
+    """Whether its worker runs or is starting."""
+    folder = private_folder(state_dir() / "workers")
+    with start_lock(folder), try_lock(folder / f"{pool}.alive") as lock:
+        return lock is None
 
 
 def log_of(pool: str) -> Path:

@@ -1,12 +1,12 @@
 """A connection to a fleet, or to the Redis and workers that this machine brings along."""
 
+import getpass
 import hashlib
-import math
 import os
 import secrets
 import socket
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,8 +16,9 @@ from typing import Any
 from council.config.providers import connection
 from council.config.schema import Settings
 from council.config.settings import load_own_settings
+from council.embedded.pools import is_intact, toolchain_of, with_toolchain
 from council.embedded.server import ensure_redis, redis_url
-from council.embedded.worker import ensure_worker, pool_name, same_keys
+from council.embedded.worker import ensure_worker, is_alive, pool_name, same_keys
 from council.errors import CouncilError, ExitCode
 from council.records.job import FLEET, Gate, JobSpec, Outcome
 from council.records.models import ModelName
@@ -85,8 +86,17 @@ class Producer:
             if opened := self.__dict__.pop(name, None):
                 opened.close()
 
-    def pool_for(self, settings: Settings) -> str:
-        return pool_name(settings, os.environ, settings.env) if self.embedded else FLEET
+    def pool_for(self, settings: Settings, toolchain: Mapping[str, str] = {}) -> str:
+        environ = with_toolchain(os.environ, toolchain)
+        return pool_name(settings, environ, settings.env) if self.embedded else FLEET
+
+    def whereabouts(self, settings: Settings, toolchain: Mapping[str, str] = {}) -> dict[str, Any]:
+        """A new job's fields that say who starts it and where it runs. `toolchain` is an earlier job's."""
+        return {
+            "pool": self.pool_for(settings, toolchain),
+            "toolchain": toolchain_of(with_toolchain(os.environ, toolchain)) if self.embedded else {},
+            "submitted_by": settings.submitted_by or _login(),
+        }
 
     def policy(self, settings: Settings) -> Policy:
         return Policy(settings.max_retention, settings.models, [each.retention for each in self._workers()])
@@ -122,12 +132,12 @@ class Producer:
                     "Start one that has; `council workers` lists them."
                 )
 
-    def warm_up(self, pool: str, settings: Settings) -> None:
-        """Have this environment's own worker running, if there is no fleet."""
+    def warm_up(self, spec: JobSpec, settings: Settings) -> None:
+        """Have the job's own worker running, if there is no fleet."""
         if self.embedded:
-            self._worker_settings[pool] = settings
+            self._worker_settings[spec.pool] = settings
             # Not `self.store`, which would wait for Redis: the worker has seconds of imports to do first.
-            ensure_worker(pool, redis_url(), settings)
+            ensure_worker(spec.pool, redis_url(), settings, spec.toolchain)
 
     def start(self, draft: Draft) -> str:
         from council.broker import nudge
@@ -135,7 +145,7 @@ class Producer:
         spec = draft.spec
         self.store.jobs.submit(spec)
         nudge(self._celery, keys.job_queue(spec.pool))
-        self.warm_up(spec.pool, draft.settings)
+        self.warm_up(spec, draft.settings)
         self._make_durable(f"job {spec.id}")
         return spec.id
 
@@ -190,12 +200,7 @@ class Producer:
         self._make_durable("the answer")
         spec = self.store.jobs.spec(job_id)
         nudge(self._celery, keys.job_queue(spec.pool, spec.format))
-        try:
-            # A worker that left while the job waited is overdue at once.
-            trouble = self.tend(spec, math.inf)
-        except CouncilError as error:
-            trouble = f"warning: {error}"  # The answer itself stands.
-        if trouble:
+        if trouble := self.why_stalled(spec):  # The answer itself stands.
             self.notify(trouble)
         return chosen
 
@@ -208,7 +213,7 @@ class Producer:
                 events = self.store.jobs.events(job_id, after)
                 if not events and self._has_ended(job_id, after):
                     return
-                trouble = None if events else self.tend(spec, time.monotonic() - began)
+                trouble = None if events else self.tend(spec)
             except StoreUnavailable as error:
                 events, trouble = [], f"Waiting. {error}"
                 time.sleep(0.5)
@@ -236,7 +241,16 @@ class Producer:
     def _at_rest(self, job_id: str) -> bool:
         return all(each.at_rest for each in self.store.jobs.summaries([job_id]))
 
-    def tend(self, spec: JobSpec, waited: float) -> str | None:
+    def why_stalled(self, spec: JobSpec) -> str | None:
+        """`tend`, for a caller that goes on whatever it finds."""
+        try:
+            return self.tend(spec)
+        except StoreUnavailable:
+            return None
+        except CouncilError as error:
+            return str(error)
+
+    def tend(self, spec: JobSpec) -> str | None:
         """Keep a quiet job going, or say why it cannot."""
         if spec.limits.deadline and (self.store.jobs.seconds_left(spec.id) or 0) < -LEASE_SECONDS:
             self.store.jobs.end(spec.id, Outcome.late())  # No worker has, so none may be left.
@@ -245,10 +259,9 @@ class Producer:
             self.store.leases.reap(spec.id)
             return None
         self.store.fleet.check_writable()
-        workers = self.store.fleet.workers(spec.pool)
         if self.embedded:
-            return self._revive(spec, overdue=not workers and waited > LEASE_SECONDS)
-        if not workers:
+            return self._revive(spec)
+        if not (workers := self.store.fleet.workers(spec.pool)):
             return "No worker is running. Waiting for one: start `council worker` on the same Redis."
         # The legs of a chain go to a model that is served.
         chains = [spec.main_chain, spec.replay.chain if spec.replay else (), *(s.chain for s in spec.seats)]
@@ -259,18 +272,32 @@ class Producer:
             return f"No running worker has a key for {', '.join(missing)}. Its legs wait for one."
         return None
 
-    def _revive(self, spec: JobSpec, *, overdue: bool) -> str | None:
+    def _revive(self, spec: JobSpec) -> str | None:
         """Replace an embedded job's worker if it has died, but never with one on other keys."""
+        if is_alive(spec.pool):
+            return None
         settings = self._worker_settings.get(spec.pool, self.settings)
-        ours = pool_name(settings, os.environ, spec.project.env if spec.project else settings.env)
-        if same_keys(spec.pool, ours):
-            if ensure_worker(spec.pool, self.store.connection.url, settings) and ours != spec.pool:
-                return "The job's worker had gone. The new one has this shell's PATH, variables and settings."
-        elif overdue:
+        environ = with_toolchain(os.environ, spec.toolchain)
+        ours = pool_name(settings, environ, spec.project.env if spec.project else settings.env)
+        if not same_keys(spec.pool, ours):
             raise CouncilError(
-                f"The worker of job {spec.id} is gone, and this shell has other keys or endpoints than "
-                "the one that submitted it. Wait from such a shell, or cancel and replay it from here."
+                f"The worker of job {spec.id} is gone, and council has other keys or endpoints here than "
+                f"where it was submitted. Run `council wait {spec.id}` in a shell that has those, or cancel "
+                "and replay it from here."
             )
+        if (
+            ensure_worker(spec.pool, self.store.connection.url, settings, spec.toolchain)
+            and ours != spec.pool
+        ):
+            own = "variables and settings" if is_intact(spec.toolchain) else "PATH, variables and settings"
+            return f"The job's worker had gone. The new one has this shell's {own}."
+        return None
+
+
+def _login() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
         return None
 
 

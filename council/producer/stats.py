@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from council.producer.contests import contests_in
 from council.records.choice import standing
 from council.records.failure import Failure
 from council.records.stats import JudgeStats, ModelStats, PickStats, Rate, Stats
@@ -26,15 +27,15 @@ class _Entry:
     sufficed: bool | None = None
 
 
-_Entries = dict[tuple[str, str, str], _Entry]
-"""By the job that opened the seat, the member and the model."""
+_Entries = dict[tuple[str, str, str, str], _Entry]
+"""By the job that opened the seat, its phase or task, the member and the model."""
 
 
 def model_stats(store: Store) -> Stats:
     entries: _Entries = {}
-    jobs, first_sufficed = 0, []
+    jobs, first_sufficed = set(), []
     fates: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for contest in contests(store.connection):
+    for contest in (each for whole in contests(store.connection) for each in contests_in(store, whole)):
         kept = standing(contest.choices)[-1:]
         wrote_it = kept[0].wrote_it if kept else {}
         _enter(contest, wrote_it, entries)
@@ -43,7 +44,7 @@ def model_stats(store: Store) -> Stats:
         for choice in kept or [each for each in contest.choices if each.action != "undone"][-1:]:
             for pick in choice.picks:
                 fates[pick.model][("kept" if pick.taken else "overruled") if kept else "undone"] += 1
-        jobs += 1
+        jobs.add(contest.job)
     by_model = defaultdict(list)
     for entry in entries.values():
         by_model[entry.model].append(entry)
@@ -60,7 +61,7 @@ def model_stats(store: Store) -> Stats:
         for model, of in sorted(fates.items())
     )
     return Stats(
-        jobs=jobs,
+        jobs=len(jobs),
         models=tuple(models),
         judges=tuple(judges),
         picks=tuple(picks),
@@ -74,7 +75,7 @@ def _enter(contest: Contest, wrote_it: Mapping[str, bool], entries: _Entries) ->
     for leg in contest.legs:
         job = opened_by.setdefault(leg.member, leg.paid_by)
         for number, (model, cost) in enumerate(leg.attempts, 1):
-            entered.add(key := (job, leg.member, model))
+            entered.add(key := (job, contest.stage, leg.member, model))
             entry = entries.get(key) or entries.setdefault(key, _Entry(model, contest.verifies))
             entry.costs[leg.paid_by, leg.id, number] = cost
             entry.failed = True  # Only a failure is followed by another attempt.

@@ -87,6 +87,9 @@ class JobSpec(Record):
     """Digests of who submitted it, from where and for which repository: to find "your last job from here"."""
     pool: str
     """Whose workers run it: the fleet's, or those of one embedded environment."""
+    toolchain: dict[str, str] = {}
+    """In an embedded one: PATH, VIRTUAL_ENV and their like, as they were where it was submitted."""
+    submitted_by: str | None = None
     strategy: str
     params: dict[str, JsonValue] = {}
     task: str
@@ -130,6 +133,10 @@ class JobSpec(Record):
         Workers of formats 1 and 2 know none of that, and may share a job of their format.
         """
         return self.format >= 3
+
+    @property
+    def repository(self) -> str | None:
+        return self.project.checkout if self.project else None
 
     @property
     def base_project(self) -> Project | None:

@@ -2,6 +2,7 @@
 
 from typing import ClassVar, Literal, Self
 
+from council.records.ballot import Judging
 from council.records.base import Record
 from council.records.vote import Vote
 
@@ -24,8 +25,10 @@ class Phase(Record):
     reason: str | None = None
     answer: str | None = None
     winner: str | None = None
+    twins: tuple[str, ...] = ()
     decided_by: str | None = None
     reviewed: bool | None = None
+    judging: Judging | None = None
     vote: Vote | None = None
     approved: bool | None = None
     """What a person said at its gate."""

@@ -135,6 +135,15 @@ class JobSummary(Record):
     status: JobStatus
     tokens: int
     """Spent against the budget."""
+    cost_usd: float | None = None
+    """None if any request's price is unknown."""
+    repository: str | None = None
+    """Its root where the job was submitted."""
+    submitted_by: str | None = None
+    needs_approval: bool = False
+    """A gate is open, though other work may still be running."""
+    stalled: str | None = None
+    """Why no worker can go on with it. Only the HTTP API looks into that."""
 
     @property
     def finished(self) -> bool:
@@ -188,6 +197,8 @@ class Job(JobSummary):
     """The least private class among the models that it used."""
     seed: int
     replay_of: str | None = None
+    replays: tuple[str, ...] = ()
+    """The stored jobs that replay this one, oldest first."""
     follows: str | None = None
     """The job that it follows up."""
     choices: tuple[Choice, ...] = ()

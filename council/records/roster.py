@@ -60,7 +60,7 @@ class Member(Value):
     """In place of its tier's cap, or the default one."""
     bash: BashRules | None = None
     competes: bool = True
-    """False for a tester, whose legs statistics leave out."""
+    """False for a tester, a scout or a reviewer, whose legs statistics leave out."""
     name: str = ""
     """Unique within a job, such as `operator-2`."""
 

@@ -83,8 +83,11 @@ class TaskResult(Record):
     reason: str | None = None
     exit_code: ExitCode | None = None
     rounds: int = 0
+    """While it runs, the round that it is in. `reason` is then why the one before failed."""
     leg: str | None = None
     """The last leg that offered a patch for it."""
+    twins: tuple[str, ...] = ()
+    """The other legs that offered exactly that patch."""
     reviews: tuple[Review, ...] = ()
     reviewed: bool | None = None
     """Whether a judge or a reviewer accepted its patch."""

@@ -13,6 +13,8 @@ class Position(Value):
     result: str
     confidence: float | None = None
     stance: Literal["approve", "reject", "revise"] | None = None
+    earlier: tuple[str, ...] = ()
+    """If its member changed its mind: its votes in the rounds before."""
 
 
 class Vote(Value):
@@ -26,3 +28,5 @@ class Vote(Value):
     dissent: tuple[Position, ...] = ()
     invalid: tuple[str, ...] = ()
     """The legs whose replies were set aside."""
+    failed: tuple[str, ...] = ()
+    """The legs that ended with no reply, as when their provider failed."""

@@ -8,7 +8,8 @@ from pathlib import Path
 from pydantic.alias_generators import to_snake
 
 from council.config.reading.files import reading_only_from
-from council.config.settings import load_own_settings
+from council.config.schema import Settings
+from council.config.settings import load_own_settings, load_settings
 from council.errors import CouncilError
 from council.options import JobOptions
 from council.producer.candidates import resolve_candidate
@@ -51,6 +52,31 @@ class Roots:
             [*(model for seat in draft.spec.seats for model in seat.models), *draft.spec.main_chain]
         )
         return draft
+
+    def repositories(self) -> list[Path]:
+        """Each root that is one, or else those within two folders of it."""
+
+        def within(folder: Path, depth: int) -> Iterator[Path]:
+            if os.path.lexists(folder / ".git"):
+                yield folder
+            elif depth:
+                with suppress(OSError), os.scandir(folder) as entries:
+                    for entry in sorted(entries, key=lambda each: each.name):
+                        if (
+                            entry.is_dir(follow_symlinks=False)
+                            and entry.name[0] != "."
+                            and entry.name.isprintable()
+                        ):
+                            yield from within(Path(entry), depth - 1)
+
+        return list(dict.fromkeys(each for folder in self._folders for each in within(folder, 2)))
+
+    def settings(self, producer: Producer, repo: str | None) -> Settings:
+        """Those of a repository within the roots, or of a job that names none."""
+        with reading_only_from(self._folders):
+            return load_settings(
+                self._repository(producer, "judge", {"repo": repo}) or find_root(producer.cwd)
+            )
 
     def check_models(self, models: Iterable[str]) -> None:
         for model in map(ModelName.parse, models):

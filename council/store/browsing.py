@@ -19,17 +19,14 @@ class Budget(Value):
     held: int = Field(description="For arbiters that have yet to start.")
 
 
-def jobs_before(connection: Connection, cursor: str, most: int) -> tuple[list[str], str | None]:
-    """Ids, newest first, and the cursor for those that follow."""
+def jobs_before(connection: Connection, cursor: str, most: int) -> dict[str, str]:
+    """Ids, newest first, each with the cursor for the jobs that follow it."""
     time, _, last_id = (cursor or "+inf").partition("-")
     tied = connection.call("ZCOUNT", keys.JOBS, time, time)
-    flat = connection.call(
-        "ZREVRANGEBYSCORE", keys.JOBS, time, "-inf", "WITHSCORES", "LIMIT", 0, tied + most + 1
-    )
+    flat = connection.call("ZREVRANGEBYSCORE", keys.JOBS, time, "-inf", "WITHSCORES", "LIMIT", 0, tied + most)
     rows = [(int(float(score)), name.decode()) for name, score in zip(flat[::2], flat[1::2], strict=True)]
     older = [row for row in rows if row < (float(time), last_id)]
-    page = older[:most]
-    return [job_id for _, job_id in page], "{}-{}".format(*page[-1]) if older[most:] else None
+    return {job_id: f"{score}-{job_id}" for score, job_id in older[:most]}
 
 
 def budget_of(connection: Connection, job_id: str) -> Budget:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 from council.errors import CouncilError
 from council.records.ballot import Consistency
@@ -9,6 +10,7 @@ from council.records.base import FORMAT
 from council.records.result import Worker
 from council.store import keys
 from council.store.connection import CommandForbidden, Connection
+from council.store.leases import LEASE_SECONDS
 
 UNHEALTHY_SECONDS = 120
 
@@ -28,9 +30,17 @@ class FleetStore:
         workers = _by_worker(Worker.model_validate_json(record) for record in records if record)
         return [worker for worker in workers if pool in (None, worker.pool)]
 
+    def lost(self) -> dict[str, datetime]:
+        """When each process fell silent, of those that did in the last day. The latest come first."""
+        now = self._redis.call("TIME")[0]
+        span = (now - LEASE_SECONDS) * 1000, (now - 24 * 3600) * 1000
+        flat = self._redis.call("ZREVRANGEBYSCORE", "council:seen", *span, "WITHSCORES", "LIMIT", 0, 100)
+        seen = zip(flat[::2], flat[1::2], strict=True)
+        return {name.decode(): datetime.fromtimestamp(float(ms) / 1000, UTC) for name, ms in seen}
+
     def leave(self, worker_id: str) -> None:
         self._redis.call("DEL", f"council:worker:{worker_id}", f"council:inbox:{worker_id}")
-        self._redis.call("ZREM", "council:present", worker_id)
+        self._redis.batch([("ZREM", "council:present", worker_id), ("ZREM", "council:seen", worker_id)])
         self._redis.make_durable()  # Its log of writes goes with it.
 
     def main(self) -> str | None:

@@ -30,11 +30,15 @@ class PastLeg(NamedTuple):
 class Contest(NamedTuple):
     """A judged job that ran to its end."""
 
+    job: str
+    strategy: str
     verifies: bool
     winners: list[str]
     legs: list[PastLeg]
     """Its members' legs, in the order admitted."""
     choices: tuple[Choice, ...]
+    stage: str = ""
+    """The phase or task, if it is only a part of its job."""
 
 
 def contests(connection: Connection) -> Iterator[Contest]:
@@ -44,9 +48,14 @@ def contests(connection: Connection) -> Iterator[Contest]:
         rows = json.loads(
             connection.script("history", job_keys=jobs[start : start + JOBS_A_CALL], own_format=FORMAT)
         )
-        for verifies, winners, legs, choices in rows:
+        for job, strategy, verifies, winners, legs, choices in rows:
             yield Contest(
-                verifies, json.loads(winners), [_past_leg(*leg) for leg in legs], read_choices(choices)
+                job,
+                strategy,
+                verifies,
+                json.loads(winners),
+                [_past_leg(*leg) for leg in legs],
+                read_choices(choices),
             )
 
 

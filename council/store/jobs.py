@@ -26,6 +26,9 @@ from council.store.write_log import WriteLog
 
 Stage = TypeVar("Stage", Phase, TaskResult)
 
+_LISTED: dict[str, Any] = dict.fromkeys(("format", "id", "created", "strategy", "task", "submitted_by"), True)
+_LISTED["project"] = {"checkout"}
+
 
 class JobStore:
     """The operations on whole jobs."""
@@ -41,6 +44,9 @@ class JobStore:
             "id": spec.id,
             "format": spec.format,
             "spec": spec.model_dump_json(),
+            # A spec can be megabytes long, so lists read only this.
+            "listing": spec.model_dump_json(include=_LISTED),
+            "strategy": spec.strategy,
             "pool": spec.pool,
             "queue": keys.job_queue(spec.pool),
             # A dry run is nobody's last job.
@@ -130,22 +136,28 @@ class JobStore:
         return bool(ended or not status)
 
     def summaries(self, ids: list[str]) -> list[JobSummary]:
-        rows = self._redis.batch([("HMGET", keys.job(each), "spec", "status", "spent") for each in ids])
+        """Those that are stored, without their costs."""
+        rows = self._redis.script("summaries", job_keys=list(map(keys.job, ids)))
         return [
             JobSummary.model_validate(
-                json.loads(spec) | {"status": status.decode(), "tokens": int(spent or 0)}
+                listing
+                | {"status": status.decode(), "tokens": int(spent), "needs_approval": bool(has_open_gate)}
+                | {"repository": (listing.get("project") or {}).get("checkout")}
             )
-            for spec, status, spent in rows
-            if spec
+            for raw, status, spent, has_open_gate in rows
+            for listing in [json.loads(raw)]
         ]
+
+    def stages(self, job_id: str) -> tuple[Phase | TaskResult, ...]:
+        """A finished flow's phases or list's tasks, read without its legs."""
+        journal = self._redis.call("HGETALL", f"{keys.job(job_id)}:journal")
+        return (*_latest(Phase, journal, ended=True), *_latest(TaskResult, journal, ended=True))
 
     def get(self, job_id: str) -> Job:
         key = keys.job(job_id)
-        (version, raw_spec, status, raw_outcome, ended, children_left, choices), warnings = self._redis.batch(
-            [
-                ("HMGET", key, "format", "spec", "status", "outcome", "ended", "children", "choices"),
-                ("ZRANGE", f"{key}:warnings", 0, -1),
-            ]
+        fields = ("format", "spec", "status", "outcome", "ended", "children", "choices", "replays")
+        (version, raw_spec, status, raw_outcome, ended, children_left, choices, replays), warnings = (
+            self._redis.batch([("HMGET", key, *fields), ("ZRANGE", f"{key}:warnings", 0, -1)])
         )
         spec = _spec(job_id, version, raw_spec)
         work = views(self._legs.all(job_id).values())
@@ -178,6 +190,10 @@ class JobStore:
             task=spec.task,
             attachments=tuple(each.summary for each in spec.attachments),
             tokens=usage.spent,
+            cost_usd=usage.cost_usd,
+            repository=spec.repository,
+            submitted_by=spec.submitted_by,
+            needs_approval=not raw_outcome and any(gate.approved is None for gate in gates),
             warnings=tuple(each.decode() for each in warnings),
             usage=usage,
             usage_by_tier=_by_tier(work),
@@ -187,6 +203,7 @@ class JobStore:
             retention=least_private(attempt.retention for leg in work for attempt in leg.attempts),
             seed=spec.seed,
             replay_of=spec.replay.job if spec.replay else None,
+            replays=tuple(each.id for each in self.summaries(json.loads(replays))) if replays else (),
             follows=spec.follows,
             choices=read_choices((choices or b"").decode()),
             legs=tuple(leg for leg in work if leg.kind != "command"),
@@ -221,12 +238,16 @@ def _with_standing(outcome: dict[str, Any], journal: dict[bytes, bytes]) -> dict
 
 def _latest(kind: type[Stage], journal: dict[bytes, bytes], *, ended: bool) -> tuple[Stage, ...]:
     """The furthest report of each of a flow's phases, or of each of a list's tasks."""
-    field = re.compile(rf"reading:{kind.JOURNAL_PREFIX}\d+:\d+".encode())
+    field = re.compile(rf"reading:{kind.JOURNAL_PREFIX}\d+:\d+(:\d+)?".encode())
     reports: list[Stage] = [
         kind.model_validate_json(raw) for name, raw in journal.items() if field.fullmatch(name)
     ]
-    latest = {each.place: each for each in sorted(reports, key=lambda each: (each.place, each.progress))}
+    latest = {each.place: each for each in sorted(reports, key=_how_far)}
     return tuple(each.once_job_ended() if ended else each for each in latest.values())
+
+
+def _how_far(stage: Phase | TaskResult) -> tuple[int, int, int]:
+    return stage.place, stage.progress, stage.rounds if isinstance(stage, TaskResult) else 0
 
 
 def _ledger(unit: str, budget: int, for_arbiters: int, members: int) -> dict[str, int]:

@@ -60,7 +60,7 @@ def draft_job(
         lineup = recipe.line_up(brief)
     _check_lineup(producer, lineup, brief, recipe, given)
 
-    spec = _new_spec(producer, recipe.name, brief, lineup, options, root)
+    spec = _new_spec(producer, recipe.name, brief, lineup, options, root, earlier)
     spec = recipe_type(recipe.name).complete(spec, options, root)
     spec = with_attachments(producer, spec, options, settings, earlier.spec.attachments if earlier else ())
     check_models(producer, spec, spec.seats, spec.main_chain, settings)
@@ -68,7 +68,7 @@ def draft_job(
     spec = priced(with_room_for_attachments(with_judges_prompts(spec)), settings)
     check_budget(spec, settings)
 
-    producer.warm_up(spec.pool, settings)  # A worker can start while the snapshot is taken.
+    producer.warm_up(spec, settings)  # A worker can start while the snapshot is taken.
     if earlier:
         spec = earlier.continued_by(spec, producer, root, settings)
     if root and not spec.project:
@@ -140,19 +140,25 @@ def _unused_judges(lineup: Lineup, recipe: Recipe, settings: Settings) -> str | 
 
 
 def _new_spec(
-    producer: Producer, strategy: str, brief: Brief, lineup: Lineup, options: JobOptions, root: Path | None
+    producer: Producer,
+    strategy: str,
+    brief: Brief,
+    lineup: Lineup,
+    options: JobOptions,
+    root: Path | None,
+    earlier: Earlier | None,
 ) -> JobSpec:
     if not isinstance(seed := options.get("seed"), int | None):
         raise CouncilError(f"The seed is {seed!r}. Give a whole number.")
     settings = brief.settings
     main = _main_chain(producer, settings)
     stored = settings.options_for(JobSpec) | {"main": main[0] if main else None}
+    stored |= producer.whereabouts(settings, earlier.spec.toolchain if earlier else {})
     return JobSpec(
         **stored | ({} if brief.writes_code else {"verify": None}),
         id=new_job_id(),
         created=datetime.now(UTC),
         origins=tuple({origin_of(producer.cwd), origin_of(root or producer.cwd)}),
-        pool=producer.pool_for(settings),
         strategy=strategy,
         params=lineup.params.model_dump(mode="json"),
         task=brief.task,

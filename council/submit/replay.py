@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from council.config.schema import Settings
 from council.config.settings import load_own_settings, load_settings
+from council.embedded.pools import is_intact
 from council.errors import CouncilError, ExitCode
 from council.options import JobOptions, as_settings, check_names
 from council.producer.producer import Draft, Producer, new_job_id, origin_of
@@ -15,6 +16,7 @@ from council.records.result import Job, Leg
 from council.records.retention import strictest
 from council.repo.locate import find_root
 from council.routing.chains import chain_of
+from council.strategy.baseline import BASE
 from council.strategy.definition import Seats, find
 from council.submit.attachments import check_models, with_room_for_attachments
 from council.submit.checks import priced
@@ -58,6 +60,13 @@ def draft_replay(
     if not (again or _has_other_work(job, spec)):
         lacking = "it had no ballot to judge again" if rejudging else "there is nothing to replay"
         raise CouncilError(f"No leg of job {job.id} failed, and {lacking}. Nothing was spent.")
+    # A job whose command could not run may be replayed from a better shell.
+    toolchain = {} if job.exit_code is ExitCode.BAD_INPUT else spec.toolchain
+    whereabouts = producer.whereabouts(settings, toolchain)
+    is_alike = is_intact(toolchain) and not (spec.project and spec.project.env)
+    if whereabouts["pool"] != spec.pool and not is_alike:
+        # Tried again, the base shows before any spending whether the command can run here.
+        again |= {leg.id: None for leg in job.commands if leg.id.endswith(BASE)}
     replay = Replay(
         job=job.id,
         legs=again,
@@ -81,7 +90,7 @@ def draft_replay(
             "id": new_job_id(),
             "created": datetime.now(UTC),
             "origins": tuple({*spec.origins, origin_of(producer.cwd)}),
-            "pool": producer.pool_for(settings),
+            **whereabouts,
             "main": main if model or spec.main else None,
             "main_chain": chain if main and (model or spec.main) else (),
             "max_retention": settings.max_retention,
@@ -95,6 +104,27 @@ def draft_replay(
     )
     _check_servable(producer, job, spec, settings, [leg for leg in again if leg not in verdicts])
     return Draft(priced(with_room_for_attachments(with_judges_prompts(spec)), settings), settings)
+
+
+class Prospect(Value):
+    """What a replay of a job would do, if it were given no options."""
+
+    legs: tuple[str, ...]
+    """Those that stopped early, and would go on."""
+    main: str | None
+    """The model that the failed ones would move to. Without one they keep their own."""
+    has_work: bool
+    """False if only another judge could give it something to do."""
+
+
+def prospect_of(producer: Producer, job_id: str) -> Prospect:
+    job, spec = producer.store.jobs.get(job_id), producer.store.jobs.spec(job_id)
+    settings = _settings(producer, spec, {})
+    permitted = producer.policy(settings).permitted(_main_chain(producer, spec, None, settings))
+    legs = tuple(leg.id for leg in _stopped_early(_with_unreached_legs(producer, job)[0], ()))
+    return Prospect(
+        legs=legs, main=next(iter(permitted), None), has_work=bool(legs) or _has_other_work(job, spec)
+    )
 
 
 def _stored_in(record: Value, options: Mapping[str, object]) -> dict[str, object]:

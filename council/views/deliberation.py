@@ -70,6 +70,11 @@ def vote(job: Job, held: Vote | None, phase: str | None = None) -> Iterator[Bloc
         yield Verbatim(
             each.result, title, detail=shown, brief=None if phase else one_line(each.result, _REPLY_WIDTH)
         )
+    for each in (each for each in held.positions if each.earlier):
+        votes = ", then ".join(one_line(vote, _VOTE_WIDTH) for vote in (*each.earlier, each.vote))
+        yield Line(f"{each.leg}: {votes}", "Changed its vote", detail=Detail.SHOW)
+    for leg in (leg for leg in job.legs if leg.id in held.failed):
+        yield Line(f"{leg.id} ({leg.failure})", "Cast no vote", detail=detail)
     for leg in (leg for leg in job.legs if leg.id in held.invalid):
         yield Line(
             f"{leg.id}: {one_line(leg.text or '', _REPLY_WIDTH)}", "Set aside as invalid", detail=detail

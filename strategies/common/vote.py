@@ -98,17 +98,18 @@ async def next_round(job: Context, key: str, legs: Sequence[Leg]) -> list[Leg] |
     return latest
 
 
-def count(legs: Sequence[Leg], *, needed: int | None = None) -> Vote:
-    """Tally the votes.
+def count(legs: Sequence[Leg], *, needed: int | None = None, before: Sequence[Sequence[Leg]] = ()) -> Vote:
+    """Tally the votes. `before` holds the earlier rounds' legs, in the same order.
 
     A winner has `needed` votes, by default most of the valid ones, and more than any other.
     """
-    positions = tuple(filter(None, map(position_of, legs)))
+    positions = tuple(filter(None, (_latest_position(turns) for turns in zip(*before, legs, strict=True))))
     ranked = Counter(position.vote for position in positions).most_common()
     common: Mapping[str, Any] = {
         "tally": dict(ranked),
         "positions": positions,
         "invalid": tuple(leg.id for leg in legs if leg.failure is Failure.CONTRACT),
+        "failed": tuple(leg.id for leg in legs if leg.failure not in (None, Failure.CONTRACT)),
     }
     if not ranked:
         return Vote(outcome="invalid_outputs", **common)
@@ -119,6 +120,13 @@ def count(legs: Sequence[Leg], *, needed: int | None = None) -> Vote:
     if most < (needed or len(positions) // 2 + 1):
         return Vote(outcome="no_consensus", dissent=dissent, **common)
     return Vote(outcome="winner", choice=choice, dissent=dissent, **common)
+
+
+def _latest_position(turns: Sequence[Leg]) -> Position | None:
+    if (last := position_of(turns[-1])) is None:
+        return None
+    earlier = tuple(each.vote for each in map(position_of, turns) if each and each.leg != last.leg)
+    return last.model_copy(update={"earlier": earlier}) if set(earlier) - {last.vote} else last
 
 
 def most_confident(positions: Sequence[Position]) -> Position:

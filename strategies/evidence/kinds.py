@@ -34,7 +34,7 @@ _DOCS = """
     *.md *.mdx *.rst *.adoc /doc/ docs/ CHANGES CHANGES.txt CHANGELOG CHANGELOG.txt NEWS NEWS.txt HISTORY
     README README.txt AUTHORS LICENSE changelog.d/ .changeset/ newsfragments/
 """
-_is_generated, _is_scratch, _is_docs = (
+is_generated, _is_scratch, _is_docs = (
     PathSpec.from_lines("gitignore", patterns.split()).match_file
     for patterns in (_GENERATED, _SCRATCH, _DOCS)
 )
@@ -54,7 +54,7 @@ def kinds(changed: Sequence[Change]) -> dict[str, Kind]:
 
 
 def _by_name(change: Change) -> Kind:
-    if _is_generated(change.path):
+    if is_generated(change.path):
         return Kind.GENERATED
     if change.is_new and _is_scratch(change.path):
         return Kind.SCRATCH

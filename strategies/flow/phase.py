@@ -80,7 +80,7 @@ async def run_phase(
             debrief = within.debrief(outcome.patch)
     except CouncilError as error:
         outcome = Outcome.failed(str(error), error.exit_code)
-    told = ("status", "reason", "answer", "winner", "decided_by", "reviewed", "vote")
+    told = ("status", "reason", "answer", "winner", "twins", "decided_by", "reviewed", "judging", "vote")
     phase = phase.model_copy(update={name: getattr(outcome, name) for name in told})
     finished = Finished(phase, outcome, tree, debrief)
     # A person may accept a draft that no critic would, but a tie or a failure leaves nothing to accept.

@@ -23,7 +23,8 @@ class Board:
         self.results[task.id] = result = self.results[task.id].model_copy(update=changed)
         tree = None if result.tree is None else result.tree.model_dump(mode="json")
         stored = result.model_dump(mode="json") | {"tree": tree}
-        await self._job.remember(f"{TaskResult.JOURNAL_PREFIX}{result.place}:{result.progress}", stored)
+        key = f"{TaskResult.JOURNAL_PREFIX}{result.place}:{result.progress}"
+        await self._job.remember(f"{key}:{result.rounds}" if result.status == "running" else key, stored)
 
     async def block(self, task: Task, fault: Fault, **more: object) -> None:
         self.stops.append(Fault(fault.exit_code, f"Task {task.title!r} is blocked. {fault.reason}"))

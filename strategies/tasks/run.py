@@ -80,9 +80,8 @@ class ListRun:
                 continue
             if (task.serialize and beside) or not self._has_a_round():
                 return
-            await self._board.post(task, status="running")
             await self._job.note(f"Task {task.title!r} starts.")
-            self._start(Work(self._job, self._params, task, self._landed))
+            await self._start(Work(self._job, self._params, task, self._landed))
 
     async def _block_if_unusable(self, task: Task) -> bool:
         if problem := self._problems.get(task.id):
@@ -96,8 +95,10 @@ class ListRun:
             self._board.stops.append(Fault(ExitCode.NEEDS_PERSON, reason))
         return not self._capped
 
-    def _start(self, work: Work) -> None:
+    async def _start(self, work: Work) -> None:
         self._rounds += 1
+        now = {"rounds": work.rounds + 1, "reason": work.fault.reason if work.fault else None}
+        await self._board.post(work.task, status="running", **_history(work) | now)
         self._running.append((work, asyncio.create_task(work.run_round())))
 
     async def _settle(self, work: Work) -> None:
@@ -116,7 +117,7 @@ class ListRun:
 
     async def _again(self, work: Work) -> None:
         if self._has_a_round():
-            return self._start(work)
+            return await self._start(work)
         reason = f"No round was left for it. {work.fault.reason if work.fault else 'It had a conflict.'}"
         return await self._board.post(work.task, status="stopped", reason=reason, **_history(work))
 
@@ -141,7 +142,8 @@ class ListRun:
 
     async def _ask_a_person(self, work: Work) -> None:
         files = work.files()
-        await self._board.post(work.task, status="unapproved", tree=work.tree, files=files, **_history(work))
+        offer = {"tree": work.tree, "files": files, "reason": None}
+        await self._board.post(work.task, status="unapproved", **_history(work) | offer)
         question = f"Task {work.task.title!r} has passed, and waits for your approval."
         if not await self._job.approval(work.task.id, question, about=work.tree.text):
             work.fault = Fault(ExitCode.REVIEW_FAILED, "A person rejected it.")
@@ -150,7 +152,7 @@ class ListRun:
         files, self._tree = work.files(), work.tree
         passed = {each.verify or "" for each in (work.task, *work.others_to_verify())}
         self._landed.append(Landed(work.task, work.leg, work.tree, files, passed))
-        landing = {"landed": len(self._landed), "tree": work.tree, "files": files}
+        landing = {"landed": len(self._landed), "tree": work.tree, "files": files, "reason": None}
         await self._board.post(work.task, status="done", exit_code=ExitCode.DONE, **_history(work) | landing)
         flags = work.leg.evidence.flags if work.leg and work.leg.evidence else ()
         for flag in (*flags, *doubts(work.task, files, work.earlier)):
@@ -216,4 +218,5 @@ async def ask_for_steps(work: Work, key: str, planner: Member, shown: dict[str, 
 
 def _history(work: Work) -> dict[str, object]:
     leg = work.leg.id if work.leg else None
-    return {"rounds": work.rounds, "leg": leg, "reviews": tuple(work.reviews), "reviewed": work.reviewed}
+    reviews = {"reviews": tuple(work.reviews), "reviewed": work.reviewed}
+    return {"rounds": work.rounds, "leg": leg, "twins": work.twins, **reviews}

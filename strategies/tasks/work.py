@@ -32,6 +32,7 @@ class Work:
         self.rounds = self.reworks = 0
         self.reviews: list[Review] = []
         self.leg: Leg | None = None
+        self.twins: tuple[str, ...] = ()
         self.reviewed: bool | None = None
         self._latest: Selector | None = None
         self.beside: list[Task] = []
@@ -67,7 +68,7 @@ class Work:
 
     async def offer(self, key: str, leg: Leg) -> Fault | None:
         """Put a leg's patch through every check, the cheapest first."""
-        self.leg, self.tree = leg, leg.patch
+        self.leg, self.tree, self.twins = leg, leg.patch, ()
         if fault := checks.check_change(self.job, self.task, leg, self._params):
             return fault
         within = self.job.within(key)
@@ -134,6 +135,7 @@ class Work:
         offered.sort(key=lambda leg: leg.id != outcome.winner)
         if outcome.status == "done":
             self.leg, self.tree, self.reviewed = offered[0], offered[0].patch, outcome.reviewed
+            self.twins = outcome.twins
             return await self._confirm(key)
         if not (outcome.winner or selector.objections or outcome.exit_code is ExitCode.VERIFICATION_FAILED):
             return Fault(outcome.exit_code, outcome.reason)

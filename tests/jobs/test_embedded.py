@@ -81,7 +81,7 @@ def test_each_job_keeps_its_shells_key_and_wait_restarts_a_killed_worker(council
     assert council("ask", "Pick.", *roster("quick", "quick"), OPENAI_API_KEY="sk-other").out == b"At once.\n"
     waited = council("wait", job_id, "--json", TZ="Asia/Tokyo")
     job = waited.json
-    assert "this shell's PATH" in waited.err
+    assert "this shell's variables" in waited.err
     assert "+right" in job["answer"]
     assert [len(leg["attempts"]) for leg in job["legs"]] == [1, 1, 1]
     assert sum(request.turn == 0 for request in provider.to("slow")) == 2, "no step is paid for twice"

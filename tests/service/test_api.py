@@ -129,9 +129,9 @@ def test_pages_miss_and_repeat_nothing_though_jobs_tie_come_and_go(own_fleet):
     stored = [(1_700_000_000_000_000 + n // 7, f"a{n:05}") for n in range(1000)]
     redis.batch([("ZADD", keys.JOBS, *job) for job in stored])
     seen, cursor = [], ""
-    while cursor is not None:
-        page, cursor = jobs_before(redis, cursor, 25)
+    while page := jobs_before(redis, cursor, 25):
         assert len(page) == 25
         seen += page
-        redis.batch([("ZREM", keys.JOBS, page[-1]), ("ZADD", keys.JOBS, 2e15, f"new{len(seen)}")])
+        cursor = page[seen[-1]]
+        redis.batch([("ZREM", keys.JOBS, seen[-1]), ("ZADD", keys.JOBS, 2e15, f"new{len(seen)}")])
     assert seen == [job_id for _, job_id in reversed(stored)]

@@ -1,6 +1,8 @@
 """Commands on jobs that exist."""
 
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -13,19 +15,29 @@ LegId = Annotated[str | None, Option("--leg", metavar="ID", help="This leg, not 
 
 def jobs(
     limit: Annotated[int, Option(min=1, max=10**6, metavar="N", help="How many.")] = 20,
+    search: Annotated[str, Option(metavar="WORDS", help="Only jobs that hold all of these words.")] = "",
+    status: Annotated[
+        Literal["queued", "running", "waiting", "done", "undecided", "failed", "cancelled"] | None,
+        Option(case_sensitive=False, help="Only jobs in this state."),
+    ] = None,
+    repo: Annotated[str, Option(metavar="DIR", help="Only this repository's jobs: a folder or a name.")] = "",
+    submitted_by: Annotated[str, Option(metavar="NAME", help="Only this person's jobs.")] = "",
     as_json: AsJson = False,
 ) -> None:
     """List the latest jobs."""
     from council.cli.display.listings import job_list
+    from council.producer.listing import Search, find_jobs
+    from council.repo.locate import find_root
 
-    store = output.connect().store
-    found = store.jobs.summaries(store.jobs.latest(limit))
+    root = find_root(Path(repo).resolve()) if repo and os.path.isdir(repo) else None  # noqa: PTH112
+    wanted = Search(search, status or "", str(root or repo), submitted_by)
+    found, _ = find_jobs(output.connect().store, wanted, limit)
     if as_json:
         output.as_json([job.model_dump(mode="json") for job in found])
     elif found:
         output.report(job_list(found))
     else:
-        output.say("There are no jobs yet.")
+        output.say("There are no jobs yet." if wanted == Search() else "No job matches.")
 
 
 def show(

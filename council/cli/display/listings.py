@@ -1,6 +1,7 @@
 """Lists of jobs, workers and statistics, and a leg's transcripts."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
 from textwrap import indent
 
 from council.records.result import JobSummary, Leg, Worker
@@ -30,13 +31,18 @@ def job_list(jobs: Sequence[JobSummary]) -> str:
             job.id,
             f"{job.created.astimezone():%Y-%m-%d %H:%M}",
             job.strategy,
-            job.status,
+            "running, at a gate" if job.needs_approval and job.status != "waiting" else job.status,
             f"{job.tokens:,}",
+            "unknown" if job.cost_usd is None else f"${job.cost_usd:.4f}",
+            PurePath(job.repository or "-").name,
+            job.submitted_by or "-",
             one_line(job.task, 50),
         )
         for job in jobs
     ]
-    return columns([("job", "submitted", "strategy", "status", "tokens", "task"), *rows])
+    return columns(
+        [("job", "submitted", "strategy", "status", "tokens", "cost", "repository", "by", "task"), *rows]
+    )
 
 
 def worker_list(workers: Sequence[Worker]) -> str:

@@ -1,13 +1,15 @@
 """What requests send and routes return, beyond the records."""
 
 import base64
+from datetime import datetime
 from typing import Annotated, Any, cast
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, create_model, model_validator
 
 from council.errors import CouncilError
 from council.options import OPTIONS, JobOptions
-from council.records.result import JobSummary
+from council.records.result import JobSummary, Worker
+from council.store.metrics import Backlog
 
 _ForGit = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=1000)]
 
@@ -99,3 +101,22 @@ class JobPage(BaseModel):
 
     jobs: list[JobSummary]
     next: str | None = Field(description="Pass it as `before` for the next page.")
+
+
+class Fleet(BaseModel):
+    """Who works, and what waits."""
+
+    workers: list[Worker]
+    lost: dict[str, datetime] = Field(description="By id, when each fell silent. Kept for a day.")
+    queues: dict[str, Backlog]
+
+
+class Defaults(BaseModel):
+    """The settings that a form shows."""
+
+    members: list[str]
+    team: str | None
+    judge: list[str]
+    verify: str | None
+    budget_tokens: int
+    budget_usd: float | None

@@ -36,7 +36,7 @@ def stream_events(
 
 
 async def _stream(producer: Producer, spec: JobSpec, after: str) -> AsyncIterator[ServerSentEvent]:
-    began = tended = time.monotonic()
+    tended = time.monotonic()
     while (events := await run_in_threadpool(_poll, producer, spec.id, after)) is not None:
         for event in events:
             after = event.id
@@ -47,7 +47,7 @@ async def _stream(producer: Producer, spec: JobSpec, after: str) -> AsyncIterato
         if (now := time.monotonic()) - tended > _TEND_SECONDS:
             tended = now
             with suppress(CouncilError):
-                await run_in_threadpool(_tend, producer, spec, now - began)
+                await run_in_threadpool(_tend, producer, spec)
 
 
 def _poll(producer: Producer, job_id: str, after: str) -> list[Event] | None:
@@ -61,7 +61,7 @@ def _poll(producer: Producer, job_id: str, after: str) -> list[Event] | None:
         return []
 
 
-def _tend(producer: Producer, spec: JobSpec, waited: float) -> None:
+def _tend(producer: Producer, spec: JobSpec) -> None:
     """As any follower does, so that a job outlives its embedded worker. One at a gate needs none."""
     if not all(job.at_rest for job in producer.store.jobs.summaries([spec.id])):
-        producer.tend(spec, waited)
+        producer.tend(spec)

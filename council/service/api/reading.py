@@ -1,20 +1,33 @@
-"""Routes that change nothing."""
+"""Routes that only read."""
 
+from datetime import timedelta
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
 
 from council.errors import CouncilError
+from council.producer.listing import Search, find_jobs, spending
+from council.producer.producer import Producer
 from council.producer.stats import model_stats
-from council.records.result import Job, Worker
+from council.records.base import FORMAT
+from council.records.job import JobStatus
+from council.records.result import Job, JobSummary, Worker
+from council.records.spending import Spending
 from council.records.stats import Stats
 from council.records.transcript import Step
-from council.service.api.bodies import JobPage
-from council.service.api.dependencies import JobId, TheProducer
+from council.service.api.bodies import Defaults, Fleet, JobPage
+from council.service.api.dependencies import JobId, TheProducer, TheRoots
+from council.service.diffs.difference import difference
+from council.service.diffs.parsing import FileDiff, parse_patch
+from council.service.diffs.syntax import highlighted
 from council.service.refusals import refusing_with
-from council.store.browsing import CURSOR, Budget, budget_of, jobs_before
+from council.store.browsing import CURSOR, Budget, budget_of
+from council.store.metrics import read_figures
+from council.submit.replay import Prospect, prospect_of
+
+J = TypeVar("J", bound=JobSummary)
 
 router = APIRouter()
 _PROVIDERS_OWN = {"__all__": {"__all__": {"native"}}}
@@ -25,16 +38,62 @@ def list_jobs(
     producer: TheProducer,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
     before: Annotated[str, Query(pattern=f"^({CURSOR})?$")] = "",
+    search: Annotated[str, Query(max_length=1000, description="Words that a job must all hold.")] = "",
+    status: Annotated[JobStatus | None, Query(description="`waiting` is any job at a gate.")] = None,
+    repository: Annotated[str, Query(description="Its path, or the last parts of that.")] = "",
+    submitted_by: str = "",
 ) -> JobPage:
     """Newest first."""
-    ids, cursor = jobs_before(producer.store.connection, before, limit)
-    return JobPage(jobs=producer.store.jobs.summaries(ids), next=cursor)
+    wanted = Search(search, status or "", repository, submitted_by)
+    jobs, cursor = find_jobs(producer.store, wanted, limit, before)
+    return JobPage(jobs=[_looked_into(producer, job) for job in jobs], next=cursor)
 
 
 @router.get("/jobs/{job}")
 def get_job(producer: TheProducer, job_id: JobId) -> Job:
     """What `council show --json` prints."""
-    return producer.store.jobs.get(job_id)
+    return _looked_into(producer, producer.store.jobs.get(job_id))
+
+
+def _looked_into(producer: Producer, job: J) -> J:
+    """The job with why it cannot go on, if so. As for any follower, a lost embedded worker is replaced."""
+    if job.at_rest or job.format > FORMAT:
+        return job
+    return job.model_copy(update={"stalled": producer.why_stalled(producer.store.jobs.spec(job.id))})
+
+
+@router.get("/jobs/{job}/replay")
+def get_prospect(producer: TheProducer, job_id: JobId) -> Prospect:
+    """What a replay would do."""
+    return prospect_of(producer, job_id)
+
+
+@router.get("/jobs/{job}/diff")
+def get_diff(
+    producer: TheProducer,
+    job_id: JobId,
+    leg: str | None = None,
+    stage: Annotated[str | None, Query(description="A phase's or a task's id.")] = None,
+    against: Annotated[str | None, Query(description="A leg whose files to compare with.")] = None,
+) -> list[FileDiff]:
+    """The winning patch, a leg's or a stage's, line by line and with its syntax marked."""
+    job = producer.store.jobs.get(job_id)
+    with refusing_with(HTTPStatus.NOT_FOUND):
+        files = parse_patch(job.leg(leg).patch.readable if leg else _result_of(job, stage))
+        if against:
+            files = difference(parse_patch(job.leg(against).patch.readable), files)
+    return highlighted(files)
+
+
+def _result_of(job: Job, stage: str | None) -> str:
+    """A patch, or else text that holds none."""
+    if stage is None:
+        return job.patch.readable if job.patch else ""
+    results = {each.id: each.answer or "" for each in job.phases}
+    results |= {each.id: each.tree.readable if each.tree else "" for each in job.tasks}
+    if stage not in results:
+        raise CouncilError(f"Job {job.id} has no phase or task {stage!r}.")
+    return results[stage]
 
 
 @router.get("/jobs/{job}/budget")
@@ -71,6 +130,35 @@ def get_transcript(producer: TheProducer, job_id: JobId, leg: str) -> list[list[
 @router.get("/workers")
 def list_workers(producer: TheProducer) -> list[Worker]:
     return producer.store.fleet.workers()
+
+
+@router.get("/fleet")
+def get_fleet(producer: TheProducer) -> Fleet:
+    """The live workers, those that were lost lately, and the work that waits for one."""
+    fleet, queues = producer.store.fleet, read_figures(producer.store.connection).queues
+    return Fleet(workers=fleet.workers(), lost=fleet.lost(), queues=dict(sorted(queues.items())))
+
+
+@router.get("/spending")
+def get_spending(
+    producer: TheProducer,
+    days: Annotated[int, Query(ge=1, le=3660)] = 30,
+    utc_offset: Annotated[int, Query(gt=-1440, lt=1440, description="In minutes: where days begin.")] = 0,
+) -> Spending:
+    """By day, model, repository and person."""
+    return spending(producer.store, days, timedelta(minutes=utc_offset))
+
+
+@router.get("/repositories")
+def list_repositories(roots: TheRoots) -> list[str]:
+    """Those that a request may name, as far as two folders below each root."""
+    return list(map(str, roots.repositories()))
+
+
+@router.get("/defaults")
+def get_defaults(producer: TheProducer, roots: TheRoots, repo: str | None = None) -> Defaults:
+    """What a job in this repository gets if its request does not say."""
+    return Defaults.model_validate(roots.settings(producer, repo), from_attributes=True)
 
 
 @router.get("/stats")

@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue
 from council.errors import CouncilError
 from council.options import OPTIONS, JobOptions, with_parameters
 from council.producer.candidates import chosen_patch
+from council.producer.listing import Search, find_jobs
 from council.producer.producer import Producer
 from council.service.mcp import results
 from council.service.mcp.results import Result
@@ -134,11 +135,15 @@ class Tools:
                 producer.wait_until_stopped(job_id)
             return results.summary(producer.store.jobs.get(job_id)) | {"had_already_ended": not cancelled}
 
-    def list_jobs(self, limit: Annotated[int, Field(ge=1, le=50)] = 10) -> Result:
+    def list_jobs(
+        self,
+        limit: Annotated[int, Field(ge=1, le=50)] = 10,
+        search: Annotated[str, Field(description="Words that a job's task must all hold.")] = "",
+    ) -> Result:
         """The latest jobs, newest first."""
         with self._connected() as (producer, _):
-            jobs = producer.store.jobs
-            return {"jobs": [results.summary(each) for each in jobs.summaries(jobs.latest(limit))]}
+            jobs, _cursor = find_jobs(producer.store, Search(search), limit)
+            return {"jobs": [results.summary(each) for each in jobs]}
 
     @contextmanager
     def _connected(self) -> Iterator[tuple[Producer, list[str]]]:

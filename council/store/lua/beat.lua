@@ -7,6 +7,8 @@ even_when_full()
 local unknown = is_catching_up(worker, latest) and 'held' or 'lost'
 redis.call('SET', 'council:worker:' .. worker, record, 'PX', lease_ms)
 redis.call('SADD', 'council:workers', worker)
+redis.call('ZADD', 'council:seen', now(), worker)
+redis.call('ZREMRANGEBYSCORE', 'council:seen', '-inf', now() - 24 * 3600 * 1000)
 local states, expiry = {}, now() + lease_ms
 for i, work in ipairs(held) do
   local token, stop, job = unpack(redis.call('HMGET', work, 'token', 'stop', 'job'))

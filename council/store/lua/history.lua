@@ -3,12 +3,9 @@
 -- ARGV: own_format
 local function attempts_of(leg, count)
   local attempts = {}
-  local on_login = string.find(get(leg, 'queue') or '', '%._login$')
   for n = 1, count do
-    local model, worker, cost, unpriced =
-      unpack(redis.call('HMGET', leg, 'model:' .. n, 'worker:' .. n, 'cost:' .. n, 'unpriced:' .. n))
-    local known = not (unpriced or on_login)
-    if worker then table.insert(attempts, {model, known and (cost or '0') or cjson.null}) end
+    local model, worker, cost = unpack(redis.call('HMGET', leg, 'model:' .. n, 'worker:' .. n, 'cost:' .. n))
+    if worker then table.insert(attempts, {model, is_priced(leg, n) and (cost or '0') or cjson.null}) end
   end
   return attempts
 end
@@ -33,6 +30,9 @@ for _, job in ipairs(job_keys) do
     unpack(redis.call('HMGET', job, 'id', 'format', 'judged', 'ended', 'status', 'verifies', 'winners', 'choices'))
   local counts = judged and ended and status ~= 'cancelled' and tonumber(format) <= tonumber(own_format)
   local legs = counts and legs_of(job, id) or {}
-  if #legs > 0 then table.insert(jobs, {verifies == '1', winners or '[]', legs, choices or ''}) end
+  if #legs > 0 then
+    local strategy = get(job, 'strategy') or string.match(get(job, 'spec'), '"strategy":"(.-)"')
+    table.insert(jobs, {id, strategy, verifies == '1', winners or '[]', legs, choices or ''})
+  end
 end
 return cjson.encode(jobs)

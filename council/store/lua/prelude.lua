@@ -15,6 +15,7 @@
 --   council:clocks           hash    each queue's place in that order
 --   council:v1:leases        zset    running work by expiry
 --   council:worker:ID        string  what a live process says of itself; council:workers lists the ids
+--   council:seen             zset    each process by its last beat, for a day, unless it has left in order
 --   council:inbox:WORKER     list    finished legs of the jobs that this worker coordinates
 --   council:requests:MODEL   set     requests in flight; council:cooldown:MODEL exists after a 429
 --   council:blob:DIGEST      string  a chunk; council:blob-users counts the jobs that need each
@@ -121,6 +122,11 @@ end
 
 local function spare_children(job)
   return num(job, 'children') - num(job, 'members') - num(job, 'arbiters')
+end
+
+-- Whether attempt n's cost is all known. An agent on its own login has a queue that says so.
+local function is_priced(leg, n)
+  return not (get(leg, 'unpriced:' .. n) or string.find(get(leg, 'queue') or '', '%._login$'))
 end
 
 local function reservations(leg) return cjson.decode(get(leg, 'reservations') or '{}') end

@@ -1,0 +1,1 @@
+"""Patches as the page draws them."""
