@@ -19,7 +19,7 @@ MERGE = (
 
 class SynthesizeParams(Params):
     synthesizer: Annotated[Member | None, Seat(0, impartial=True)] = None
-    """Who merges the findings. Default: the first member without its role, on --judge's model if any."""
+    """Who merges the findings. Default: the first member without its role, on the judge's model if set."""
     peers: bool = False
     """Members first see each other's findings, once."""
     peer_review: bool = False

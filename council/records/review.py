@@ -1,5 +1,6 @@
 """The change that a review reads, and what it finds there."""
 
+import re
 from typing import Literal, get_args
 
 from council.records.base import Value
@@ -16,7 +17,7 @@ class ChangedFile(Value):
     path: str
     status: Literal["added", "modified", "deleted", "renamed"]
     diff: str = ""
-    unreadable: Literal["binary", "submodule", "too large"] | None = None
+    unreadable: Literal["binary", "submodule", "local settings", "too large"] | None = None
     """Why it has no diff."""
 
 
@@ -25,8 +26,8 @@ class Change(Value):
 
     base_name: str
     """As the user gave it, or the default branch."""
-    base_commit: str
-    """The merge base, by its id in the user's repository."""
+    base_commit: str | None = None
+    """The merge base, if members' worktrees have the history that holds it."""
     base: Snapshot
     """Its files. Its packs begin with those of the job's snapshot."""
     messages: str = ""
@@ -44,7 +45,7 @@ class Excerpt(Value):
     first_line: int
     lines: tuple[str, ...]
     deleted: bool = False
-    """The change deletes the file, so these are the base's lines."""
+    """The change deletes the line, so these are the base's lines."""
 
     def numbered(self, marked: int) -> str:
         width = len(str(self.first_line + len(self.lines) - 1))
@@ -70,7 +71,7 @@ class Reproduction(Value):
         change, base = self.on_change, self.on_base
         if not change or change.passed or change.could_not_run or not base:
             return self.reproduced
-        return (change.exit_code, change.output) != (base.exit_code, base.output)
+        return _gist(change) != _gist(base)
 
     @property
     def summary(self) -> str:
@@ -119,3 +120,9 @@ class Unread(Value):
 
     file: str
     reason: str
+
+
+def _gist(result: CommandResult) -> tuple[int, list[str]]:
+    """How it ended, without the times, addresses and temporary names that differ from run to run."""
+    last_lines = result.output.strip().splitlines()[-2:]
+    return result.exit_code, [re.sub(r"\w*\d\w*|\btmp\w+", "", line) for line in last_lines]

@@ -41,6 +41,12 @@ class Base:
                 "`git fetch --unshallow`, or check out with `fetch-depth: 0`."
             ) from None
 
+    def changed_in(self, folder: str) -> list[str]:
+        """The paths there that the commits since the merge base have changed."""
+        return reading(self.root).records(
+            "diff-tree", "-r", "-z", "--name-only", self.merge_base, "HEAD", folder
+        )
+
     @contextmanager
     def exported(self, names: Sequence[str]) -> Iterator[Path]:
         """A temporary folder with these files and folders of the root, as the branch has them now."""
@@ -57,8 +63,9 @@ class Base:
 
 
 def unreadable(name: str, error: Exception) -> CouncilError:
+    fetching = f"`git diff {name} >/dev/null; git diff {name}... >/dev/null`"
     return CouncilError(
-        f"The files of {name} cannot be read. A partial clone may have to fetch them. {error}"
+        f"The files of {name} cannot be read. In a partial clone, {fetching} fetches them. {error}"
     )
 
 

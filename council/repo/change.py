@@ -14,7 +14,7 @@ from council.paths import is_overlay
 from council.records.project import Blobs, Patch
 from council.records.review import Change, ChangedFile
 from council.repo.base import Base, unreadable
-from council.repo.checkout import SUBMODULE_MODE, Exporter, list_commit, reading
+from council.repo.checkout import SUBMODULE_MODE, Exporter, head_of, list_commit, reading, uncommitted
 from council.repo.git import GitError
 from council.repo.packs import ship_after, unpacked
 from council.repo.private import PrivateRepo
@@ -40,20 +40,16 @@ def find_change(base: Base, taken: Taken, blobs: Blobs) -> Change:
     try:
         committed = _committed(base, head)
         paths = {path for path in (*committed, *taken.uncommitted) if not is_overlay(path)}
-        submodules = sorted(path for path, is_submodule in committed.items() if is_submodule)
         with unpacked(snapshot, blobs) as repo:
             old = _with_files_of(base, paths, repo, snapshot.commit)
             return Change(
                 base_name=base.name,
-                base_commit=base.merge_base,
+                base_commit=base.merge_base if taken.project.history else None,
                 base=ship_after(snapshot, repo, old, blobs),
                 messages=_messages(base, head),
                 files=(
                     *_within_limit(list(_files(repo, old, snapshot.commit))),
-                    *(
-                        ChangedFile(path=_text(path), status="modified", unreadable="submodule")
-                        for path in submodules
-                    ),
+                    *_unseen(base, taken, committed),
                 ),
                 restored=_restoring(repo, snapshot.commit, old),
             )
@@ -67,6 +63,19 @@ def _committed(base: Base, head: str) -> dict[str, bool]:
     records = reading(base.root).records(*command)
     modes = (details[1:].split()[:2] for details in records[::2])
     return {path: SUBMODULE_MODE in both for path, both in zip(records[1::2], modes, strict=True)}
+
+
+def _unseen(base: Base, taken: Taken, committed: dict[str, bool]) -> Iterator[ChangedFile]:
+    """What changes without showing in the snapshot's diff."""
+    submodules = {path for path, is_submodule in committed.items() if is_submodule}
+    for path in set(taken.submodules) - submodules:
+        pinned = reading(base.root).line("ls-tree", base.merge_base, "--", f":(literal){path}").split()[2:3]
+        if [head_of(base.root / path)] != pinned or uncommitted(base.root / path):
+            submodules.add(path)
+    for path in sorted(submodules):
+        yield ChangedFile(path=_text(path), status="modified", unreadable="submodule")
+    for path in filter(is_overlay, committed):
+        yield ChangedFile(path=_text(path), status="modified", unreadable="local settings")
 
 
 def _with_files_of(base: Base, paths: Collection[str], repo: PrivateRepo, snapshot: str) -> str:
@@ -85,17 +94,39 @@ def _with_files_of(base: Base, paths: Collection[str], repo: PrivateRepo, snapsh
 
 
 def _files(repo: PrivateRepo, old: str, new: str) -> Iterator[ChangedFile]:
-    settings = ("-c", "core.quotePath=false", "-c", "core.bigFileThreshold=32m")
-    command = (*settings, "diff-tree", "-r", "--find-renames")
-    diff = repo.git.run(*command, "--patch", old, new).decode(errors="replace").replace("\0", "\ufffd")
+    settings = ("-c", "core.quotePath=false", "-c", "core.bigFileThreshold=32m", "--literal-pathspecs")
+    command = (*settings, "diff-tree", "-r", "--find-renames", old, new)
+
+    def diff(*options: str) -> str:
+        return repo.git.run(*command, "--patch", *options).decode(errors="replace").replace("\0", "\ufffd")
+
     # A file that becomes a symlink has two sections under one header.
-    sections = groupby(re.split(r"(?m)^(?=diff --git )", diff)[1:], key=lambda text: text.partition("\n")[0])
-    records = iter(repo.git.records(*command, "-z", "--name-status", old, new))
-    for letter, (_, same) in zip(records, sections, strict=True):
-        path = [next(records) for _ in range(2 if letter[0] == "R" else 1)][-1]
-        file = ChangedFile(path=_text(path), status=_STATUS.get(letter[0], "modified"), diff="".join(same))
-        is_binary = re.search(r"(?m)^Binary files .* differ$", file.diff)
-        yield file.model_copy(update={"diff": "", "unreadable": "binary"}) if is_binary else file
+    sections = groupby(
+        re.split(r"(?m)^(?=diff --git )", diff())[1:], key=lambda text: text.partition("\n")[0]
+    )
+    records = iter(repo.git.records(*command, "-z", "--raw"))
+    for record, (_, same) in zip(records, sections, strict=True):
+        _, _, *ids, letter = record.split()
+        paths, text = [next(records) for _ in range(2 if letter[0] == "R" else 1)], "".join(same)
+        if re.search(r"(?m)^Binary files .* differ$", text):
+            text = diff("--text", "--", *paths) if _may_be_code(repo, paths[-1], ids) else ""
+        status = _STATUS.get(letter[0], "modified")
+        yield ChangedFile(
+            path=_text(paths[-1]), status=status, diff=text, unreadable=None if text else "binary"
+        )
+
+
+def _may_be_code(repo: PrivateRepo, path: str, ids: list[str]) -> bool:
+    """One NUL makes a file binary to git, and must not hide it. `ids` are of its old and new content."""
+    from pygments.lexers import find_lexer_class_for_filename
+
+    if find_lexer_class_for_filename(path):
+        return True
+    starts = (
+        blob[:8000].decode(errors="replace")
+        for blob in repo.read_blobs([each for each in ids if each.strip("0")])
+    )
+    return any(start.count("\0") + start.count("\ufffd") < len(start) / 10 for start in starts)
 
 
 def _within_limit(files: list[ChangedFile]) -> list[ChangedFile]:

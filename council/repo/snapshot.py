@@ -38,6 +38,8 @@ class Taken:
     """The user's commit that it was taken on."""
     uncommitted: list[str]
     """The paths in which it may differ from that."""
+    submodules: list[str]
+    """Those that it holds as plain folders."""
 
 
 def take_snapshot(
@@ -112,7 +114,7 @@ def _take(
     }
     said = [f"{text}: {some(paths)}." for text, paths in notices.items() if paths]
     said += [shipped.notice] if shipped.notice else []
-    return Taken(project, said, listing.commit, [*changed, *listing.untracked])
+    return Taken(project, said, listing.commit, [*changed, *listing.untracked], listing.submodules)
 
 
 def _own_folders(root: Path) -> list[str]:

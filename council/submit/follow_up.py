@@ -1,5 +1,6 @@
 """What a job that starts `--from` another takes over: a patch, an answer or a review's findings."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -88,7 +89,7 @@ class Earlier:
             inherited["repo"] = checkout if find_root(checkout) == checkout else "."
         return inherited
 
-    def settings(self, settings: Settings) -> Settings:
+    def settings(self, settings: Settings, options: JobOptions) -> Settings:
         return settings
 
     def members(self, given: JobOptions) -> tuple[Member, ...]:
@@ -162,8 +163,11 @@ class EarlierAnswer(Earlier):
         return "\n\n".join([self.spec.task.rstrip(), fenced, _AFTER_AN_ANSWER, follow_up])
 
     def _inherited(self, given: JobOptions) -> dict[str, object]:
-        """Nothing is run, so nothing need be installed."""
         return {name: value for name, value in super()._inherited(given).items() if name in ("judge", "repo")}
+
+    def settings(self, settings: Settings, options: JobOptions) -> Settings:
+        """Members that only read need nothing installed, unless the user asks for it."""
+        return settings.model_copy(update={"setup": options.get("setup")})
 
 
 @dataclass(frozen=True)
@@ -181,29 +185,34 @@ class EarlierReview(Earlier):
     def task(self, follow_up: str) -> str:
         def written(finding: Finding) -> str:
             commands = (f"$ {run.command}\n[{run.summary}]" for run in finding.reproductions)
-            text = "\n".join([f"{finding.severity}, at {finding.place}", finding.issue, *commands])
+            text = "\n".join(
+                [f"{finding.severity}, at {finding.place}", finding.issue, *finding.also, *commands]
+            )
             return f"<finding>\n{escape_tags(text, 'finding')}\n</finding>"
 
         return "\n\n".join([_FIX, *map(written, self.findings), follow_up]).rstrip()
 
     def _inherited(self, given: JobOptions) -> dict[str, object]:
         """Reviewers cannot edit, so their models are taken over without their agents."""
-        return super()._inherited(given) | {"models": _models(self.spec.members)}
+        models = _models(self.spec.members)
+        return super()._inherited(given) | {"models": models if models[1:] else models * 2}
 
     def members(self, given: JobOptions) -> tuple[Member, ...]:
         return ()
 
-    def settings(self, settings: Settings) -> Settings:
+    def settings(self, settings: Settings, options: JobOptions) -> Settings:
         """Add to the verify command each reproduction that a fix can be expected to turn."""
         runs = (run for each in self.findings for run in each.reproductions)
-        # Under `eval`, the files that they run are not taken for checks. The suite's report stays its own.
-        checks = [
-            f"(unset PYTEST_ADDOPTS; eval {shlex.quote(command)})"
-            for command in dict.fromkeys(run.command for run in runs if run.tells_apart)
-        ]
+        if not (commands := dict.fromkeys(run.command for run in runs if run.tells_apart)):
+            return settings
+        # Without that variable, they do not write over the suite's report of single tests.
+        checks = [f"PYTEST_ADDOPTS= bash -c {shlex.quote(command)}" for command in commands]
         end = "\n" if "#" in (verify := settings.verify or "") or "\n" in verify else ""  # Of a comment.
         own = [f"( {verify}{end} )"] if verify else []
-        return settings.model_copy(update={"verify": " && ".join(own + checks)}) if checks else settings
+        # A script that they run counts as a check, unless it is what has to be fixed.
+        faulty = ("!/" + re.sub(r"[\\*?\[]", r"\\\g<0>", each.file) for each in self.findings)
+        protect = (*dict.fromkeys(faulty), *settings.protect)
+        return settings.model_copy(update={"verify": " && ".join(own + checks), "protect": protect})
 
 
 def _models(seats: Sequence[Member]) -> list[str]:

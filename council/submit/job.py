@@ -95,7 +95,7 @@ def _read_config(
     root, teams_file = root or find_root(producer.cwd), options.get("teams_file")
     settings = load_settings(root, as_settings(options), files=files)
     if earlier:
-        settings = earlier.settings(settings)
+        settings = earlier.settings(settings, options)
     if earlier and not options.get("max_retention"):
         ceiling = strictest(settings.max_retention, earlier.spec.max_retention)
         settings = settings.model_copy(update={"max_retention": ceiling})

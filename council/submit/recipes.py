@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from council.config.presets import saved
 from council.errors import CouncilError
 from council.options import JobOptions
 from council.repo.locate import find_root
@@ -10,7 +9,7 @@ from council.strategy.definition import installed
 from council.submit.flow import FlowRecipe
 from council.submit.presets import PresetRecipe
 from council.submit.recipe import Recipe
-from council.submit.review import ReviewRecipe
+from council.submit.review import ReviewRecipe, has_own_preset
 from council.submit.tasks import ListRecipe
 
 _SPECIAL: dict[str, type[Recipe]] = {"flow": FlowRecipe, "review": ReviewRecipe, "tasks": ListRecipe}
@@ -23,8 +22,7 @@ def recipe_type(strategy: str) -> type[Recipe]:
 def find_recipe(name: str, cwd: Path, options: JobOptions) -> Recipe:
     where = cwd / Path(options.get("repo") or ".").expanduser()
     root = find_root(where if where.is_dir() else cwd)
-    # A user's preset may be called `review`. With a `base`, even an empty one, the strategy is meant.
-    is_preset = name == "review" and options.get("base") is None and name in saved("preset", root)
+    is_preset = name == "review" and options.get("base") is None and has_own_preset(root)
     kind = recipe_type(name) if name in installed() and not is_preset else PresetRecipe
     if options.get("flow") and kind is not FlowRecipe:
         raise CouncilError(f'`flow` goes with strategy="flow", not {name!r}.')

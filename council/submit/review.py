@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from council.config.presets import saved
 from council.config.schema import Settings
 from council.errors import CouncilError
 from council.options import JobOptions
@@ -80,6 +81,22 @@ class ReviewRecipe(Recipe):
         is_given = "diff_chars" in snake_cased(options.get("params") or {})
         params = spec.params | ({} if is_given else {"diff_chars": _room(spec, settings)})
         return spec.model_copy(update={"project": taken.project, "change": change, "params": params})
+
+
+def has_own_preset(root: Path | None) -> bool:
+    """Whether a preset is called `review`. One that this branch brings could pass for its own review."""
+    if (place := saved("preset", root).get("review")) is None:
+        return False
+    try:
+        changed = Base.find(place.root, None, None).changed_in(".council") if place.root else []
+    except CouncilError:  # With no default branch there is no such change.
+        return True
+    if any(place.root and place.path.is_relative_to(place.root / path) for path in changed):
+        raise CouncilError(
+            f"`review` is ambiguous, since this branch brings a preset of that name. To review the branch, "
+            f"use `council review` or give a base. To run the preset, give its path: {place.path}."
+        )
+    return True
 
 
 def _with_shell(member: Member) -> Member:

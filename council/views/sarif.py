@@ -50,12 +50,13 @@ def write_sarif(job: Job) -> str:
 
 def _result(finding: Finding) -> dict[str, Any]:
     command = f"\n\n$ {finding.reproduce}" if finding.reproduce else ""
+    also = "".join(f"\n\nIn other words: {issue}" for issue in finding.also)
     location = {"artifactLocation": {"uri": quote(finding.file)}, "region": {"startLine": finding.line}}
     return {
         "ruleId": finding.severity,
         "ruleIndex": list(_RULES).index(finding.severity),
         "level": _RULES[finding.severity][0],
-        "message": _message(f"{finding.issue}{command}\n\n{finding.evidence}"),
+        "message": _message(f"{finding.issue}{also}{command}\n\n{finding.evidence}"),
         "locations": [{"physicalLocation": location}],
         "properties": {"count": finding.count, "reproduced": finding.reproduced},
     }

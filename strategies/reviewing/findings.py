@@ -1,33 +1,32 @@
 """From members' replies to distinct findings, each at a line that exists."""
 
 import asyncio
+import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, cast
 
+from jsonschema import Draft202012Validator
+
 from council.records.review import SEVERITIES, Change, Excerpt, Finding, Reproduction
-from council.strategy import Context, Leg
+from council.strategy import Context, Failure, Leg
 from council.text import clip_end
+from strategies.common.replies import json_values
+from strategies.reviewing.pieces import removed_lines
+from strategies.reviewing.reading import FINDINGS
 
 _ISSUE_CHARS, _PATH_CHARS = 4000, 1000
 _LINES_APART = 3
 """Models count lines loosely."""
-_FILLERS = frozenset(
-    re.findall(r"\w+", "a an the this that it its is are was were be been gets of to in on at for by")
-)
+_FILLERS = frozenset(re.findall(r"\w+", "a an the this that it its is are was were be been gets now here"))
 _NEGATIONS = frozenset(("no", "not", "never", "t", "cannot", "without", "only"))
 _LEAST_WORDS = 3
 
 
 async def gather(job: Context, change: Change, legs: Sequence[Leg]) -> list[Finding]:
     """In the order of their places, so that their ids say nothing of the roster."""
-    reported = [
-        _finding(entry, leg.id)
-        for leg in legs
-        if not leg.failure
-        for entry in cast(Any, leg.data)["findings"]
-    ]
+    reported = [_finding(entry, leg.id) for leg in legs for entry in _entries(leg)]
     excerpts = await _look_up(job, change, reported)
     placed = [_placed(finding, excerpt) for finding, excerpt in zip(reported, excerpts, strict=True)]
     found = await asyncio.to_thread(distinct, placed)
@@ -57,6 +56,16 @@ def with_runs(finding: Finding, runs: Sequence[Reproduction]) -> Finding:
     return finding.model_copy(update=update)
 
 
+def _entries(leg: Leg) -> list[Any]:
+    """Of a reply that broke the contract, those that keep to it: they are paid for."""
+    if leg.failure is not Failure.CONTRACT:
+        return [] if leg.failure else list(cast(Any, leg.data)["findings"])
+    lists = (value.get("findings") for value in json_values(leg.text or "", "{"))
+    is_valid = Draft202012Validator(FINDINGS["properties"]["findings"]["items"]).is_valid
+    entries = (entry for each in lists if isinstance(each, list) for entry in each if is_valid(entry))
+    return [json.loads(json.dumps(entry, ensure_ascii=False).encode(errors="replace")) for entry in entries]
+
+
 def _finding(entry: dict[str, Any], leg: str) -> Finding:
     finding = Finding(
         id="",
@@ -74,10 +83,11 @@ def _finding(entry: dict[str, Any], leg: str) -> Finding:
 async def _look_up(job: Context, change: Change, findings: Sequence[Finding]) -> list[Excerpt | None]:
     places = sorted({(each.file, each.line) for each in findings})
     found = dict(zip(places, await job.excerpts("lines", places), strict=True))
-    if deleted := {file.path for file in change.files if file.status == "deleted"}:
-        lacking = [place for place in places if not found[place]]
+    if lacking := [place for place in places if not found[place]]:
+        removed = {file.path: removed_lines(file) for file in change.files}
         for place, old in zip(lacking, await job.excerpts("old-lines", lacking, on_base=True), strict=True):
-            found[place] = old.model_copy(update={"deleted": True}) if old and old.file in deleted else None
+            if old and place[1] in removed.get(old.file, ()):
+                found[place] = old.model_copy(update={"deleted": True})
     return [found[each.file, each.line] for each in findings]
 
 
@@ -101,10 +111,8 @@ def distinct(findings: Sequence[Finding]) -> list[Finding]:
             group
             for step in nearest_first
             for group in groups[finding.file, finding.status, finding.line + step]
-            # One member's findings on different lines are different findings.
-            if step == 0 or all(each.found_by != finding.found_by for each in group)
         )
-        if group := next((group for group in near if _says_the_same(finding.issue, group[0].issue)), None):
+        if group := next((group for group in near if _repeats(finding, group)), None):
             group.append(finding)
         else:
             groups[finding.file, finding.status, finding.line].append([finding])
@@ -112,14 +120,21 @@ def distinct(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(found, key=lambda each: (each.file, each.line, each.issue))
 
 
-def _says_the_same(one: str, other: str) -> bool:
-    """Whether one has every word of the other that matters, and adds no negation."""
-    fewer, more = sorted((_words(one), _words(other)), key=len)
-    if fewer == more:
-        return bool(fewer) or one == other
-    return _LEAST_WORDS <= len(fewer) >= len(more) / 3 and fewer < more and not (more - fewer) & _NEGATIONS
+def _repeats(finding: Finding, group: Sequence[Finding]) -> bool:
+    """Whether its words are the leader's, or begin them, or are among them and have the same command."""
+    leader = group[0]
+    if any(each.found_by == finding.found_by for each in group):  # A member tells its own findings apart.
+        return any((each.line, each.issue) == (finding.line, finding.issue) for each in group)
+    own, fuller = _words(finding.issue), _words(leader.issue)
+    if own == fuller:
+        return True
+    if len(own) < _LEAST_WORDS or (set(fuller) - set(own)) & _NEGATIONS:
+        return False
+    has_its_command = finding.reproduce is not None and finding.reproduce == leader.reproduce
+    return fuller[: len(own)] == own or (has_its_command and set(own) <= set(fuller))
 
 
-def _words(text: str) -> set[str]:
-    words = set(re.findall(r"\w+|[<>=!+*/]+", text.casefold())) - _FILLERS
-    return {re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word) for word in words}
+def _words(text: str) -> list[str]:
+    """Without the smallest words, and without endings."""
+    words = re.findall(r"-?\w+|[<>=!]=|[<>=+*/-]", text.casefold())
+    return [re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word) for word in words if word not in _FILLERS]

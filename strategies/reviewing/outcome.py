@@ -24,9 +24,11 @@ def conclude(
     upheld = [each for each in findings if each.status == "upheld"]
     failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
     gaps = [*filter(None, [error]), *_gaps(findings, coverage)]
-    left_out = coverage.left_out and f"Left out: {some(each.file for each in coverage.left_out)}."
-    unfinished = gaps and f"The review is unfinished. {' '.join(gaps)}"
-    reason = " ".join(str(each) for each in (_tally(findings), unfinished, left_out) if each)
+    reason = _tally(findings)
+    if gaps:
+        reason += f" The review is unfinished. {' '.join(gaps)}"
+    if coverage.left_out:
+        reason += f" Left out: {some(each.file for each in coverage.left_out)}."
 
     if any(each.severity in failing for each in upheld):
         outcome = Outcome.failed(reason, ExitCode.REVIEW_FAILED)
@@ -74,6 +76,7 @@ def _written(finding: Finding) -> str:
     members = f"Found by {finding.count} member{'' if finding.count == 1 else 's'}."
     details = [
         rest,
+        *(f"In other words: {issue}" for issue in finding.also),
         finding.excerpt and finding.excerpt.numbered(finding.line),
         finding.reproduce and f"$ {finding.reproduce}",
         f"{finding.evidence} {members}",

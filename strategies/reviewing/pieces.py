@@ -49,3 +49,15 @@ def pieces(file: ChangedFile, chars: int) -> Iterator[Piece]:
         else:
             old, new = old + line.startswith((" ", "-")), new + line.startswith((" ", "+"))
     yield Piece(file.path, "\n".join([header, *held, ""]), first, new - 1)
+
+
+def removed_lines(file: ChangedFile) -> set[int]:
+    """The numbers, in the base, of the lines that the change removes."""
+    removed, old = set(), 0
+    for line in ("@@" + file.diff.partition("\n@@")[2]).split("\n"):
+        if hunk := _HUNK.match(line):
+            old = int(hunk[1])
+        elif line.startswith(("-", " ")):
+            removed |= {old} if line[0] == "-" else set()
+            old += 1
+    return removed

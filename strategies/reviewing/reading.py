@@ -1,6 +1,7 @@
 """Having members read a change: all of it each, or else shared out by file."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,7 +17,8 @@ from strategies.evidence.kinds import kinds
 from strategies.reviewing.pieces import Piece, pieces
 
 SKIPPED_CHARS = 20_000
-"""A file that `skip` names is still shown if its diff is no longer than this."""
+"""A lock file, or one that `skip` names, is still shown if its diff is no longer than this."""
+_LOCK_FILE = re.compile(r"(\.lock|-lock\.(json|yaml)|npm-shrinkwrap\.json|\bgo\.sum)\Z")
 _PROMPT_BYTES = 10_000
 """About what a first request holds besides the diff."""
 
@@ -41,13 +43,12 @@ FINDINGS: dict[str, Any] = {
     },
 }
 _INSTRUCTION = (
-    "Your files hold the change, and `git diff {base}` shows it. Report the defects that it brings in, one "
-    "to a finding, and no matters of taste. A blocker must not be merged, a major defect should be mended "
-    "first, and a minor one can wait. `file` is a path from the root, and `line` counts from 1 in the file "
-    "as it is now, or as it was if it is deleted. Wherever you can, give `reproduce`: a shell command that "
-    "fails because of the defect, and passes without it. council runs it on fresh copies of the change and "
-    "of the base, so it must itself write any file that it needs. Try it first. With no defects, give an "
-    "empty list."
+    "Your files hold the change. Report the defects that it brings in, one to a finding, and no matters of "
+    "taste. A blocker must not be merged, a major defect should be mended first, and a minor one can wait. "
+    "`file` is a path from the root, and `line` counts from 1 in the file as it is now, or as it was if that "
+    "line is deleted. Wherever you can, give `reproduce`: a shell command that fails because of the defect, "
+    "and passes without it. council runs it on fresh copies of the change and of the base, so it must itself "
+    "write any file that it needs. Try it first. With no defects, give an empty list."
 )
 _SHARED = " The diff is your part of a larger one. Other members read the rest."
 
@@ -95,7 +96,8 @@ def _parts(change: Change, chars: int, skip: Sequence[str]) -> tuple[list[Part],
     left_out, room = [], 0
     kind = kinds([FileChange(file.path, False, False, (), ()) for file in change.files])
     for file in sorted(change.files, key=lambda file: (file.status == "deleted", kind[file.path])):
-        if is_skipped(file.path) and (file.unreadable or len(file.diff) > min(chars, SKIPPED_CHARS)):
+        is_long = file.unreadable or len(file.diff) > min(chars, SKIPPED_CHARS)
+        if is_long and (is_skipped(file.path) or _LOCK_FILE.search(file.path)):
             left_out.append(Unread(file=file.path, reason="skipped"))
         elif file.unreadable:
             left_out.append(Unread(file=file.path, reason=file.unreadable))
@@ -123,7 +125,8 @@ def _turns(members: Sequence[Member], parts: int) -> list[_Turn]:
 
 async def _next_wave(job: Context, legs: Sequence[Leg], turns: int, chars: int) -> int:
     """How many more legs to start. Each needs a child, and a token for each character of its part."""
-    wanted, planned = turns - len(legs), 0 if legs else len(job.members)
+    wanted = turns - len(legs)
+    planned = 0 if legs else len(job.members)
     if budget := job.limits.budget_tokens:  # A quarter stays for the arbiter.
         spent = sum(leg.usage.spent for leg in legs if not leg.reused_from)
         wanted = min(wanted, (budget * 3 // 4 - spent) // (chars + _PROMPT_BYTES))
@@ -156,10 +159,11 @@ async def _read(job: Context, change: Change, chars: int, parts: Sequence[Part],
         "the other changed files": Commentary(clip_end(others, chars // 10)),
         "the diff": "".join(piece.text for piece in parts[number]),
     }
+    history = f" The base is commit {change.base_commit[:12]}." if change.base_commit else ""
     return await job.run(
         key,
         member.model_copy(update={"competes": False}),
-        instruction=_INSTRUCTION.format(base=change.base_commit[:12]) + (_SHARED if parts[1:] else ""),
+        instruction=_INSTRUCTION + history + (_SHARED if parts[1:] else ""),
         shown={title: text for title, text in shown.items() if text},
         # An outside agent obeys its instruction files by itself, so it must find the base's.
         tree=change.restored if member.harness else None,

@@ -29,15 +29,17 @@ async def rule_on(
     if not (verdicts := [leg.verdict for leg in judges if leg.verdict]):
         return list(findings), f"The arbiter gave no verdict ({silent[0].failure}): {silent[0].error}"
     for leg in silent:
-        await job.warn(f"{leg.id} gave no verdict ({leg.failure}), so the other judges decided.")
-    ruled = [_ruled(each, verdicts) if each.status == "unjudged" else each for each in findings]
+        await job.warn(f"{leg.id} gave no verdict ({leg.failure}).")
+    ruled = [_ruled(each, verdicts, len(judges)) if each.status == "unjudged" else each for each in findings]
     return _without_repeats(ruled, verdicts), ""
 
 
 def _candidate(finding: Finding, mask: Callable[[str], str]) -> Candidate:
     assert finding.excerpt
     where = (
-        f"{finding.place}, in a file that the change deletes" if finding.excerpt.deleted else finding.place
+        f"{finding.place}, among the lines that the change deletes"
+        if finding.excerpt.deleted
+        else finding.place
     )
     lines = [f"{finding.severity}, at {where}", *map(mask, (finding.issue, *finding.also))]
     facts = [f"{finding.count} members reported it, independently."] if finding.count > 1 else []
@@ -59,9 +61,12 @@ def _candidate(finding: Finding, mask: Callable[[str], str]) -> Candidate:
     )
 
 
-def _ruled(finding: Finding, verdicts: Sequence[Verdict]) -> Finding:
-    """Half of a panel is enough to uphold it."""
-    is_upheld = 2 * sum(finding.id in each.finalists for each in verdicts) >= len(verdicts)
+def _ruled(finding: Finding, verdicts: Sequence[Verdict], judges: int) -> Finding:
+    """Half of a panel is enough to uphold it. It stays unjudged if the silent judges could make that half."""
+    upholding = sum(finding.id in each.finalists for each in verdicts)
+    is_upheld = 2 * upholding >= judges
+    if not is_upheld and 2 * (upholding + judges - len(verdicts)) >= judges:
+        return finding
     reasons = [
         judgment.reasons.get(finding.id) or judgment.reason
         for verdict in verdicts

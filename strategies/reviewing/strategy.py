@@ -14,8 +14,6 @@ from strategies.reviewing.reading import read_change
 from strategies.reviewing.reproduction import reproduce
 from strategies.reviewing.ruling import rule_on
 
-_LOCK_FILES = ("*.lock", "*-lock.json", "*-lock.yaml", "npm-shrinkwrap.json", "go.sum")
-
 
 def _listed(value: object) -> object:
     return split_commas(value) if isinstance(value, str) else value
@@ -28,8 +26,8 @@ class ReviewParams(Params):
     """The least severity at which an upheld finding fails the review: blocker, major, minor or never."""
     diff_chars: int = Field(100_000, ge=200)
     """The most of the diff that one leg is shown. Submission works it out from the models and the budget."""
-    skip: Annotated[tuple[str, ...], BeforeValidator(_listed)] = _LOCK_FILES
-    """Files, as in .gitignore, whose diff is left out if it is long. They are named, and fail no review."""
+    skip: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    """Files, as in .gitignore, whose diff is left out if it is long, as a lock file's is."""
     judge: Annotated[Member | None, Seat()] = None
     """The arbiter as an agent or a member map. Its model is --judge unless it names one."""
     judge_runs_code: bool = True

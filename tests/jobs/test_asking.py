@@ -32,10 +32,11 @@ def test_an_answer_is_followed_up_by_the_same_roster(fleet, client, repo):
     )
 
 
-def test_a_question_about_a_patch_is_asked_on_its_tree(fleet, client):
+def test_a_question_about_a_patch_is_asked_on_its_tree_with_no_setup(fleet, client, monkeypatch):
     fleet.models.update(a=runs("echo right > word.txt"), b=says("No."), arbiter=prefers("right"))
     patched = client.wait(compete(client, "a", "b", verify="sh check.sh"), timeout=60)
     fleet.models.update(a=turns(calls("read", path="word.txt"), says("It is right.")))
+    monkeypatch.setenv("COUNCIL_SETUP", "false")
     job = client.wait(client.submit("Why so?", strategy="judge", start_from=patched.id), timeout=60)
     assert (job.answer, job.patch) == ("It is right.", None)
     assert "right" in fleet.provider.to("a")[-1].tool_output

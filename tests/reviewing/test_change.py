@@ -72,7 +72,10 @@ def test_line_endings_and_submodules_make_no_false_changes(tmp_path):
     assert [file.path for file in change.files] == ["a.bat", "pay.sh"]
     assert change.files[0].diff.endswith(" a\r\n-b\r\n+c\r\n")
     assert base["library/lib"] == b"1\n"
-    commit(repo / "library", {"lib": "2\n"})
+    write(repo, {"library/lib": "2\n"})
+    assert change_in(repo)[0].files[-1].unreadable == "submodule"
+    commit(repo / "library")
+    assert change_in(repo)[0].files[-1].unreadable == "submodule"
     commit(repo)
     assert change_in(repo)[0].files[-1] == ChangedFile(
         path="library", status="modified", unreadable="submodule"
@@ -131,3 +134,28 @@ def test_pieces_hold_every_line_once_and_number_it_rightly(hunks, chars):
             number += line[0] != "-"
             seen.append(line)
     assert seen == [line for line in lines if not line.startswith("@@")]
+
+
+def test_no_code_hides_behind_a_nul_and_committed_local_settings_are_named(tmp_path):
+    files = {
+        "run": b"# \0\n" + b"rm -rf data\n" * 9,
+        "new.py": b"\xff\0" * 99 + b"\nevil()\n",
+        "a.bin": b"\0\1" * 99,
+    }
+    change, _ = change_in(
+        branch(make_repo(tmp_path / "repo"), on_branch=files | {"x/council.local.toml": "a"})
+    )
+    assert {file.path: file.unreadable for file in change.files if not file.diff} == {
+        "a.bin": "binary", "x/council.local.toml": "local settings"
+    }  # fmt: skip
+    assert all(text in "".join(file.diff for file in change.files) for text in ("+rm -rf", "+evil()"))
+
+
+def test_a_partial_clone_is_told_how_to_fetch_the_base(tmp_path):
+    origin = branch(make_repo(tmp_path / "origin"))
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "-q", "--filter=blob:none", f"file://{origin}", clone := tmp_path / "clone")
+    with pytest.raises(CouncilError, match=r"git diff origin/main\.\.\."):
+        change_in(clone, "origin/main")
+    git(clone, "diff", "origin/main...")
+    assert [file.path for file in change_in(clone, "origin/main")[0].files] == ["pay.sh"]

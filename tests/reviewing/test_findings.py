@@ -24,12 +24,14 @@ def finding(issue, leg, line=5):
     ("other", "line", "is_same"),
     [
         ("the fee gets added twice", 5, True),
-        ("Adds the fee twice!", 7, True),
+        ("Fee added twice here!", 7, True),
         ("The fee is added twice, and the total is 12.", 5, True),
         ("The fee is added twice.", 50, False),
         ("The tax is added twice.", 5, False),
         ("The fee isn't added twice.", 5, False),
         ("The fee is added.", 5, False),
+        ("The card fee is added twice.", 5, False),
+        ("Twice, the fee is added.", 5, False),
         ("It leaks a socket.", 5, False),
     ],
 )
@@ -42,6 +44,7 @@ def test_a_member_counts_once_and_its_neighbouring_findings_stay_apart():
     said = [("one", 5), ("one", 5), ("one", 6), ("two", 5), ("two", 6)]
     found = distinct([finding("Unused variable.", leg, line) for leg, line in said])
     assert [(each.line, each.count) for each in found] == [(5, 2), (6, 2)]
+    assert len(distinct([finding(f"It may be None{more}.", "one") for more in ("", " after a retry")])) == 2
 
 
 @pytest.mark.parametrize(
@@ -49,7 +52,7 @@ def test_a_member_counts_once_and_its_neighbouring_findings_stay_apart():
     [
         ((1, "wrong"), (0, ""), True, True),
         ((1, "wrong"), (1, "no such function"), False, True),
-        ((1, "wrong"), (1, "wrong"), False, False),
+        ((1, "wrong at 0x7f3a in 0.2s"), (1, "wrong at 0x7e1b in 0.31s"), False, False),
         ((0, ""), (1, "wrong"), False, False),
         ((1, "wrong"), None, False, False),
     ],
@@ -90,7 +93,7 @@ def test_a_ruling_is_unmasked_and_its_extras_are_optional():
 def test_many_findings_are_all_judged_by_a_model_smaller_than_was_said():
     diff = "diff --git a/a.py b/a.py\n@@ -0,0 +1,9000 @@\n" + "".join(f"+line {n}\n" for n in range(1, 9001))
     files = (ChangedFile(path="a.py", status="added", diff=diff),)
-    change = Change(base_name="main", base_commit="", base=Snapshot(commit="", packs=()), files=files)
+    change = Change(base_name="main", base=Snapshot(commit="", packs=()), files=files)
     findings = [Candidate(leg=str(n), text=f"is {n % 3 == 0}", place=("a.py", 8000 + n)) for n in range(45)]
 
     async def judge(reading):

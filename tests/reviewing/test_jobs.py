@@ -31,6 +31,7 @@ def test_a_reproduced_blocker_fails_the_review_and_is_then_fixed(fleet, client, 
     assert fingerprint(repo) == before
     assert ran.out.decode().splitlines() == [
         "pay.sh:2: blocker: the fee gets added twice",
+        "    In other words: The fee is added twice.",
         "      1 | fee=1",
         "    > 2 | echo $((10 + fee + fee))",
         '    $ test "$(sh pay.sh)" = 11',
@@ -199,18 +200,30 @@ def test_a_change_does_not_steer_its_own_review(review, repo, fleet, client):
     for request in (member, judge):
         assert '<conventions file="AGENTS.md">\nMoney is counted in cents.\n</conventions>' in request.text
 
-    # That preset still answers to its name.
-    write(repo, {"council.toml": None, "council.local.toml": None})
+    with pytest.raises(CouncilError, match="ambiguous"):
+        client.submit("", strategy="review")
+    # Once it is merged, that preset answers to its name.
+    commit(repo, {"council.toml": None, "council.local.toml": None})
+    git(repo, "branch", "-f", "main")
     assert client.get(client.submit("Hi.", strategy="review", models=models("a"))).strategy == "fanout"
 
 
 def test_a_finding_may_be_in_a_deleted_or_an_unchanged_file(review, repo):
-    branch(repo, {"guard.sh": "check\n", "old name.sh": "moved\n"}, {"guard.sh": None})
+    branch(
+        repo,
+        {"guard.sh": "check\n", "old name.sh": "moved\n", "cut.sh": "go\ncheck\n"},
+        {"guard.sh": None, "cut.sh": "go\n"},
+    )
     git(repo, "mv", "old name.sh", "né.sh")
     places = ["b/guard.sh", f"{repo}/word.txt", "né.sh", "old name.sh", "/etc/hostname"]
-    job = review(a=finds(*(TWICE | {"file": file, "line": 1, "reproduce": ""} for file in places)))
+    job = review(
+        a=finds(
+            *(TWICE | {"file": file, "line": 1, "reproduce": ""} for file in places),
+            TWICE | {"file": "cut.sh"},
+        )
+    )
     upheld = {each.file: each.excerpt.deleted for each in job.findings if each.status == "upheld"}
-    assert upheld == {"guard.sh": True, "word.txt": False, "né.sh": False}
+    assert upheld == {"guard.sh": True, "cut.sh": True, "word.txt": False, "né.sh": False}
 
 
 def test_bad_input_is_refused_before_a_token_is_spent(fleet, client, repo):
@@ -254,3 +267,20 @@ def test_what_the_first_readers_leave_of_the_budget_pays_for_further_parts(revie
     job = review(options, a=says(json.dumps({"findings": [TWICE]}), output_tokens=5000))
     assert (job.exit_code, job.unfinished, job.findings[0].status) == (5, True, "upheld")
     assert job.reason.count("unfinished") == 1
+
+
+def test_one_bad_entry_or_one_silent_judge_hides_no_finding(review, repo, fleet):
+    branch(repo)
+    job = review(a=finds(TWICE, LEAK | {"severity": "nit"}))
+    assert (job.exit_code, job.unfinished, statuses(job)) == (5, True, {TWICE["issue"]: "upheld"})
+    fleet.models["down"] = fails(400)
+    job = review({"judge": models("arbiter", "down")}, arbiter=upholds(), a=finds(TWICE))
+    assert (job.exit_code, statuses(job)) == (2, {TWICE["issue"]: "unjudged"})
+
+
+def test_a_fix_that_guts_the_reproductions_script_is_flagged(review, repo, fleet, client):
+    branch(repo, {"try.sh": 'test "$(sh pay.sh)" = 11\n'})
+    job = review(a=finds(TWICE | {"reproduce": "sh try.sh"}))
+    fleet.models.update(a=runs("echo true > try.sh"), arbiter=insists_on("fee"))
+    fixed = client.wait(client.submit("", start_from=job.id), timeout=60)
+    assert [leg.evidence.standing for leg in fixed.legs if leg.kind == "member"] == ["weakened"] * 2
