@@ -1,35 +1,75 @@
 // Every request to the service. EventSource and plain links cannot carry the token, so all use fetch.
 import { complain, h } from "./dom.js";
 
-export const token = {
-  get: () => sessionStorage.getItem("token"),
-  set: (value) => sessionStorage.setItem("token", value),
-  forget: () => sessionStorage.removeItem("token"),
-};
+/** Kept for every tab of this site. */
+const kept = (name) => ({
+  get: () => localStorage.getItem(name),
+  set: (value) => localStorage.setItem(name, value),
+  forget: () => localStorage.removeItem(name),
+});
+export const token = kept("token");
+export const person = kept("person");
+
+/** Every failure to get a whole answer becomes an error that a person can read. It has no `status`. */
+async function answered(work, signal) {
+  try {
+    return await work;
+  } catch (error) {
+    throw signal?.aborted ? error : new Error("The service does not answer.");
+  }
+}
 
 async function request(path, { headers, ...options } = {}) {
   const authorization = `Bearer ${token.get()}`;
-  const response = await fetch(`/api/${path}`, { ...options, headers: { ...headers, authorization } });
+  const sent = fetch(`/api/${path}`, { ...options, headers: { ...headers, authorization } });
+  const response = await answered(sent, options.signal);
   if (response.status === 401) dispatchEvent(new Event("token-refused"));
-  if (response.ok) return response;
+  if (response.ok) {
+    complain();
+    return response;
+  }
   const { error } = await response.json().catch(() => ({}));
   throw Object.assign(new Error(error ?? `The service answered ${response.status}.`), {
     status: response.status,
   });
 }
 
-export const jobPath = (id, rest = "") => `jobs/${encodeURIComponent(id)}${rest}`;
-export const get = async (path, signal) => (await request(path, { signal })).json();
+/** A path with those of the parameters that have a value. */
+export function withQuery(path, parameters) {
+  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value));
+  return query.size ? `${path}?${query}` : path;
+}
 
-export async function post(path, body = {}) {
-  const headers = { "content-type": "application/json" };
-  return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
+export const jobPath = (id, rest = "") => `jobs/${encodeURIComponent(id)}${rest}`;
+export const get = async (path, signal) => answered((await request(path, { signal })).json(), signal);
+
+export async function post(path, body = {}, more = {}) {
+  const headers = { "content-type": "application/json", ...more };
+  return answered((await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json());
+}
+
+/** Starts a job. Until that is seen to have worked, each try has the same key, so at most one is paid for. */
+export async function start(path, body) {
+  const name = `key for ${path}`;
+  const key = sessionStorage.getItem(name) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+  sessionStorage.setItem(name, key);
+  try {
+    const job = await post(path, { ...body, submitted_by: person.get() || null }, { "idempotency-key": key });
+    sessionStorage.removeItem(name);
+    return job;
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    sessionStorage.removeItem(name);
+    throw new Error(
+      "Your earlier try did start a job, with other choices. Look for it before you start another.",
+    );
+  }
 }
 
 export async function downloadPatch(jobId, leg) {
   try {
-    const response = await request(jobPath(jobId, leg ? `/patch?${new URLSearchParams({ leg })}` : "/patch"));
-    const href = URL.createObjectURL(await response.blob());
+    const response = await request(withQuery(jobPath(jobId, "/patch"), { leg }));
+    const href = URL.createObjectURL(await answered(response.blob()));
     h("a", { href, download: leg ? `${jobId}-${leg}.patch` : `${jobId}.patch` }).click();
     URL.revokeObjectURL(href);
   } catch (error) {
@@ -37,15 +77,14 @@ export async function downloadPatch(jobId, leg) {
   }
 }
 
-export const transcript = (jobId, leg) => get(jobPath(jobId, `/transcript?${new URLSearchParams({ leg })}`));
-
 /** Adds a job's events to `events` as they come, going on after the last one there. */
 export async function stream(jobId, events, signal, onMore) {
   const headers = events.length ? { "last-event-id": events.at(-1).id } : {};
   const response = await request(jobPath(jobId, "/events"), { headers, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+  const read = () => answered(reader.read(), signal);
+  for (let chunk = await read(); !chunk.done; chunk = await read()) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
     for (const line of lines) if (line.startsWith("data:")) events.push(JSON.parse(line.slice(5)));
@@ -57,20 +96,39 @@ export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Runs `work` until it returns true or `signal` aborts. It rides out outages, and rests in a hidden tab. */
 export async function repeat(ms, signal, work) {
-  let failing = false;
   while (!signal.aborted) {
     try {
-      const done = await work();
-      if (failing) complain();
-      if (done) return;
-      failing = false;
+      if (await work()) return;
     } catch (error) {
-      if (signal.aborted) return;
+      if (signal.aborted || error.status === 401) return;
       if (error.status < 500) return complain(error.message);
-      complain(`${error.status ? error.message : "The service does not answer."} Trying again.`);
-      failing = true;
+      complain(`${error.message} Trying again.`);
     }
     do await pause(ms);
     while (document.hidden && !signal.aborted);
   }
+}
+
+/** Returns `load(path, version)`: its `value` or `error` so far. It is fetched anew for each version. */
+export function loader(signal, onChange) {
+  const entries = new Map();
+  async function fetchInto(entry, path, version) {
+    entry.busy = true;
+    try {
+      Object.assign(entry, { value: await get(path, signal), error: null, version });
+    } catch (error) {
+      entry.error = error.message;
+      if (error.status < 500) entry.version = version;
+      if (signal.aborted) return;
+      onChange();
+      await pause(2000);
+    }
+    entry.busy = false;
+    if (!signal.aborted) onChange();
+  }
+  return (path, version = "") => {
+    const entry = entries.get(path) ?? entries.set(path, {}).get(path);
+    if (entry.version !== version && !entry.busy) fetchInto(entry, path, version);
+    return entry;
+  };
 }

@@ -1,12 +1,37 @@
+// The workers, those that were lost, and the work that waits for one.
 import { get, repeat } from "./api.js";
 import { badge, empty, h, redraw, table } from "./dom.js";
-import { count, plural } from "./format.js";
+import { count, duration, plural, when } from "./format.js";
 
 export function showFleet(node, signal) {
   repeat(2000, signal, async () => {
-    const workers = await get("workers", signal);
-    redraw(node, workers, () => [h("div.heading", h("h1", "Fleet"), load(workers)), rows(workers)]);
+    const { workers, lost, queues } = await get("fleet", signal);
+    redraw(
+      node,
+      h("div.heading", h("h1", "Fleet"), load(workers)),
+      rows(workers),
+      h("div.halves", backlog(queues), losses(lost)),
+    );
   });
+}
+
+function backlog(queues) {
+  const rows = Object.entries(queues)
+    .filter(([, { depth }]) => depth)
+    .map(([name, { depth, oldest_seconds }]) => [name, count(depth), duration(1000 * oldest_seconds)]);
+  const body = rows.length
+    ? table(["Queue", "Waiting#", "Longest wait#"], rows)
+    : h("p.quiet", "Nothing waits.");
+  return h("div", h("h2", "Waiting for a worker"), body);
+}
+
+function losses(lost) {
+  const rows = Object.entries(lost).map(([id, time]) => [
+    [h("code", id), " ", badge("lost", "bad")],
+    when(time),
+  ]);
+  const body = rows.length ? table(["Worker", "Last heard from"], rows) : h("p.quiet", "None.");
+  return h("div", h("h2", "Lost in the last day"), body);
 }
 
 function load(workers) {

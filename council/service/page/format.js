@@ -41,3 +41,16 @@ export function nameOf(job, legId) {
 
 export const isFinished = (job) => !["queued", "running", "waiting"].includes(job.status);
 export const jobLink = (...parts) => `#/jobs/${parts.map(encodeURIComponent).join("/")}`;
+export const folderName = (path) => path.split("/").at(-1);
+
+/** "waiting" alone would not say for what. */
+export const statusOf = (job) =>
+  job.needs_approval ? "needs approval" : job.stalled ? "stalled" : job.status;
+
+// These could hide or reorder code in front of the person who approves it.
+const INVISIBLE = /(?![\t\r\n])[\p{Cc}\p{Bidi_Control}\u200b]|\r(?!\n|$)/gu;
+
+export function visible(text) {
+  const named = (character) => `<U+${character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}>`;
+  return text.replace(INVISIBLE, named);
+}

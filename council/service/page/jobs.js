@@ -1,50 +1,80 @@
-// The stored jobs, newest first, a page at a time.
-import { get, repeat } from "./api.js";
-import { badge, empty, fill, h, link, loading, redraw, table } from "./dom.js";
-import { brief, count, jobLink, when } from "./format.js";
+// The stored jobs, newest first, a page at a time, with a search and filters.
+import { get, repeat, withQuery } from "./api.js";
+import { badge, empty, fill, h, link, loading, redraw, select, table } from "./dom.js";
+import { brief, count, dollars, folderName, jobLink, statusOf, when } from "./format.js";
 
 const PAGE = 50;
+const STATUSES = [
+  ["", "Any status"],
+  ["waiting", "needs approval"],
+  ...["queued", "running", "done", "undecided", "failed", "cancelled"].map((each) => [each, each]),
+];
+const listLink = (query) => withQuery("#/jobs", query);
 
-export function showJobs(node, signal, before) {
+export function showJobs(node, signal, { before, ...filters }) {
   const list = h("div.jobs", loading());
-  fill(node, h("div.heading", h("h1", "Jobs"), finder()), list);
-  const query = new URLSearchParams({ limit: PAGE, ...(before && { before }) });
-  repeat(2000, signal, async () => {
-    const page = await get(`jobs?${query}`, signal);
-    redraw(list, page, () => [rows(page.jobs), paging(before, page.next)]);
+  fill(node, h("div.heading", h("h1", "Jobs"), finder(filters)), list);
+  const isFiltered = Object.values(filters).some(Boolean);
+  let scrollBackTo = history.state?.scrolled;
+  const note = () => history.replaceState({ scrolled: scrollY }, "");
+  node.addEventListener("click", note, { capture: true });
+  document.querySelector(".top").addEventListener("click", note, { capture: true, signal });
+
+  // A search reads every job, so it is repeated less often.
+  repeat(isFiltered ? 6000 : 2000, signal, async () => {
+    const page = await get(withQuery("jobs", { ...filters, before, limit: PAGE }), signal);
+    const none = isFiltered
+      ? empty("No job matches.")
+      : empty("No jobs yet. ", link("#/new", "Start one"), ".");
+    redraw(list, page.jobs.length ? rows(page.jobs, filters) : none, paging(filters, before, page.next));
+    if (scrollBackTo) scrollTo(0, scrollBackTo);
+    scrollBackTo = null;
   });
 }
 
-function finder() {
-  const input = h("input", {
-    type: "search",
-    required: "",
-    "aria-label": "Job id",
-    placeholder: "Go to a job id",
-  });
+function finder(filters) {
+  const field = (name, label) =>
+    h("input", { type: "search", name, value: filters[name], "aria-label": label, placeholder: label });
   function onsubmit(event) {
     event.preventDefault();
-    location.hash = jobLink(input.value.trim());
+    const query = Object.fromEntries(
+      [...new FormData(event.target)].map(([name, text]) => [name, text.trim()]),
+    );
+    location.hash = /^[a-f][0-9a-f]{11}$/.test(query.search) ? jobLink(query.search) : listLink(query);
   }
-  return h("form", { onsubmit, role: "search" }, input);
-}
-
-function rows(jobs) {
-  if (!jobs.length) return empty("No jobs here. Start one with ", h("code", "council compete"), ".");
-  return table(
-    ["Task", "Status", "Strategy", "Tokens#", "Submitted", "Job"],
-    jobs.map((job) => [
-      link(jobLink(job.id), brief(job.task, 140) || job.id),
-      badge(job.status),
-      job.strategy,
-      count(job.tokens),
-      h("span.quiet", when(job.created)),
-      h("code.quiet", job.id),
-    ]),
+  const onchange = ({ target }) => target.form.requestSubmit();
+  return h(
+    "form.actions",
+    { onsubmit, role: "search" },
+    field("search", "Words, or a job id"),
+    select({ name: "status", "aria-label": "Status", onchange }, STATUSES, filters.status),
+    field("repository", "Repository"),
+    field("submitted_by", "Person"),
+    h("button", "Search"),
   );
 }
 
-function paging(before, next) {
-  const older = next && link(`#/jobs?${new URLSearchParams({ before: next })}`, "Older →");
-  return h("nav.paging", { "aria-label": "Pages" }, before && link("#/jobs", "← Newest"), older);
+function rows(jobs, filters) {
+  const only = (name, value, text = value) =>
+    value && h("a.quiet", { href: listLink({ ...filters, [name]: value }), title: `Only ${value}` }, text);
+  return table(
+    ["Task", "Status", "Strategy", "Repository", "Person", "Tokens#", "Cost#", "Submitted", "Job"],
+    jobs.map((job) => [
+      link(jobLink(job.id), brief(job.task, 140) || job.id),
+      h("span", { title: job.stalled }, badge(statusOf(job))),
+      job.strategy,
+      only("repository", job.repository, job.repository && folderName(job.repository)),
+      only("submitted_by", job.submitted_by),
+      count(job.tokens),
+      job.cost_usd === null ? h("span.quiet", "unknown") : dollars(job.cost_usd),
+      h("span.quiet", when(job.created)),
+      h("code.quiet", job.id),
+    ]),
+    jobs.map((job) => job.id),
+  );
+}
+
+function paging(filters, before, next) {
+  const older = next && link(listLink({ ...filters, before: next }), "Older →");
+  return h("nav.paging", { "aria-label": "Pages" }, before && link(listLink(filters), "← Newest"), older);
 }

@@ -1,13 +1,13 @@
 // What the stored jobs say of each model, as a chart of rates with their intervals.
 import { get, repeat } from "./api.js";
-import { empty, fill, h, percent, svg, table } from "./dom.js";
+import { empty, h, percent, redraw, svg, table } from "./dom.js";
 import { count, dollars, plural, share } from "./format.js";
 
 export function showModels(node, signal) {
-  repeat(2000, signal, async () => {
+  repeat(5000, signal, async () => {
     const stats = await get("stats", signal);
-    const about = `From ${plural(stats.jobs, "judged job")}. A dot is the rate, its band the 95% interval.`;
-    fill(
+    const about = `From ${plural(stats.jobs, "job")} in which members competed. A dot is the rate, its band the 95% interval.`;
+    redraw(
       node,
       h("div.heading", h("h1", "Models"), h("p.quiet", about)),
       members(stats.models),
@@ -15,14 +15,13 @@ export function showModels(node, signal) {
       picks(stats.picks),
       alone(stats),
     );
-    return true;
   });
 }
 
 const cost = (amount) => (amount === null ? h("span.quiet", "unknown") : dollars(amount));
 
 function members(models) {
-  if (!models.length) return empty("No judged job has ended yet.");
+  if (!models.length) return empty("No contest has ended yet.");
   return table(
     ["Model", "Won", "Passed verification", "Entries#", "Failed#", "Cost#", "Cost a win#"],
     models.map((each) => [

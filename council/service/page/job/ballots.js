@@ -1,6 +1,7 @@
 // Each ballot exactly as its arbiter saw it, and then who stood behind each label.
 import { badge, empty, fold, h } from "../dom.js";
 import { isFinished, nameOf } from "../format.js";
+import { output } from "./output.js";
 import { conversations, withTranscript } from "./transcripts.js";
 
 const arbiters = (job) => job.legs.filter((leg) => leg.kind === "arbiter");
@@ -8,11 +9,11 @@ const arbiters = (job) => job.legs.filter((leg) => leg.kind === "arbiter");
 export const ballots = {
   title: "Ballots",
   applies: (job) => arbiters(job).length > 0,
-  inputs: ({ job }) => arbiters(job).map((leg) => [leg.id, leg.status]),
-  draw: ({ job }) => arbiters(job).map((leg) => arbiter(job, leg)),
+  draw: (state) => arbiters(state.job).map((leg) => arbiter(state, leg)),
 };
 
-function arbiter(job, leg) {
+function arbiter(state, leg) {
+  const { job } = state;
   const { same, ballots: read } = leg.verdict?.consistency ?? {};
   return [
     h(
@@ -22,16 +23,16 @@ function arbiter(job, leg) {
     ),
     leg.error && h("p.note.bad", leg.error),
     isFinished(leg)
-      ? withTranscript(job, leg, (attempts) => readings(job, leg, attempts.at(-1) ?? []))
+      ? withTranscript(state, leg, (attempts) => readings(job, leg, attempts.at(-1) ?? []))
       : empty("The arbiter is still reading."),
     leg.experiments.map((each, index) => experiment(job, `${leg.id}/ran-${index}`, each)),
   ];
 }
 
 function experiment(job, key, { command, results }) {
-  const result = ([id, { exit_code, output }]) => [
+  const result = ([id, { exit_code, output: printed }]) => [
     h("p.padded", nameOf(job, id), " ", badge(`exit ${exit_code}`, exit_code ? "wary" : "busy")),
-    h("pre.output", output || "(no output)"),
+    h("pre.output", output(printed || "(no output)")),
   ];
   return h(
     "article.card",
@@ -48,25 +49,23 @@ function readings(job, leg, steps) {
   const sorted = [...pairs.values()].map((pair) =>
     pair.sort(([a], [b]) => a.localeCompare(b)).map(([, own]) => own),
   );
-  const answered = sorted
-    .filter((pair) => pair.every((own) => own.at(-1).role === "assistant"))
-    .flat();
+  const answered = sorted.filter((pair) => pair.every((own) => own.at(-1).role === "assistant")).flat();
   const judgments = leg.verdict?.judgments ?? [];
   const matched = answered.length === judgments.length;
   const cards = sorted
     .flat()
-    .map((own, index) => reading(job, own, index, matched && judgments[answered.indexOf(own)]));
+    .map((own, index) => reading(job, leg, own, index, matched && judgments[answered.indexOf(own)]));
   return [h("div.ballots", cards), !matched && judgments.map((judgment) => unmasked(job, judgment))];
 }
 
-function reading(job, steps, index, judgment) {
+function reading(job, leg, steps, index, judgment) {
   const reply = steps.findLast((step) => step.role === "assistant");
   return h(
     "article.card.candidate",
     h("header", h("h3", `Reading ${index + 1}`), h("p.quiet", "Exactly as the arbiter saw it")),
     h("pre.output.ballot", steps.find((step) => step.role === "user")?.text),
     h("div", h("p.padded.quiet", "Its reply"), h("pre.output", reply?.text || "(none)")),
-    judgment && fold(steps[0].conversation, "Unmask", () => unmasked(job, judgment)),
+    judgment && fold(`${leg.id}/${steps[0].conversation}`, "Unmask", () => unmasked(job, judgment)),
   );
 }
 

@@ -1,90 +1,96 @@
-// A git patch, file by file, with the changed part of each changed line marked.
-import { button, fold, h } from "../dom.js";
-import { count } from "../format.js";
+// The lines of a patch, which the service has parsed, with their syntax and their changed words marked.
+import { jobPath, withQuery } from "../api.js";
+import { badge, button, choices, fold, h } from "../dom.js";
+import { count, visible } from "../format.js";
 
 const LINES_AT_ONCE = 500;
-const KINDS = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
-// These could hide or reorder code in front of the person who approves it.
-const INVISIBLE = /(?![\t\r])[\p{Cc}\p{Bidi_Control}\u200b]|\r(?!$)/gu;
+const KINDS = { "+": "added", "-": "removed", "@": "hunk", " ": "same" };
 
 export const isPatch = (text) => Boolean(text?.startsWith("diff --git "));
 
-export function diff(key, patch) {
-  let shown = 0;
-  return patch.split(/(?<=\n)(?=diff --git )/).map((text) => {
-    const lines = text.replace(/\n$/, "").split("\n");
-    const firstHunk = lines.findIndex((line) => line.startsWith("@@") || line === "GIT binary patch");
-    const header = firstHunk < 0 ? lines : lines.slice(0, firstHunk);
-    const binary = lines[firstHunk] === "GIT binary patch";
-    const body = binary ? ["\\ Binary, or not UTF-8. The download has it."] : lines.slice(header.length);
-    const open = shown < LINES_AT_ONCE;
-    shown += body.length + 1;
-    return fold(`${key}/${header[0]}`, title(header), () => h("div.diff", batch(parse(body))), open);
+/** The loader's entry for a leg's, a stage's or the job's patch. */
+export const diffOf = ({ job, load }, query, version) =>
+  load(withQuery(jobPath(job.id, "/diff"), query), version);
+
+/** Deleted and generated files are folded, as there is seldom anything to read in them. */
+export const isMinor = (file) => file.generated || file.status === "deleted";
+
+export function fileByFile(state, key, files) {
+  return files.map((file) => {
+    const own = `${key}/${file.path}`;
+    const title = [h("code", visible(file.path)), " ", remarks(file), counts([file])];
+    return fold(own, title, () => lines(state, own, file, LINES_AT_ONCE), { open: !isMinor(file) });
   });
 }
 
-function title([first, ...rest]) {
-  const paths = first.slice("diff --git ".length);
-  const path = paths.match(/^a\/(.*) b\/\1$/s)?.[1] ?? paths;
-  const remarks = rest.filter((line) => /^(new|deleted|rename from)/.test(line));
-  return [h("code", visible(path)), h("span.quiet", ` ${remarks.join(", ").replace(" mode 100644", "")}`)];
+export function counts(files) {
+  const total = (sign) =>
+    files.reduce((sum, file) => sum + file.lines.filter(([own]) => own === sign).length, 0);
+  return h("span.counts", h("span.good", ` +${count(total("+"))}`), h("span.bad", ` −${count(total("-"))}`));
 }
 
-function parse(lines) {
-  let [before, after] = [0, 0];
-  const rows = lines.map((line) => {
-    const kind = KINDS[line[0]] ?? "same";
-    const starts = line.match(/^@@ -(\d+)\S* \+(\d+)/);
-    if (starts) [before, after] = starts.slice(1).map(Number);
-    if (kind === "hunk") return { kind, text: visible(line) };
-    if (kind === "same") before++;
-    return {
-      kind,
-      sign: line[0],
-      number: kind === "removed" ? before++ : after++,
-      text: visible(line.slice(1)),
-    };
+export function remarks({ status, old_path, path, mode, generated }) {
+  return [
+    ["added", "deleted"].includes(status) && badge(status),
+    old_path && badge(`renamed from ${visible(old_path)} to ${visible(path)}`),
+    mode && badge(`mode ${mode}`),
+    generated && badge("generated"),
+  ];
+}
+
+/** Its first lines, and a button for more. Files that share a `key` grow together. */
+export function lines({ choose }, key, file, atFirst) {
+  if (file.binary) return h("p.padded.quiet", "Binary. The download has it.");
+  const shown = choices.get(`${key}/lines`) ?? atFirst;
+  const rows = file.lines.slice(0, shown).map(([sign, before, after, text, colours]) => {
+    return { sign, number: after ?? before, characters: [...text], colours };
   });
-  // Where as many lines come as go, each most likely replaces the one in its place.
-  for (const run of rows
-    .map((row) => row.sign ?? "@")
-    .join("")
-    .matchAll(/(-+)(\+*)/g)) {
-    const size = run[1].length;
-    if (size !== run[2].length) continue;
-    for (let row = run.index; row < run.index + size; row++) markChange(rows[row], rows[row + size]);
+  markChanges(rows);
+  const left = file.lines.length - shown;
+  const more = () => choose(`${key}/lines`, shown + LINES_AT_ONCE);
+  return h(
+    "div.diff",
+    rows.map(line),
+    left > 0 && button(`Show more of the ${count(left)} lines left`, more, { key: "more" }),
+  );
+}
+
+/** Where as many lines come as go, each most likely replaces the one in its place. */
+function markChanges(rows) {
+  const signs = rows.map((row) => row.sign).join("");
+  for (const { index, 1: removed, 2: added } of signs.matchAll(/(-+)(\+*)/g)) {
+    if (removed.length !== added.length) continue;
+    for (let row = index; row < index + removed.length; row++)
+      markChange(rows[row], rows[row + removed.length]);
   }
-  return rows;
 }
 
-function markChange(removed, added) {
-  const [one, other] = [removed, added].map((row) => row.text.match(/\w+|./gsu) ?? []);
+function markChange(...pair) {
+  const [one, other] = pair.map((row) => row.characters.join("").match(/\w+|./gsu) ?? []);
   const shorter = Math.min(one.length, other.length);
   let [head, tail] = [0, 0];
   while (head < shorter && one[head] === other[head]) head++;
   while (head + tail < shorter && one.at(-1 - tail) === other.at(-1 - tail)) tail++;
-  for (const [row, words] of [
-    [removed, one],
-    [added, other],
-  ]) {
-    const part = (from, to) => words.slice(from, to).join("");
-    row.text = [part(0, head), h("mark", part(head, words.length - tail)), part(words.length - tail)];
+  const length = (words) => [...words.join("")].length;
+  const [start, end] = [length(one.slice(0, head)), length(one.slice(one.length - tail))];
+  for (const row of pair) row.changed = [start, row.characters.length - end];
+}
+
+function line({ sign, number, characters, colours, changed = [0, 0] }) {
+  function coloured(from, to) {
+    const text = (start, end) => visible(characters.slice(start, end).join(""));
+    const parts = [];
+    for (const [start, end, kind] of colours.filter(([start, end]) => start < to && end > from)) {
+      parts.push(text(from, start), h(`span.${kind}`, text(Math.max(from, start), Math.min(to, end))));
+      from = Math.min(to, end);
+    }
+    return [parts, text(from, to)];
   }
-}
-
-function batch(rows) {
-  const rest = rows.slice(LINES_AT_ONCE);
-  const more = button(`Show more of the ${count(rest.length)} lines left`, () => {
-    const next = batch(rest).filter(Boolean);
-    more.replaceWith(...next);
-    Object.assign(next[0], { tabIndex: -1 }).focus();
-  });
-  const line = ({ kind, number, sign, text }) =>
-    h(`div.${kind}`, h("span.gutter", number && `${number} ${sign}`), h("span", text));
-  return [...rows.slice(0, LINES_AT_ONCE).map(line), rest.length && more];
-}
-
-export function visible(text) {
-  const named = (character) => `<U+${character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}>`;
-  return text.replace(INVISIBLE, named);
+  const [start, end] = changed;
+  const text = [
+    coloured(0, start),
+    start < end && h("mark", coloured(start, end)),
+    coloured(end, characters.length),
+  ];
+  return h(`div.${KINDS[sign]}`, h("span.gutter", number && `${number} ${sign}`), h("span", text));
 }

@@ -1,14 +1,13 @@
 // A review's findings, each under the line that it is about. The dismissed are folded away.
 import { badge, empty, fold, h, table } from "../dom.js";
-import { isFinished, nameOf, plural } from "../format.js";
-import { visible } from "./diff.js";
+import { isFinished, nameOf, plural, visible } from "../format.js";
+import { output } from "./output.js";
 
 const TONES = { blocker: "bad", major: "wary", minor: "plain" };
 
 export const findings = {
   title: "Findings",
   applies: (job) => job.strategy === "review",
-  inputs: ({ job }) => [job.findings, job.unread, job.status],
   draw({ job }) {
     if (!isFinished(job)) return empty("The findings come when the review has ended.");
     const { dismissed = [], standing = [] } = Object.groupBy(job.findings, ({ status }) =>
@@ -42,7 +41,8 @@ function card(job, finding) {
       h("h3", h("code", visible(place)), excerpt?.deleted && " (deleted)"),
       badge(severity, status === "dismissed" ? "plain" : TONES[severity]),
       status !== "upheld" && badge(status),
-      reproduced !== null && badge(reproduced ? "reproduced" : "not reproduced", reproduced ? "busy" : "plain"),
+      reproduced !== null &&
+        badge(reproduced ? "reproduced" : "not reproduced", reproduced ? "busy" : "plain"),
     ),
     h("div.diff", rows.slice(0, after)),
     remark(job, finding),
@@ -63,8 +63,17 @@ function remark(job, { issue, also, reason, found_by }) {
 
 function results({ command, on_change, on_base }) {
   const side = (words, result) => [
-    h("p.padded", words, " ", badge(!result ? "not run" : result.timed_out ? "timed out" : `exit ${result.exit_code}`)),
-    result?.output && h("pre.output", result.output),
+    h(
+      "p.padded",
+      words,
+      " ",
+      badge(!result ? "not run" : result.timed_out ? "timed out" : `exit ${result.exit_code}`),
+    ),
+    result?.output && h("pre.output", output(result.output)),
   ];
-  return [h("pre.output", visible(command)), side("With the change", on_change), side("On the base", on_base)];
+  return [
+    h("pre.output", visible(command)),
+    side("With the change", on_change),
+    side("On the base", on_base),
+  ];
 }

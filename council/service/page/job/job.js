@@ -1,6 +1,6 @@
 // One job: keeps it current, and draws its overview and the chosen tab.
-import { get, jobPath, pause, repeat, stream } from "../api.js";
-import { fill, h, link, redraw } from "../dom.js";
+import { get, jobPath, loader, pause, repeat, stream } from "../api.js";
+import { choices, h, redraw, tab } from "../dom.js";
 import { isFinished, jobLink } from "../format.js";
 import { ballots } from "./ballots.js";
 import { candidates } from "./candidates.js";
@@ -11,33 +11,53 @@ import { timeline } from "./timeline.js";
 import { transcripts } from "./transcripts.js";
 import { votes } from "./votes.js";
 
-// A tab has a title, `applies(job)`, `draw(state)`, and `inputs(state)`: what to draw it again for.
+// A tab has a title, `applies(job)` and `draw(state)`.
 const TABS = { findings, progress, candidates, timeline, ballots, votes, transcripts };
 const REFRESH_MS = 500;
 
 /** Returns the function that opens a tab. */
 export function showJob(node, signal, id) {
-  const state = { job: null, budget: null, events: [], tab: null, leg: null, refresh };
-  const [top, tabs, panel] = [h("div"), h("nav.tabs", { "aria-label": "This job" }), h("section")];
+  const load = loader(signal, draw);
+  const state = {
+    job: null,
+    budget: null,
+    events: [],
+    reads: 0,
+    tab: null,
+    leg: null,
+    refresh,
+    load,
+    choose,
+  };
   let firstTab;
   let stale = false;
 
   function draw() {
     const { job } = state;
     if (!job) return;
-    if (!top.isConnected) fill(node, top, tabs, panel);
     const offered = Object.keys(TABS).filter((name) => TABS[name].applies(job));
-    firstTab ??= isFinished(job) || job.status === "waiting" ? offered[0] : "timeline";
+    firstTab ??= isFinished(job) || offered[0] === "progress" ? offered[0] : "timeline";
     const open = offered.includes(state.tab) ? state.tab : firstTab;
-    redraw(top, [job, state.budget], () => overview(state));
-    redraw(tabs, [offered, open], () => offered.map((name) => tabLink(id, name, name === open)));
-    redraw(panel, [open, TABS[open].inputs(state)], () => TABS[open].draw(state));
+    const tabs = offered.map((name) => tab(jobLink(id, name), name === open, TABS[name].title));
+    redraw(
+      node,
+      h("div", overview(state)),
+      h("nav.tabs", { "aria-label": "This job" }, tabs),
+      h("section", { "data-key": open }, TABS[open].draw(state)),
+    );
+  }
+
+  function choose(key, value) {
+    choices.set(key, value);
+    draw();
   }
 
   async function refresh() {
     stale = false;
     const [job, budget] = await Promise.all([get(jobPath(id), signal), get(jobPath(id, "/budget"), signal)]);
-    if (!state.job || !isFinished(state.job)) Object.assign(state, { job, budget });
+    // Replies may pass each other, and a job never takes its end back.
+    if (isFinished(job) || !state.job || !isFinished(state.job)) Object.assign(state, { job, budget });
+    state.reads++;
     draw();
   }
 
@@ -53,8 +73,8 @@ export function showJob(node, signal, id) {
     return state.events.at(-1)?.kind === "ended";
   });
 
-  return (tab, leg) => {
-    Object.assign(state, { tab, leg });
+  return (name, leg) => {
+    Object.assign(state, { tab: name, leg });
     draw();
   };
 }
@@ -70,8 +90,4 @@ async function whileVisible(signal, work) {
   } finally {
     hidden.abort();
   }
-}
-
-function tabLink(id, name, isOpen) {
-  return Object.assign(link(jobLink(id, name), TABS[name].title), { ariaCurrent: isOpen ? "page" : null });
 }

@@ -1,33 +1,56 @@
-// What stands above a job's tabs: its task, outcome, budget and gates.
+// What stands above a job's tabs: its task, outcome and budget, and whether it needs a person.
+import { withQuery } from "../api.js";
 import { badge, fold, h, link, percent, svg } from "../dom.js";
-import { brief, count, isFinished, jobLink, nameOf, plural, spending, when } from "../format.js";
-import { actions, gateActions } from "./actions.js";
+import {
+  brief,
+  count,
+  folderName,
+  isFinished,
+  jobLink,
+  nameOf,
+  plural,
+  spending,
+  statusOf,
+  when,
+} from "../format.js";
+import { actions } from "./actions.js";
 import { isPatch } from "./diff.js";
 
-export function overview({ job, budget, refresh }) {
+export function overview(state) {
+  const { job, budget } = state;
   const title = job.tasks.length ? `A list of ${plural(job.tasks.length, "task")}` : brief(job.task, 160);
-  const waiting = isFinished(job) ? [] : job.gates.filter((gate) => gate.approved === null);
+  const open = job.gates.filter((gate) => gate.approved === null).length;
+  const toGates = link(jobLink(job.id, "progress"), "Read and answer");
   return [
-    h("div.heading", h("div", h("h1", title || job.id), facts(job)), actions(job, refresh)),
-    title !== job.task.trim() && fold("task", "The whole task", () => h("pre.card", job.task)),
-    waiting.map((gate) =>
-      h("div.card.gate.wary", h("p.prose", gate.question), gateActions(job, gate, refresh)),
-    ),
+    h("div.heading", h("div", h("h1", title || job.id), facts(job)), actions(state)),
+    title !== job.task.trim() &&
+      fold("task", "The whole task", () => h("pre.card", job.task), { searchable: true }),
+    job.stalled && h("div.notice.card.bad", { role: "status" }, h("p.prose", job.stalled)),
+    job.needs_approval && h("div.notice.card.wary", h("p", `${plural(open, "gate")} to answer.`), toGates),
     h("div.overview", outcome(job), ledger(job, budget)),
   ];
 }
 
 function facts(job) {
   const earlier = (words, id) => id && h("span", words, link(jobLink(id), id));
+  const only = (filter) => withQuery("#/jobs", filter);
   return h(
     "p.facts",
-    h("span", { id: "status" }, badge(job.status)),
+    h("span", { id: "status" }, badge(statusOf(job))),
     h("span", job.strategy),
     h("code", job.id),
     h("span", when(job.created)),
+    job.repository &&
+      h(
+        "a",
+        { href: only({ repository: job.repository }), title: job.repository },
+        folderName(job.repository),
+      ),
+    job.submitted_by && h("span", "by ", link(only({ submitted_by: job.submitted_by }), job.submitted_by)),
     job.retention && job.retention !== "unknown" && h("span", `retention: ${job.retention}`),
     job.attachments.length && h("span", `attached: ${job.attachments.map((each) => each.name).join(", ")}`),
     earlier("replay of ", job.replay_of),
+    job.replays.map((id) => earlier("replayed as ", id)),
     earlier("follows ", job.follows),
   );
 }
@@ -36,7 +59,9 @@ function outcome(job) {
   const { judging } = job;
   const ownRun = job.legs.find((leg) => leg.id === job.winner)?.evidence?.result;
   const unverified =
-    ownRun?.exit_code === 0 ? badge("passed with its own checks", "wary") : badge("failed verification", "bad");
+    ownRun?.exit_code === 0
+      ? badge("passed with its own checks", "wary")
+      : badge("failed verification", "bad");
   const tested = { true: badge("verified", "good"), false: unverified }[job.verified];
   const reviewed = { true: badge("reviewed", "good"), false: badge("unreviewed", "wary") }[job.reviewed];
   const how = [

@@ -1,65 +1,120 @@
-// A flow's phases, a list's tasks, and what people said at the gates.
-import { badge, fold, h, link, table } from "../dom.js";
-import { count, jobLink, nameOf } from "../format.js";
-import { diff, isPatch } from "./diff.js";
+// A flow's phases and a list's tasks. A gate's buttons stand below the work that they approve.
+import { jobPath, post } from "../api.js";
+import { ask } from "../dialog.js";
+import { badge, button, choices, fold, h, link, loaded, table } from "../dom.js";
+import { count, isFinished, jobLink, nameOf } from "../format.js";
+import { diffOf, fileByFile, isPatch } from "./diff.js";
+
+const PHASE_WORDS = { waiting: "needs approval" };
+const TASK_WORDS = { unapproved: "needs approval", waiting: "needs another task" };
+const SETTLING_MS = 1000;
 
 export const progress = {
   title: "Progress",
   applies: (job) => job.phases.length + job.tasks.length + job.gates.length > 0,
-  inputs: ({ job }) => [job.phases, job.tasks, job.gates],
-  draw: ({ job }) => [
-    job.phases.length && [h("h2", "Phases"), job.phases.map((each) => phase(job, each))],
-    job.tasks.length && [h("h2", "Tasks"), tasks(job), job.tasks.map((task) => unapproved(job, task))],
-    job.gates.length && [h("h2", "Gates"), table(["Gate", "Question", "Answer"], job.gates.map(gate))],
-  ],
+  draw(state) {
+    const { phases, tasks, gates } = state.job;
+    const gateOf = (stage) => gates.find((gate) => gate.key === stage.id);
+    const others = gates.filter((gate) => ![...phases, ...tasks].some((stage) => stage.id === gate.key));
+    return [
+      phases.length && [h("h2", "Phases"), phases.map((each) => phase(state, each, gateOf(each)))],
+      // An answered gate keeps its place, so that no other slides under the pointer.
+      tasks.filter(gateOf).map((task) => taskAtGate(state, task, gateOf(task))),
+      others.map((gate) => strategysGate(state, gate)),
+      tasks.length && [h("h2", "Tasks"), taskList(state.job)],
+    ];
+  },
 };
 
-function phase(job, { id, strategy, status, reason, answer, winner }) {
-  const body = () => (isPatch(answer) ? diff(`phase/${id}`, answer) : h("p.prose.padded", answer));
-  const about = [strategy, winner && `won by ${nameOf(job, winner)}`, reason].filter(Boolean).join(" · ");
-  return h(
-    "article.card.candidate.result",
-    h("header", h("div.title", h("h3", id), badge(status)), h("p.quiet", about)),
-    // The key changes with the status, so that what awaits approval opens.
-    answer && fold(`phase/${id}/${status}`, "Its answer", body, status === "waiting"),
+function card(key, title, status, about, ...body) {
+  const header = h("header", h("div.title", h("h3", title), status), h("p.quiet", about));
+  return h("article.card.candidate.result", { "data-key": key, "aria-label": title }, header, body);
+}
+
+function phase(state, { id, strategy, status, reason, answer, winner }, gate) {
+  const about = [strategy, winner && `won by ${nameOf(state.job, winner)}`, reason]
+    .filter(Boolean)
+    .join(" · ");
+  const patch = isPatch(answer) && diffOf(state, { stage: id }, answer);
+  const body = () =>
+    patch ? loaded(patch, (files) => fileByFile(state, `phase/${id}`, files)) : h("p.prose.padded", answer);
+  return card(
+    `phase/${id}`,
+    id,
+    badge(PHASE_WORDS[status] ?? status),
+    about,
+    answer && (gate ? body() : fold(`phase/${id}`, "Its answer", body, { searchable: !patch })),
+    gate && answering(state, gate, !patch || patch.value),
   );
 }
 
-function tasks(job) {
-  const rows = job.tasks.map((task) => [
-    [
-      h("code", task.id),
-      " ",
-      task.title,
-      task.replaces && h("span.quiet", ` (in place of ${task.replaces})`),
-    ],
-    badge(task.status),
-    count(task.rounds),
-    task.leg && link(jobLink(job.id, "transcripts", task.leg), task.leg),
-    [h("p.prose", task.reason), h("p.quiet", task.files.join(", ")), task.reviews.map(review)],
-  ]);
-  return table(["Task", "Status", "Rounds#", "Leg", "Detail"], rows);
+function taskAtGate(state, task, gate) {
+  const patch = diffOf(state, { stage: task.id });
+  const about = `The patch of ${task.leg}, with the earlier tasks that it built on`;
+  const body = loaded(patch, (files) => fileByFile(state, `task/${task.id}`, files));
+  const status = badge(TASK_WORDS[task.status] ?? task.status);
+  return card(`task/${task.id}`, task.title, status, about, body, answering(state, gate, patch.value));
 }
 
-function unapproved(job, task) {
-  const patch = task.status === "unapproved" && job.legs.find((leg) => leg.id === task.leg)?.answer;
-  const about = `The patch of ${task.leg}, with the earlier tasks that it built on`;
-  const header = h("header", h("h3", `To be approved: ${task.title}`), h("p.quiet", about));
-  return patch && h("article.card.candidate.result", header, diff(`task/${task.id}`, patch));
+function strategysGate(state, gate) {
+  const work = h(
+    "p.padded",
+    "The work so far is under ",
+    link(jobLink(state.job.id, "candidates"), "Candidates"),
+    ".",
+  );
+  return card(`gate/${gate.key}`, gate.key, null, "", work, answering(state, gate, true));
+}
+
+function answering({ job, refresh, choose }, gate, isInView) {
+  const key = `gate/${gate.key}`;
+  const answer = (verb) => post(jobPath(job.id, `/${verb}`), { gate: gate.key }).then(refresh);
+  async function approve() {
+    choose("answering", true);
+    choose(key, await answer("approve").catch((error) => error.message));
+    setTimeout(choose, SETTLING_MS, "answering", false);
+  }
+  const reject = () => ask("Reject this?", "Nothing will be built on it.", "Reject", () => answer("reject"));
+  const disabled = !isInView || choices.get("answering");
+  const isOpen = gate.approved === null && !isFinished(job);
+  return h(
+    "footer.gate",
+    h("p.prose", isOpen && gate.question),
+    isOpen
+      ? [
+          h("p.bad", { role: "alert" }, choices.get(key)),
+          button("Reject", reject, { disabled }),
+          button("Approve", approve, { disabled, primary: true }),
+        ]
+      : badge({ true: "approved", false: "rejected", null: "unanswered" }[gate.approved]),
+  );
+}
+
+function taskList(job) {
+  const rows = job.tasks.map((task) => {
+    const working = job.legs.filter((leg) => leg.id.startsWith(`${task.id}/`) && !isFinished(leg));
+    const legs = working.length ? working.map((leg) => leg.id) : [task.leg].filter(Boolean);
+    const isRework = task.status === "running" && task.reason;
+    return [
+      [h("code", task.id), " ", task.title],
+      badge(TASK_WORDS[task.status] ?? task.status),
+      task.rounds && count(task.rounds),
+      legs.map((id) => h("p", link(jobLink(job.id, "transcripts", id), id))),
+      [
+        h("p.prose", isRework && "The round before did not pass. ", task.reason),
+        h("p.quiet", task.files.join(", ")),
+        task.reviews.map(review),
+      ],
+    ];
+  });
+  return table(["Task", "Status", "Round#", "Leg", "Detail"], rows);
 }
 
 function review({ leg, verdict, blockers, notes }) {
   const place = ({ file, line }) => h("code", line ? `${file}:${line}` : file);
-  return fold(`review/${leg}`, [badge(verdict), ` ${leg}`], () => [
+  const body = () => [
     blockers.map((each) => h("p.note.bad", place(each), ` ${each.issue} ${each.consequence}`)),
     h("p.prose", notes),
-  ]);
-}
-
-function gate({ key, question, approved }) {
-  return [
-    key,
-    h("p.prose", question),
-    badge({ true: "approved", false: "rejected", null: "unanswered" }[approved]),
   ];
+  return fold(`review/${leg}`, [badge(verdict), ` ${leg}`], body, { searchable: true });
 }

@@ -15,7 +15,6 @@ const workerOf = (event) => event.worker ?? "";
 export const timeline = {
   title: "Timeline",
   applies: () => true,
-  inputs: ({ job, events }) => [events.length, job.status, job.legs, job.status === "running" && Date.now()],
   draw({ job, events }) {
     if (!events.length) return empty(isFinished(job) ? "Nothing ran." : "Waiting for a worker.");
     const start = timeOf(events[0]);
@@ -42,7 +41,7 @@ export const timeline = {
         lanes.map(([id, own]) => lane(id ?? "coordinator", id ? work.get(id) : null, own, scale)),
         legend(workers, scale),
       ),
-      fold("log", `Events (${count(events.length)})`, () => log(events, start), !isFinished(job)),
+      fold("log", `Events (${count(events.length)})`, () => log(events, start), { open: !isFinished(job) }),
     ];
   },
 };
@@ -57,6 +56,7 @@ function stretches(events, end) {
 
 function lane(name, leg, events, scale) {
   const x = (event) => percent(scale.at(timeOf(event)));
+  const ending = endingOf(leg);
   const bars = stretches(events, scale.end).map(({ event, until }) => {
     const runs = event.kind === "started";
     const width = percent(Math.max(0.003, scale.at(until) - scale.at(timeOf(event))));
@@ -66,7 +66,7 @@ function lane(name, leg, events, scale) {
       `${runs ? `On ${event.worker}` : "Queued"} for ${duration(until - timeOf(event))}`,
     );
     return svg(
-      `rect.${runs ? scale.colour(workerOf(event)) : "queued"}`,
+      `rect.${!runs ? "queued" : ending?.failed ? "bad" : scale.colour(workerOf(event))}`,
       { x: x(event), width, ...shape },
       title,
     );
@@ -85,6 +85,7 @@ function lane(name, leg, events, scale) {
   const ranOn = new Set(events.filter((event) => event.kind === "started").map(workerOf));
   return h(
     "div.lane",
+    { "data-key": name },
     h("div", h("strong", name), " ", h("span.quiet", modelOf(leg))),
     h(
       "div",
@@ -92,8 +93,19 @@ function lane(name, leg, events, scale) {
       ranOn.size > 1 && h("p.quiet", [...ranOn].join(" → ")),
       marks.map((event) => h(`p.${toneOf(event)}`, MARKS[event.kind](event))),
     ),
-    h("div", leg && badge(leg.reused_from ? "reused" : leg.status)),
+    h(
+      "div",
+      leg && badge(ending.words, ending.failed ? "bad" : undefined),
+      leg?.reused_from && badge("reused"),
+    ),
   );
+}
+
+/** A command that ran to its end is "done" even if it failed. */
+function endingOf(leg) {
+  const { timed_out, exit_code } = leg?.result ?? {};
+  if (timed_out || exit_code) return { words: timed_out ? "timed out" : `exit ${exit_code}`, failed: true };
+  return leg && { words: leg.result ? "passed" : leg.status, failed: leg.status === "failed" };
 }
 
 const toneOf = (mark) => (mark.kind === "recovered" ? "wary" : "bad");
@@ -103,6 +115,7 @@ function legend(workers, scale) {
     "p.legend",
     workers.map((worker) => h("span", h(`i.${scale.colour(worker)}`), worker)),
     h("span", h("i.queued"), "queued"),
+    h("span", h("i.bad"), "failed"),
     h("span", h("i.tick.quiet"), "step"),
     h("span", h("i.wary.round"), "recovery"),
     h("span", h("i.bad.round"), "takeover"),
@@ -110,9 +123,14 @@ function legend(workers, scale) {
 }
 
 function log(events, start) {
+  const latest = events.slice(-LOGGED).reverse();
   const row = (event) => [duration(timeOf(event) - start), event.leg, event.kind, event.worker, event.text];
   return [
-    table(["At#", "Leg", "Event", "Worker", "Detail"], events.slice(-LOGGED).reverse().map(row)),
+    table(
+      ["At#", "Leg", "Event", "Worker", "Detail"],
+      latest.map(row),
+      latest.map((event) => event.id),
+    ),
     events.length > LOGGED && h("p.quiet", `These are the latest ${LOGGED}.`),
   ];
 }

@@ -1,39 +1,37 @@
-// One leg's conversations, step by step.
-import { transcript } from "../api.js";
-import { badge, empty, fill, fold, h, link, loading, redraw } from "../dom.js";
-import { brief, jobLink, modelOf, spending } from "../format.js";
+// One leg's conversations, step by step. Nothing is folded, so the browser's search finds all of it.
+import { jobPath, withQuery } from "../api.js";
+import { badge, button, empty, h, loaded, tab } from "../dom.js";
+import { isFinished, jobLink, modelOf, spending } from "../format.js";
+import { output } from "./output.js";
 
-const chosen = ({ job, leg }) => job.legs.find((each) => each.id === leg) ?? job.legs[0];
-const shown = new WeakMap();
+// How the `bash` tool ends its result. A notice of ignored files may follow.
+const ENDING = /(?:^|\n)\[(?:Exit code (-?\d+)|Stopped at its timeout of \d+ s)\.\](?:\n\[Ignored.*)?$/;
 
 export const transcripts = {
   title: "Transcripts",
   applies: (job) => job.legs.length > 0,
-  inputs: (state) => [state.job.legs.map((leg) => leg.id), chosen(state), state.events.length],
   draw(state) {
-    const [{ job }, leg] = [state, chosen(state)];
+    const { job } = state;
+    const leg = job.legs.find((each) => each.id === state.leg) ?? job.legs[0];
     const entry = (each) =>
-      Object.assign(link(jobLink(job.id, "transcripts", each.id), each.id, h("span.quiet", modelOf(each))), {
-        ariaCurrent: each === leg ? "true" : null,
-      });
-    // The steps on screen stay there while a running leg's next ones load.
-    const earlier = shown.get(state);
+      tab(jobLink(job.id, "transcripts", each.id), each === leg, each.id, h("span.quiet", modelOf(each)));
     const draw = (attempts) => attempts.map((steps, index) => attempt(leg, index, steps));
-    const node = withTranscript(job, leg, draw, earlier?.id === leg.id ? earlier.node : undefined);
-    shown.set(state, { id: leg.id, node });
-    return h("div.transcripts", h("nav", { "aria-label": "Legs" }, job.legs.map(entry)), node);
+    return h(
+      "div.transcripts",
+      h("nav", { "aria-label": "Legs" }, job.legs.map(entry)),
+      h("div", { "data-key": leg.id }, withTranscript(state, leg, draw)),
+    );
   },
 };
 
 export const conversations = (steps) => [...Map.groupBy(steps, (step) => step.conversation)];
 
-export function withTranscript(job, leg, draw, node = h("div", loading())) {
-  transcript(job.id, leg.id).then(
-    (attempts) =>
-      redraw(node, [leg, attempts], () => (attempts.length ? draw(attempts) : empty("It has not run."))),
-    (error) => fill(node, h("p.note.bad", error.message)),
+export function withTranscript({ job, load, reads }, leg, draw) {
+  const entry = load(
+    withQuery(jobPath(job.id, "/transcript"), { leg: leg.id }),
+    isFinished(leg) ? "" : reads,
   );
-  return node;
+  return loaded(entry, (attempts) => (attempts.length ? draw(attempts) : empty("It has not run.")));
 }
 
 function attempt(leg, index, steps) {
@@ -41,33 +39,54 @@ function attempt(leg, index, steps) {
   const about = [model, worker, usage && spending(usage)].filter(Boolean).join(" · ");
   return [
     h("div.heading", h("h2", `Attempt ${index + 1}`), h("p.quiet", about)),
-    conversations(steps).map(([name, own]) => [
-      name && h("p.quiet", name),
-      h(
-        "div.card.steps",
-        own.map((each, place) => step(`${index}/${name}/${place}`, each)),
-      ),
-    ]),
+    conversations(steps).map(([name, own]) => conversation(`${index}/${name}`, name, own)),
     failure && h("p.note.bad", `${failure}: ${error}`),
   ];
 }
 
-function step(key, { role, text, calls, cut_off, purpose }) {
+/** A step is one reply of the model's, with the results of its calls. */
+function conversation(key, name, entries) {
+  let replies = 0;
+  const steps = entries.map((entry, place) => {
+    replies += entry.role === "assistant";
+    return { ...entry, key: `${key}/${place}`, number: replies, ending: endingOf(entry) };
+  });
+  const goTo = (step) => () =>
+    document.querySelector(`[data-key="${CSS.escape(step.key)}"]`).scrollIntoView();
+  const failed = steps.filter((step) => step.ending?.failed);
+  const shortcuts = failed.map((step) => button(String(step.number), goTo(step), { key: `to/${step.key}` }));
+  return [
+    name && h("p.quiet", name),
+    h("p.failures", failed.length && ["Steps with a failure: ", shortcuts]),
+    h("div.steps.card", { "data-key": key }, steps.map(row)),
+  ];
+}
+
+function endingOf({ role, text, calls }) {
+  if (role !== "tool") return null;
+  const found = calls[0]?.name === "bash" && text.match(ENDING);
+  if (found) return { words: found[1] ? `exit ${found[1]}` : "timed out", failed: found[1] !== "0" };
+  return text.startsWith("Error: ") ? { words: "error", failed: true } : null;
+}
+
+function row({ key, number, role, text, calls, cut_off, purpose, media, ending }) {
   const isReply = role === "assistant";
-  const whole = () => h("pre", text);
-  const isLong = text.length > 600 || role === "system";
+  const call = (each) => h("pre.output", h("strong", each.name), "\n", readable(each.arguments));
   return h(
-    "div.step",
+    ending?.failed ? "div.step.failed" : "div.step",
+    { "data-key": key },
     h(
       "div",
-      badge(role, isReply ? "busy" : "plain"),
+      isReply ? badge(`step ${number}`, "busy") : badge(role === "tool" ? (calls[0]?.name ?? role) : role),
+      ending && badge(ending.words, ending.failed ? "bad" : "good"),
       purpose && badge(purpose),
       cut_off && badge("cut off", "wary"),
     ),
     h(
       "div",
-      text && (isReply ? h("p.prose", text) : isLong ? fold(key, brief(text, 100), whole) : whole()),
-      isReply && calls.map((call) => h("pre.output", h("strong", call.name), "\n", readable(call.arguments))),
+      media.map((each) => h("p.quiet", `Attached: ${each.name}`)),
+      text && (isReply ? h("p.prose", text) : h("pre.printed", output(text))),
+      isReply && calls.map(call),
     ),
   );
 }
