@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import os
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import psutil
@@ -15,6 +17,8 @@ from workers.cpus import usable_cores
 _SAMPLE_SECONDS = 0.1
 _IDLE_SHARE = 0.15
 """A command that used less of a core than this since the last sample is only waiting."""
+_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
+"""Most Linux kernels do, which spares a look at every process on the machine."""
 
 Watch = Callable[[int], None]
 """Takes the id of a command's process, once it has started."""
@@ -75,14 +79,25 @@ class OwnCores:
 
 def process_trees(roots: Iterable[int]) -> dict[int, list[int]]:
     """The ids of each root and its descendants. Blocks."""
-    children = defaultdict(list)
-    for process in psutil.process_iter(["ppid"]):
-        children[process.info["ppid"]].append(process.pid)
     trees = {root: [root] for root in roots}
+    children = defaultdict(list)
+    if not _LISTS_CHILDREN:
+        for process in psutil.process_iter(["ppid"]):
+            children[process.info["ppid"]].append(process.pid)
     for tree in trees.values():
         for pid in tree:
-            tree.extend(children.pop(pid, ()))
+            tree.extend(_listed_children(pid) if _LISTS_CHILDREN else children.pop(pid, ()))
     return trees
+
+
+def _listed_children(pid: int) -> list[int]:
+    """Each thread has its own. Any of them may end while we read."""
+    found: list[int] = []
+    with contextlib.suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
+            with contextlib.suppress(OSError):
+                found += map(int, Path(f"/proc/{pid}/task/{thread}/children").read_bytes().split())
+    return found
 
 
 def _sample(claims: Sequence[Claim]) -> None:

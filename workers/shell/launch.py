@@ -67,7 +67,7 @@ class Launcher:
             for sibling in self._siblings
             for path in dot_files(sibling)
             # The activated virtualenv may be a sibling's.
-            if not any(tool.is_relative_to(path) for tool in self._tools)
+            if not any(sandbox.is_within(tool, [path]) for tool in self._tools)
         ]
         if layout.mounted:
             (layout.lent / "relay.py").write_text(_RELAY)
@@ -149,9 +149,9 @@ class Launcher:
         """What commands may read of the private folders, at its own path."""
         layout = self._layout
         wanted = [*self._tools, *self._siblings, *(self._network_files if network else ())]
-        outside = [path for path in wanted if not (layout.checkout and path.is_relative_to(layout.checkout))]
+        outside = [path for path in wanted if not sandbox.is_within(path, filter(None, [layout.checkout]))]
         visible = toolchains.uncovered([*outside, *layout.readable], layout.private)
-        return [path for path in visible if not path.is_relative_to(layout.shell_path)]
+        return [path for path in visible if not sandbox.is_within(path, [layout.shell_path])]
 
     def _mounts(self, network: bool) -> list[sandbox.Mount]:
         layout, visible = self._layout, self._visible(network)

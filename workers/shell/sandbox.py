@@ -72,7 +72,9 @@ def private_folders(hidden: Iterable[Path]) -> list[Path]:
 
 
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+    """`is_relative_to` for any of them. That method is slow, and each command asks hundreds of times."""
+    parts = path.parts
+    return any(parts[: len(each.parts)] == each.parts and path.anchor == each.anchor for each in folders)
 
 
 def wrap(

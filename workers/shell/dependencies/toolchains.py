@@ -94,9 +94,9 @@ def uncovered(paths: Iterable[Path], private: Sequence[Path]) -> list[Path]:
     spellings = {form for path in paths if os.path.exists(path) for form in (path, path.resolve())}  # noqa: PTH110
     chosen: list[Path] = []
     for path in sorted(spellings):
-        inside = [folder for folder in private if path.is_relative_to(folder)]
+        inside = [folder for folder in private if is_within(path, [folder])]
         if inside and path.resolve() not in private:
-            still_visible = [parent for parent in chosen if parent.is_relative_to(max(inside))]
+            still_visible = [parent for parent in chosen if is_within(parent, [max(inside)])]
             if not is_within(path, still_visible):
                 chosen.append(path)
     return chosen
@@ -117,7 +117,9 @@ def _link_folders(folder: Path) -> Iterator[Path]:
     """Every folder that the links in `folder` pass through on the way to a program."""
     if not os.access(folder, os.R_OK) or not folder.is_dir():
         return
-    for program in folder.iterdir():
+    with os.scandir(folder) as entries:
+        links = [folder / entry.name for entry in entries if entry.is_symlink()]
+    for program in links:
         for _ in range(_MOST_LINKS):
             if not os.path.islink(program):  # noqa: PTH114
                 break

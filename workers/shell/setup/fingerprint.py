@@ -1,6 +1,7 @@
 """A digest of what this machine lends to commands, which changes when anything is installed or removed."""
 
 import contextlib
+import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,22 +20,23 @@ def fingerprint(borrowed: DependencyMounts) -> str:
     return digest(repr([(path, _stamp(path)) for path in _files(borrowed)]))
 
 
-def _files(borrowed: DependencyMounts) -> Iterator[Path]:
-    yield from (Path.home() / name for name in _VERSION_FILES)
+def _files(borrowed: DependencyMounts) -> Iterator[str]:
+    """As text, since there are thousands, and a `Path` costs more to make than a file does to look at."""
+    yield from (str(Path.home() / name) for name in _VERSION_FILES)
     sites = [site for virtualenv in (None, *borrowed.virtualenvs) for site in sites_of(virtualenv)]
     for folder in (*search_path(), *sites):
-        with contextlib.suppress(OSError):
-            yield from sorted(folder.glob("[!.]*"))
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            yield from sorted(entry.path for entry in entries if not entry.name.startswith("."))
     for path in (*borrowed.originals, *sorted(borrowed.siblings)):
-        yield path
+        yield str(path)
         with contextlib.suppress(OSError):
-            yield from map(Path, walk(path, lambda name: name.startswith((".", "__pycache__"))))
+            yield from (each.path for each in walk(path, lambda name: name.startswith((".", "__pycache__"))))
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def _stamp(path: str) -> tuple[int, int] | None:
     """A file's size and date. A folder has none, as caches come and go in it."""
     with contextlib.suppress(OSError):
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
         if not stat.S_ISDIR(status.st_mode):
             return status.st_size, status.st_mtime_ns
     return None
