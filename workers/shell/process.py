@@ -1,7 +1,9 @@
 """Runs a program under a subreaper, so that nothing it starts is left behind."""
 
+import ast
 import asyncio
-import json
+import inspect
+import marshal
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -11,12 +13,14 @@ from council.records.failure import Failure
 from council.records.project import CommandResult
 from workers.errors import AttemptFailed
 from workers.shell import subreaper as subreaper_program
-from workers.standalone import Standalone
 
 OUTPUT_LIMIT = 100_000
 """Bytes of a command's output that are kept: half from its start, half from its end."""
 
-_SUBREAPER = Standalone(subreaper_program)
+# As `Standalone` would start it, but without importing `json` or compiling for each command.
+_LOADER = "import marshal, sys; exec(marshal.load(sys.stdin.buffer))"
+_SUBREAPER = (str(Path(sys.executable).resolve()), "-I", "-S", "-c", _LOADER, subreaper_program.__name__)
+_SUBREAPER_CODE = marshal.dumps(compile(inspect.getsource(subreaper_program), "subreaper", "exec"))
 _COPY_TIMEOUT = 1800
 
 
@@ -41,7 +45,7 @@ async def run_process(
     }
     # In a session of its own, the subreaper survives a signal to the worker's process group.
     subreaper = await asyncio.create_subprocess_exec(
-        *_SUBREAPER.argv,
+        *_SUBREAPER,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
@@ -53,7 +57,7 @@ async def run_process(
     try:
         if on_start:
             on_start(subreaper.pid)
-        subreaper.stdin.write(_SUBREAPER.preamble + json.dumps(request).encode() + b"\n")
+        subreaper.stdin.write(_SUBREAPER_CODE + marshal.dumps(request))
         report = await subreaper.stdout.read()
     finally:
         subreaper.stdin.close()
@@ -62,7 +66,7 @@ async def run_process(
     if subreaper.returncode or not report:
         cause = report.decode(errors="replace").strip().rpartition("\n")[2] or "its subreaper was killed"
         raise AttemptFailed(Failure.INFRASTRUCTURE, f"The worker could not run a command: {cause}")
-    return CommandResult.model_validate_json(report)
+    return CommandResult.model_validate(ast.literal_eval(report.decode()))
 
 
 async def copy(source: Path, target: Path) -> None:

@@ -1,17 +1,17 @@
 """A program that runs one command and outlives every process that the command starts.
 
-It reads a request, one line of JSON, from stdin. It ends the command's process tree when the command
+It reads a marshalled request from stdin. It ends the command's process tree when the command
 exits, when time is up, or when stdin closes, which also happens if the worker is killed. Then it
 writes a report to stdout. After SIGTERM it fails instead: the command may have had the signal too, so how
-it ended means nothing. It starts for every command, so it imports only the standard library.
+it ended means nothing. It starts for every command, so it imports only the standard library, and little of
+that: `json`, `signal` and `contextlib` would double its cost.
 """
 
-import contextlib
+import _signal as signal  # type: ignore[import-not-found]
 import ctypes
-import json
+import marshal
 import os
 import select
-import signal
 import sys
 import time
 
@@ -110,29 +110,36 @@ def children() -> list[int]:
         return []
     found = []
     for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
-        with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as stat:  # noqa: PTH123
-            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(pid))
+        try:
+            with open(f"/proc/{pid}/stat", "rb") as stat:  # noqa: PTH123
+                if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                    found.append(int(pid))
+        except (OSError, IndexError):
+            pass
     return found
 
 
 def end_tree(command: int) -> None:
-    with contextlib.suppress(OSError):
+    try:  # noqa: SIM105
         os.killpg(command, signal.SIGKILL)
+    except OSError:
+        pass
     # Those that left the process group become our children as their parents die.
-    with contextlib.suppress(ChildProcessError, PermissionError):
+    try:
         while True:
             if not os.waitpid(-1, os.WNOHANG)[0]:
                 for child in children():
                     os.kill(child, signal.SIGKILL)
                 os.wait()
+    except (ChildProcessError, PermissionError):
+        pass
 
 
 def main() -> None:
-    line = sys.stdin.buffer.readline()
-    if not line.endswith(b"\n"):
+    try:
+        request = marshal.load(sys.stdin.buffer)
+    except EOFError:
         return
-    request = json.loads(line)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     reader, writer = os.pipe()
@@ -156,7 +163,7 @@ def main() -> None:
         "timed_out": code is None and seconds >= request["timeout"],
         "slept": stopwatch.slept,
     }
-    print(json.dumps(report))
+    print(ascii(report))
 
 
 if __name__ == "__main__":
