@@ -9,7 +9,8 @@ from pathlib import Path
 TIMEOUT_SECONDS = 600
 
 _SETTINGS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
-_ENV = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+# Some of git's messages are read, so they must be in English.
+_ENV = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LANGUAGE": "C", "LC_ALL": "C"}
 _NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
@@ -31,30 +32,16 @@ class Git:
     """Only for the user's own repository, where their ignore rules and identity count."""
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
-        try:
-            import git
-        except ImportError as error:  # How GitPython says that there is no git.
-            raise GitError("git was not found on PATH; install git 2.32 or newer") from error
-
-        if not os.access(self.folder, os.X_OK):  # GitPython would run in the current directory.
-            raise GitError(f"cannot enter {self.folder}")
-        running = git.Git(self.folder).execute(
-            [*self._clean_environment(), "git", *_SETTINGS, *args],
-            as_process=True,
-            istream=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C goes to the whole process group, and is ours to answer.
-        )
-        process = running.proc
-        assert process is not None
-        try:
-            output, errors = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
-        except subprocess.TimeoutExpired as error:
-            raise GitError(f"git {args[0]} did not finish in {TIMEOUT_SECONDS} s") from error
-        finally:
-            process.terminate()  # If we were interrupted. On this signal git removes its lock files.
+        with self._start(args) as process:
+            try:
+                output, errors = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
+            except subprocess.TimeoutExpired as error:
+                raise GitError(f"git {args[0]} did not finish in {TIMEOUT_SECONDS} s") from error
+            finally:
+                process.terminate()  # If we were interrupted. On this signal git removes its lock files.
         if status := process.returncode:
             raise GitError(errors.decode(errors="replace").strip()[-1000:] or f"git exited {status}", status)
-        return bytes(output)
+        return output
 
     def line(self, *args: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
@@ -68,9 +55,28 @@ class Git:
         if stdin := b"".join(os.fsencode(record) + b"\0" for record in records):
             self.run(*args, stdin=stdin)
 
-    def _clean_environment(self) -> list[str]:
-        """An `env` prefix: GitPython can add variables, but cannot take GIT_DIR and its kin away."""
+    def _start(self, args: Iterable[str]) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                ["git", *_SETTINGS, *args],
+                cwd=self.folder,
+                env=self._clean_environment(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,  # Ctrl-C goes to the whole process group, and is ours to answer.
+            )
+        except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+            if error.filename == "git":
+                raise GitError("git was not found on PATH; install git 2.32 or newer") from error
+            raise GitError(f"cannot enter {self.folder}") from error
+
+    def _clean_environment(self) -> dict[str, str]:
+        """Ours, less GIT_DIR and its kin."""
         kept = ("GIT_EXEC_PATH", "GIT_CONFIG_") if self.user_config else ("GIT_EXEC_PATH",)
-        unset = [f"-u{name}" for name in os.environ if name.startswith("GIT_") and not name.startswith(kept)]
-        env = {**_ENV, **({} if self.user_config else _NO_USER_CONFIG), **self.env}
-        return ["env", *unset, *(f"{name}={value}" for name, value in env.items())]
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name.startswith(kept)
+        }
+        return {**inherited, **_ENV, **({} if self.user_config else _NO_USER_CONFIG), **self.env}
