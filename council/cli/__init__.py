@@ -1,5 +1,7 @@
 """The `council` command. Its modules import little at the top, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -11,6 +13,10 @@ def main() -> None:
         refuse_windows()
     except CouncilError as error:
         sys.exit(str(error))
+
+    # Most objects here are made by imports and live to the end, so looking among them for garbage is waste.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
     import typer
 

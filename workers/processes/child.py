@@ -1,5 +1,6 @@
 """The program that a supervisor runs as each of its processes."""
 
+import gc
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from typing import cast
 def main() -> None:
     # Ctrl-C reaches every process, and during the slow imports would print a traceback in each.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.set_threshold(100_000)  # Those imports leave next to no garbage.
     from workers.processes.channel import Channel
 
     descriptor, slots, log_format, worker_id, all_slots, processes = sys.argv[1:]
