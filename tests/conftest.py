@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -14,6 +15,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    """Modules and tests live to the end, and every full collection would walk them."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +65,7 @@ def fleet(shared_fleet):
 @pytest.fixture
 def own_fleet(tmp_path):
     """A Redis and a provider with no worker yet, to do with as the test likes."""
-    with Fleet(tmp_path / "fleet") as fleet:
+    with Fleet(tmp_path / "fleet", forks=True) as fleet:
         yield fleet
 
 

@@ -27,7 +27,7 @@ from tests.support.provider import after, calls, fails, in_order, prefers, runs,
 @pytest.fixture(scope="module")
 def three_workers(tmp_path_factory):
     """Two of two slots each, and a roomy one that has no key."""
-    with Fleet(tmp_path_factory.mktemp("fleet")) as fleet:
+    with Fleet(tmp_path_factory.mktemp("fleet"), forks=True) as fleet:
         fleet.keyed = [fleet.start_worker(2, wait=False) for _ in range(2)]
         fleet.keyless = fleet.start_worker(wait=False, OPENAI_API_KEY=None, OPENAI_BASE_URL=None)
         for worker in (*fleet.keyed, fleet.keyless):

@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from council.store import Store
+from tests.support.forking import Forked
 from tests.support.provider import Provider
 from tests.support.redis_server import RedisServer
 
@@ -64,8 +65,9 @@ def run_council(*arguments, cwd, env, expect=0, stdin=b""):
 
 
 class Fleet:
-    def __init__(self, folder, password=None, certificate=None, *, redis=None):
-        """`redis` takes the place of a plain server."""
+    def __init__(self, folder, password=None, certificate=None, *, redis=None, forks=False):
+        """`redis` takes the place of a plain server. With `forks`, plain workers start as `Forked` does."""
+        self._forks = forks
         self.folder = Path(folder)
         self.provider = Provider()
         self.models = self.provider.models
@@ -103,16 +105,21 @@ class Fleet:
         home = home or self.folder / f"worker-{len(self._workers)}"
         home.mkdir(parents=True, exist_ok=True)
         log = self.folder / f"worker-{len(self._workers)}.log"
+        arguments = ["worker", "--concurrency", str(slots), *options]
+        env = self.environment(COUNCIL_HOME=home, **env)
         with log.open("wb") as output:
-            worker = subprocess.Popen(
-                [*prefix, COUNCIL, "worker", "--concurrency", str(slots), *options],
-                cwd=home,
-                env=self.environment(COUNCIL_HOME=home, **env),
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
+            if self._forks and not (prefix or options or "PYTHONPATH" in env):
+                worker = Forked(arguments, home, env, log)
+            else:
+                worker = subprocess.Popen(
+                    [*prefix, COUNCIL, *arguments],
+                    cwd=home,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                )
         worker.home, worker.log = home, log
         self._workers.append(worker)
         if wait:
