@@ -57,6 +57,8 @@ class PrivateRepo:
         return {path: f"{mode} {object_id}" for path, (_, mode, _, object_id, _) in details}
 
     def read_blobs(self, ids: list[str]) -> list[bytes]:
+        if not ids:
+            return []
         output = self.git.run("cat-file", "--batch=%(objectsize)", stdin="\n".join(ids).encode())
         blobs, position = [], 0
         for _ in ids:

@@ -92,7 +92,8 @@ class Capture:
             self._patch, self._let_in = None, set()
             self._repo.forget(stale)
         untracked = self._new_files() - self._dropped
-        unmatched = self._new_files(self._snapshot_rules) if untracked else set()
+        may_match = untracked and self._snapshot_rules.stat().st_size
+        unmatched = self._new_files(self._snapshot_rules) if may_match else untracked
         self._dropped -= self._add(self._dropped | unmatched)
         ignored = untracked - unmatched
         self._let_in = self._add(ignored & self._asked_for()) if ignored else set()

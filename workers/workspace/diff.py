@@ -1,6 +1,5 @@
 """Turns two git trees into a `Patch`."""
 
-import os
 import re
 from typing import Literal
 
@@ -12,21 +11,22 @@ from workers.errors import AttemptFailed
 MAX_PATCH_BYTES = 16 * 1024 * 1024
 
 _STATUS: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D": "deleted", "R": "renamed"}
+_DIFF = ("diff-tree", "-r", "--patch", "--binary")
 _ALL_BINARY = ("-c", "diff.default.binary=true")
 
 
 def patch_between(git: Git, base: str, tree: str) -> Patch:
     renames = "--find-renames"
-    files = _changes(git, renames, base, tree)
+    files, diff = _compare(git, renames, base, tree)
     # `git apply` refuses a patch that renames a symlink and puts a folder in its place.
     vacated = tuple(f"{file.old_path}/" for file in files if file.old_path)
     if any(file.path.startswith(vacated) for file in files):
         renames = "--no-renames"
-        files = _changes(git, renames, base, tree)
-    command = ("diff-tree", "-r", renames, "--patch", "--binary", base, tree)
-    natural = sections = _sections(git.run(*command))
+        files, diff = _compare(git, renames, base, tree)
+    natural = sections = _sections(diff)
     if not all(map(_is_text, natural)):
-        sections = _binary_where_needed(natural, _sections(git.run(*_ALL_BINARY, *command)))
+        binary = git.run(*_ALL_BINARY, *_DIFF, renames, base, tree)
+        sections = _binary_where_needed(natural, _sections(binary))
     text = b"".join(sections).decode()
     preview = b"".join(map(_readable, natural)).decode(errors="replace").replace("\0", "\ufffd")
     return Patch(text=text, files=files, preview=None if preview == text else preview)
@@ -55,9 +55,14 @@ def _readable(section: bytes) -> bytes:
     return header + b"\nBinary file changed\n" if is_binary else section
 
 
-def _changes(git: Git, renames: str, base: str, tree: str) -> tuple[FileChange, ...]:
-    command = ("diff-tree", "-r", renames, "-z", "--raw", "--numstat", base, tree)
-    records = (os.fsencode(record).decode(errors="backslashreplace") for record in git.records(*command))
+def _compare(git: Git, renames: str, base: str, tree: str) -> tuple[tuple[FileChange, ...], bytes]:
+    """The changed files and the diff. Git prints the list first, and ends it with an empty record."""
+    listing, _, diff = git.run(*_DIFF, renames, "-z", "--raw", "--numstat", base, tree).partition(b"\0\0")
+    return _changes(listing) if listing else (), diff
+
+
+def _changes(listing: bytes) -> tuple[FileChange, ...]:
+    records = (record.decode(errors="backslashreplace") for record in listing.split(b"\0"))
     letters, changes = [], list[FileChange]()
     for record in records:
         # All the raw records come first, then the counts in the same order. Paths follow as records.
