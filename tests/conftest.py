@@ -43,7 +43,7 @@ def anyio_backend():
 
 @pytest.fixture(scope="session")
 def shared_fleet(tmp_path_factory):
-    with Fleet(tmp_path_factory.mktemp("fleet")) as fleet:
+    with Fleet(tmp_path_factory.mktemp("fleet"), forks=True) as fleet:
         fleet.start_worker(slots=32)
         yield fleet
 

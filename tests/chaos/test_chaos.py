@@ -4,7 +4,7 @@ from tests.support.sentinel import ReplicatedRedis
 
 
 def test_kills_freezes_a_redis_restart_and_a_failover_lose_nothing_and_pass_no_budget(tmp_path):
-    with Fleet(tmp_path, redis=ReplicatedRedis(tmp_path / "redis")) as fleet:
+    with Fleet(tmp_path, redis=ReplicatedRedis(tmp_path / "redis"), forks=True) as fleet:
         audit = Storm(fleet, seed=1, hurried=True).run(jobs=12, rounds=1, patience=90)
 
     assert audit.lost == []

@@ -7,8 +7,10 @@ from tests.support.fleet import models
 from tests.support.provider import prefers, runs
 from tests.support.repos import commit
 
-# Without other plugins, pytest starts in a third of the time.
-PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q"
+# Without other plugins, pytest starts in a third of the time. The one that is turned off collects garbage.
+PYTEST = (
+    f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -pno:unraisableexception -q"
+)
 
 
 @pytest.fixture

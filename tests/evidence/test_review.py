@@ -25,7 +25,7 @@ MONEY = {
     "test_money.py": "import unittest\nfrom money import cents\n\n\nclass Cents(unittest.TestCase):\n"
     "    def test_cents(self):\n        self.assertEqual(cents(1.239), 123)\n",
 }
-UNITTEST = PYTEST.replace("pytest -q", "unittest")
+UNITTEST = PYTEST.partition(" -m ")[0] + " -m unittest"
 ROUNDS = "sed -i.old 's/int(x/round(x/' money.py; sed -i.old 's/, 123/, 124/' test_money.py; rm *.old"
 IDLES = "echo '# Later.' >> money.py"
 FIX, GUTS, SHELL = "echo right > word.txt", "echo 'exit 0' > check.sh", "sh check.sh"

@@ -152,7 +152,7 @@ def test_tls_and_an_odd_password_work_and_are_masked(tmp_path, repo):
     subprocess.run(
         ["openssl", *options.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True
     )
-    with Fleet(tmp_path / "fleet", f"{secret} p@ss:/?#%41;&é'", pem) as fleet:
+    with Fleet(tmp_path / "fleet", f"{secret} p@ss:/?#%41;&é'", pem, forks=True) as fleet:
         fleet.models.update(a=says("apples"), b=says("pears"), arbiter=prefers("pears"))
         worker = fleet.start_worker(wait=False)
         wrong = fleet.redis.url.replace(secret, f"{secret}x")
