@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.fleet import compete, leg_on, until
 from tests.support.provider import prefers, runs
+from workers.shell.dependencies.virtualenvs import is_virtualenv
 from workers.shell.sandbox import why_no_sandbox
 
 RELAY = [sys.executable, str(Path(__file__).with_name("relay.py"))]
@@ -34,8 +35,8 @@ def distant_worker(own_fleet, repo):
             try:
                 until(lambda: len(list(Path(sockets).iterdir())) == 2)
                 prefix = [*namespaces, "sh", "-c", f'{inside} & exec "$@"', "sh"]
-                # An activated virtualenv would be lent to each command, and is too large for that disk.
-                folders = [each for each in os.get_exec_path() if not Path(each).is_relative_to(sys.prefix)]
+                # A virtualenv on PATH would be lent to each command, and is too large for that disk.
+                folders = [each for each in os.get_exec_path() if not is_virtualenv(Path(each).parent)]
                 path = os.pathsep.join(folders)
                 # Unsandboxed, so that a member sees just what the worker sees.
                 yield own_fleet.start_worker(home=home, prefix=prefix, COUNCIL_SANDBOX="off", PATH=path)
