@@ -92,7 +92,7 @@ class Client:
 
         `with_tests` adds the job's `offered_tests` to the winner.
         """
-        from council.producer.applying import apply_job  # GitPython is slow to import.
+        from council.producer.applying import apply_job
 
         job_id, root = self._producer.resolve(job), Path(repo) if repo else None
         return apply_job(self._producer, job_id, leg, root, with_tests=with_tests)

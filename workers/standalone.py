@@ -1,17 +1,17 @@
 """Starts one of our standard-library-only modules as a program of its own.
 
-Its source is read once, and the interpreter is the one behind the virtualenv, so that it still starts
+Its source is compiled once, and the interpreter is the one behind the virtualenv, so that it still starts
 while council is being reinstalled.
 """
 
 import inspect
-import json
+import marshal
 import sys
 from pathlib import Path
 from types import ModuleType
 
 _PYTHON = str(Path(sys.executable).resolve())
-_LOADER = "import json, sys; exec(json.loads(sys.stdin.buffer.readline()))"
+_LOADER = "import marshal, sys; exec(marshal.load(sys.stdin.buffer))"
 
 
 class Standalone:
@@ -19,5 +19,5 @@ class Standalone:
 
     def __init__(self, module: ModuleType) -> None:
         self.argv = (_PYTHON, "-I", "-S", "-c", _LOADER, module.__name__)
-        self.preamble = json.dumps(inspect.getsource(module)).encode() + b"\n"
+        self.preamble = marshal.dumps(compile(inspect.getsource(module), module.__name__, "exec"))
         """To be written to its stdin first."""

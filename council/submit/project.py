@@ -40,7 +40,7 @@ def find_repository(cwd: Path, strategy: Strategy[Any], options: JobOptions) -> 
 def snapshot(producer: Producer, root: Path, settings: Settings, ref: str | None) -> "Taken":
     """Store the repository's files in Redis, as they are now or at `ref`."""
     from council.repo.delivery.transaction import locked
-    from council.repo.ignored import find_left_out  # GitPython is slow to import.
+    from council.repo.ignored import find_left_out
     from council.repo.snapshot import take_snapshot
 
     with locked(root, producer.notify):

@@ -2,7 +2,6 @@
 
 import ast
 import asyncio
-import inspect
 import marshal
 import os
 import sys
@@ -13,14 +12,12 @@ from council.records.failure import Failure
 from council.records.project import CommandResult
 from workers.errors import AttemptFailed
 from workers.shell import subreaper as subreaper_program
+from workers.standalone import Standalone
 
 OUTPUT_LIMIT = 100_000
 """Bytes of a command's output that are kept: half from its start, half from its end."""
 
-# As `Standalone` would start it, but without importing `json` or compiling for each command.
-_LOADER = "import marshal, sys; exec(marshal.load(sys.stdin.buffer))"
-_SUBREAPER = (str(Path(sys.executable).resolve()), "-I", "-S", "-c", _LOADER, subreaper_program.__name__)
-_SUBREAPER_CODE = marshal.dumps(compile(inspect.getsource(subreaper_program), "subreaper", "exec"))
+_SUBREAPER = Standalone(subreaper_program)
 _COPY_TIMEOUT = 1800
 
 
@@ -45,7 +42,7 @@ async def run_process(
     }
     # In a session of its own, the subreaper survives a signal to the worker's process group.
     subreaper = await asyncio.create_subprocess_exec(
-        *_SUBREAPER,
+        *_SUBREAPER.argv,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
@@ -57,7 +54,7 @@ async def run_process(
     try:
         if on_start:
             on_start(subreaper.pid)
-        subreaper.stdin.write(_SUBREAPER_CODE + marshal.dumps(request))
+        subreaper.stdin.write(_SUBREAPER.preamble + marshal.dumps(request))
         report = await subreaper.stdout.read()
     finally:
         subreaper.stdin.close()

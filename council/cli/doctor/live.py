@@ -58,7 +58,7 @@ def try_models(producer: Producer, names: Sequence[str], settings: Settings) -> 
 
 def _project_holding(number: str, producer: Producer) -> Project:
     """A repository of one file, so that none of the user's code is sent."""
-    from council.repo.snapshot import take_snapshot  # GitPython is slow to import.
+    from council.repo.snapshot import take_snapshot
 
     with tempfile.TemporaryDirectory(prefix="council-doctor-") as folder:
         Path(folder, _FILE).write_text(f"{number}\n")
