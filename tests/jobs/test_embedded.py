@@ -6,10 +6,9 @@ import subprocess
 import sys
 import threading
 
-import psutil
 import pytest
 
-from tests.support.fleet import KEY, roster, run_council
+from tests.support.fleet import KEY, kill_embedded_workers, roster, run_council
 from tests.support.provider import Provider, accepts, after, calls, runs, says, turns
 from tests.support.redis_server import redis_program
 from tests.support.repos import commit, fingerprint, write
@@ -73,9 +72,7 @@ def test_each_job_keeps_its_shells_key_and_wait_restarts_a_killed_worker(council
     )
     job_id = council("compete", "Fix.", *roster("slow", "slow"), "--detach").out.decode().strip()
     provider.wait_for(lambda: len(provider.requests) == 4)
-    [pool] = [path.stem for path in (home / "state/workers").glob("*.alive")]
-    [worker] = [each for each in psutil.process_iter(["cmdline"]) if pool in (each.info["cmdline"] or ())]
-    worker.kill()
+    kill_embedded_workers(home)
     killed.set()
 
     assert council("ask", "Pick.", *roster("quick", "quick"), OPENAI_API_KEY="sk-other").out == b"At once.\n"

@@ -186,3 +186,13 @@ def expire_leases(fleet):
     """Spares a test the wait for a dead worker's leases. Those of live workers must not be among them."""
     for work in fleet.store.connection.call("ZRANGE", "council:v1:leases", 0, -1):
         fleet.store.connection.call("ZADD", "council:v1:leases", "XX", 0, work)
+
+
+def kill_embedded_workers(home):
+    """Those of this home, which are known by their pools' names."""
+    pools = {path.stem for path in (home / "state/workers").glob("*.alive")}
+    workers = [each for each in psutil.process_iter(["cmdline"]) if pools & set(each.info["cmdline"] or ())]
+    assert workers
+    for worker in workers:
+        worker.kill()
+    until(lambda: all(map(is_gone, workers)))

@@ -38,7 +38,7 @@ export const choices = new Map();
 export function fold(key, title, body, { open = false, searchable = false } = {}) {
   const isOpen = choices.get(key) ?? open;
   function ontoggle({ currentTarget: details }) {
-    choices.set(key, details.open);
+    if (details.open !== isOpen) choices.set(key, details.open); // It also fires for one that starts open.
     if (details.open && details.children.length === 1) details.append(h("div", body()));
   }
   return h(

@@ -23,6 +23,7 @@ export function showJobs(node, signal, { before, ...filters }) {
   // A search reads every job, so it is repeated less often.
   repeat(isFiltered ? 6000 : 2000, signal, async () => {
     const page = await get(withQuery("jobs", { ...filters, before, limit: PAGE }), signal);
+    if (page.jobs.some((job) => job.id === filters.search)) return location.replace(jobLink(filters.search));
     const none = isFiltered
       ? empty("No job matches.")
       : empty("No jobs yet. ", link("#/new", "Start one"), ".");
@@ -40,7 +41,7 @@ function finder(filters) {
     const query = Object.fromEntries(
       [...new FormData(event.target)].map(([name, text]) => [name, text.trim()]),
     );
-    location.hash = /^[a-f][0-9a-f]{11}$/.test(query.search) ? jobLink(query.search) : listLink(query);
+    location.hash = listLink(query);
   }
   const onchange = ({ target }) => target.form.requestSubmit();
   return h(

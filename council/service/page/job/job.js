@@ -37,6 +37,8 @@ export function showJob(node, signal, id) {
     if (!job) return;
     const offered = Object.keys(TABS).filter((name) => TABS[name].applies(job));
     firstTab ??= isFinished(job) || offered[0] === "progress" ? offered[0] : "timeline";
+    // At its end a job shows its result, unless somebody is reading.
+    if (isFinished(job) && !choices.size && getSelection().isCollapsed) firstTab = offered[0];
     const open = offered.includes(state.tab) ? state.tab : firstTab;
     const tabs = offered.map((name) => tab(jobLink(id, name), name === open, TABS[name].title));
     redraw(

@@ -1,14 +1,11 @@
 import json
-import os
 import re
-import shutil
 import threading
 from pathlib import Path
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.flows.conftest import flow
+from tests.support.browsing import open_tab, press, visit
 from tests.support.fleet import ask, compete, leg_on, models
 from tests.support.provider import after, fails, prefers, runs, says
 from tests.support.reviews import LEAK, TWICE, branch, finds, upholds
@@ -16,55 +13,7 @@ from tests.support.service import Service
 from tests.support.specs import job_spec
 from tests.support.voting import votes
 
-__all__ = ["flow"]
-
 MARKUP = "<img src=x onerror=document.title=1><script>document.title=2</script><b>bold</b>"
-WAIT_MS = 30_000
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("There is no chromium on PATH.")
-    expect.set_options(timeout=WAIT_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-
-
-@pytest.fixture
-def page(browser):
-    """It must log no error, the policy's included, and keep to one origin."""
-    with browser.new_context() as context:
-        page, requested = context.new_page(), []
-        page.errors = []
-        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
-        page.on("pageerror", lambda error: page.errors.append(str(error)))
-        page.on("request", lambda request: requested.append(request.url))
-        yield page
-        assert page.errors == []
-        assert all(url.startswith(requested[0]) for url in requested)
-
-
-def visit(page, service, job_id):
-    page.goto(service.link)
-    page.get_by_role("search").get_by_label("Job id").fill(job_id)
-    page.keyboard.press("Enter")
-    expect(page.locator(".facts")).to_contain_text(job_id)
-
-
-def open_tab(page, title):
-    tab = page.get_by_role("link", name=title, exact=True)
-    tab.click()
-    expect(tab).to_have_attribute("aria-current", "page")
-
-
-def press(page, text):
-    """With the keyboard alone."""
-    for _ in range(80):
-        if page.evaluate("document.activeElement.textContent") == text:
-            return page.keyboard.press("Enter")
-        page.keyboard.press("Tab")
-    return pytest.fail(f"Tab never reaches {text!r}.")
 
 
 def shows_markup_as_text(page, selector):
@@ -90,17 +39,20 @@ def test_a_contest_is_compared_unmasked_and_downloaded_and_its_markup_stays_text
     assert service.token not in page.url
     press(page, MARKUP)
 
-    cards = page.locator(".candidates article")
+    cards = page.locator(".heads article")
     expect(cards.locator("h3")).to_have_text(models("liked", "plain", "wrong"))
     assert len({card.bounding_box()["y"] for card in cards.all()}) == 1
-    shows_markup_as_text(page, ".winner .diff")
-    expect(cards.first).to_contain_text("<U+202E>")
-    expect(cards.last.locator(".added mark")).to_have_text("still ")
-    expect(cards.last.locator(".badge")).to_have_text(["failed"])
-    cards.last.get_by_text("Verify output: exit 1").click()
+    shows_markup_as_text(page, ".diff")
+    expect(page.get_by_role("group", name=f"<b>.txt in {liked.id}")).to_contain_text("<U+202E>")
+    expect(page.get_by_role("group", name=f"word.txt in {wrong.id}").locator(".added mark")).to_have_text(
+        "still "
+    )
+    expect(cards.last.locator(".badge")).to_have_text(["verify failed"])
+    page.get_by_text("Verify output: exit 1").click()
     shows_markup_as_text(page, ".output")
-    page.get_by_text("Show more of the 201 lines left").click()
-    expect(cards.nth(1).locator(".added").last).to_have_text("700 +700")
+    for left in (671, 171):
+        page.get_by_text(f"Show more of the {left} lines left").click()
+    expect(page.get_by_role("group", name=f"z.txt in {plain.id}")).to_contain_text("700 +700")
     expect(page.locator(".matrix tbody tr").first).to_contain_text("passed")
     for button, leg in (("Download the patch", liked), ("Download", wrong)):
         with page.expect_download() as download:
@@ -173,6 +125,7 @@ def test_a_live_job_is_followed_cancelled_and_replayed_by_keyboard(page, service
     answer.set()
 
     press(page, "Replay")
+    expect(page.get_by_label("Model for those legs")).to_be_focused()
     page.keyboard.type("openai/main")
     press(page, "Start the replay")
     expect(page.locator(".facts")).to_contain_text(f"replay of {job_id}")
@@ -186,10 +139,12 @@ def test_a_gate_shows_the_vote_and_its_dissent_and_is_approved(page, service, fl
         client.submit("Do it.", **flow(plan=voting, build=("pipeline", "builder", {"needs": "plan"})))
     )
     visit(page, service, job.id)
-    expect(page.locator("article .badge")).to_have_text(["waiting", "pending"])
+    expect(page.locator("article .badge")).to_have_text(["needs approval", "pending"])
     expect(page.locator("article").first).to_contain_text("I choose x.")
     open_tab(page, "Votes")
     shows_markup_as_text(page, "tr:has-text('dissents')")
+    press(page, "Read and answer")
+    expect(page.get_by_role("button", name="Approve")).to_be_enabled()
     press(page, "Approve")
     expect(page.locator("#status")).to_have_text("done")
     assert client.get(job.id).answer == "Built."
@@ -203,7 +158,7 @@ def test_a_task_is_read_approved_and_downloaded(page, service, fleet, client, re
     expect(page.locator(".diff .added")).to_have_text(["1 +1", "2 +2", "3 +3"])
     press(page, "Approve")
     expect(page.locator("#status")).to_have_text("done")
-    expect(page.locator("td > .badge")).to_have_text(["skipped", "done", "approved"])
+    expect(page.locator("td > .badge")).to_have_text(["skipped", "done"])
     shows_markup_as_text(page, "tbody")
     with page.expect_download() as download:
         press(page, "Download the patch")
@@ -222,7 +177,7 @@ def test_a_missing_or_wrong_token_is_asked_for_and_a_refusal_is_explained(page, 
     page.locator(f"a[href$='{job.id}']").click()
     page.reload()
     page.get_by_role("button", name="Replay").click()
-    page.get_by_label("Model for the").fill("no such model")
+    page.get_by_label("Model for those legs").fill("no such model")
     press(page, "Start the replay")
     expect(page.locator("dialog")).to_contain_text("no such model")
     assert [error.split("status of ")[1][:3] for error in page.errors] == ["401", "400"]
