@@ -13,9 +13,7 @@ Task = Annotated[
 ]
 JobName = Annotated[
     str | None,
-    Argument(
-        metavar="[JOB]", help="An id or unique prefix. Default: your last from here.", show_default=False
-    ),
+    Argument(metavar="JOB", help="An id or unique prefix. Default: your last from here.", show_default=False),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 LogAs = Annotated[
@@ -26,13 +24,14 @@ Detach = Annotated[bool, Option("--detach", help="Print the job's id and leave i
 Apply = Annotated[bool, Option("--apply", help="Apply the winning patch.")]
 
 
-def flag(name: str) -> Any:
+def flag(name: str, *, with_default: bool = True) -> Any:
     """A job option as typer's annotation. One that takes a list or a map is repeated."""
     option = OPTIONS[name]
     kinds = {get_origin(each) or each for each in option.types}
     typed = next((each for each in (bool, int, Path) if each in kinds), str)
     value: Any = list[str] if kinds & {Sequence, Mapping} else typed
-    return Annotated[value | None, Option(*option.flags, metavar=option.metavar, help=option.described)]
+    described = option.described if with_default else option.help
+    return Annotated[value | None, Option(*option.flags, metavar=option.metavar, help=described)]
 
 
 def job_flags(*kinds: Command) -> dict[str, Any]:

@@ -10,11 +10,14 @@ from council.store import Store
 from council.store.history import Contest
 from council.strategy.definition import find
 
+_UNRIVALLED = ("solo", "ladder")
+"""They may have an arbiter, but it reads one candidate."""
+
 
 def contests_in(store: Store, whole: Contest) -> list[Contest]:
     """The job itself, or else a flow's judged phases, or a list's tasks that were competed for."""
     if whole.strategy not in ("flow", "tasks"):
-        return [whole]
+        return [] if whole.strategy in _UNRIVALLED else [whole]
     if not store.jobs.summaries([whole.job]):  # It has just been deleted.
         return []
     spec, stages = store.jobs.spec(whole.job), {each.id: each for each in store.jobs.stages(whole.job)}
@@ -32,7 +35,7 @@ def contests_in(store: Store, whole: Contest) -> list[Contest]:
 def _phases(spec: JobSpec) -> Iterator[tuple[str, set[str], bool]]:
     """Each one's id, its members' names, and whether they were verified."""
     for phase in cast(Any, spec.params["phases"]):
-        if phase["judges"]:
+        if phase["judges"] and phase["strategy"] not in _UNRIVALLED:
             yield (
                 phase["id"],
                 {each["name"] for each in phase["members"]},

@@ -29,7 +29,7 @@ def judging(job: Job) -> Iterator[Block]:
     if not (panel := job.judging):
         return
     chose = f"{panel.agreeing} of {panel.judgments} judgments chose the winner."
-    yield Line(chose if job.winner else f"No winner came of its judgments ({panel.judgments}).")
+    yield Line(chose if job.winner else f"Judgments: {panel.judgments}, with no winner.")
     for judge in panel.votes if len(panel.votes) > 1 else ():
         verb = "chose" if len(judge.finalists) == 1 else "did not separate"
         choice = f"{verb} {', '.join(judge.finalists)}" if judge.finalists else "accepted none"

@@ -142,3 +142,14 @@ def test_taking_a_refused_patch_overrules_and_a_full_redis_fails_no_apply(counci
 
     client.apply(job.id, leg="operator-2")
     assert [each.overruled for each in client.get(job.id).choices] == [True]
+
+
+def test_lone_members_and_a_lists_reviewers_are_in_no_contest(fleet, client, repo):
+    passes = says('{"verdict": "pass", "blockers": [], "notes": ""}')
+    fleet.models.update(alone=runs(FIX), arbiter=prefers("right"), critic=passes)
+    (repo / "tasks.md").write_text("- [ ] Fix\n  verify: sh check.sh\n")
+    options = {"models": ["openai/alone"], "params": {"review": True}}
+    solo = client.submit("Fix.", strategy="solo", judge="openai/arbiter", **options, **CHECK)
+    listed = client.submit_tasks(judge="openai/critic", **options)
+    assert [client.wait(job).reviewed for job in (solo, listed)] == [True, True]
+    assert (client.stats().jobs, client.stats().models) == (0, ())

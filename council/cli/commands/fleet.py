@@ -54,7 +54,7 @@ def workers(as_json: AsJson = False) -> None:
 
 def main(
     model: Annotated[
-        str | None, Argument(metavar="[MODEL]", help="Without it, print the one that is set.")
+        str | None, Argument(metavar="MODEL", help="Without it, print the one that is set.")
     ] = None,
     clear: Annotated[bool, Option("--clear", help="Have no main model.")] = False,
     as_json: AsJson = False,

@@ -10,7 +10,7 @@ from council.cli.options import AsJson, JobName, Task, job_flags
 from council.options import with_parameters
 
 GateKey = Annotated[
-    str | None, Option("--gate", metavar="KEY", help="The phase's id, if the job waits at several.")
+    str | None, Option("--gate", metavar="KEY", help="The phase's or task's id, if the job waits at several.")
 ]
 
 

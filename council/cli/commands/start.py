@@ -52,7 +52,7 @@ def ask(task: Task = None, **options: Any) -> int:
 def review(
     focus: Annotated[
         str,
-        Argument(metavar="[FOCUS]", help="What to look at: text, @FILE, or - for stdin.", show_default=False),
+        Argument(metavar="FOCUS", help="What to look at: text, @FILE, or - for stdin.", show_default=False),
     ] = "",
     **options: Any,
 ) -> int:
@@ -73,7 +73,7 @@ def run(
     return submit(strategy, task, **options)
 
 
-@with_parameters({name: flag(name) for name, option in OPTIONS.items() if option.replay})
+@with_parameters({name: flag(name, with_default=False) for name, option in OPTIONS.items() if option.replay})
 def replay(
     job: JobName = None,
     leg: Annotated[list[str] | None, Option(metavar="ID", help="Only this failed leg; repeat it.")] = None,

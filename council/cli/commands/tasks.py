@@ -35,7 +35,7 @@ _PARAMS = {
 @with_parameters(_PARAMS | job_flags("code"))
 def tasks(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="Default: tasks.md.", show_default=False)
+        Path | None, Argument(metavar="FILE", help="Default: tasks.md.", show_default=False)
     ] = None,
     force_unlock: Annotated[
         bool, Option("--force-unlock", help="Start even though another run holds this list.")

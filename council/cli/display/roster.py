@@ -23,7 +23,8 @@ def roster(spec: JobSpec) -> str:
         f"{budget}, {limits.max_children} children, {limits.max_concurrency} at once, "
         f"{' or '.join(map(str, most))} steps and {limits.leg_minutes:g} minutes a leg"
     )
-    head = f"Job {spec.id}: {spec.strategy}, {len(spec.members)} members, seed {spec.seed}. Caps: {caps}."
+    members = "1 member" if len(spec.members) == 1 else f"{len(spec.members)} members"
+    head = f"Job {spec.id}: {spec.strategy}, {members}, seed {spec.seed}. Caps: {caps}."
     head += f"\nAttached: {', '.join(map(str, spec.attachments))}." if spec.attachments else ""
     if not spec.dry_run:
         return head

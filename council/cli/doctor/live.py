@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from council import paths
 from council.cli.doctor.finding import Finding
 from council.config.schema import Settings
 from council.errors import CouncilError
@@ -66,7 +67,9 @@ def _project_holding(number: str, producer: Producer) -> Project:
             Git(Path(folder)).run("init", "--template=")
         except GitError as error:
             raise CouncilError(f"--live could not make its repository: {error}") from None
-        return take_snapshot(Path(folder), producer.store.blobs).project
+        project = take_snapshot(Path(folder), producer.store.blobs).project
+    # So that every check is listed, and its cost added up, under one name.
+    return project.model_copy(update={"checkout": str(paths.state_dir() / "council-doctor")})
 
 
 def _job(model: str, project: Project, producer: Producer, settings: Settings) -> JobSpec:
@@ -76,7 +79,7 @@ def _job(model: str, project: Project, producer: Producer, settings: Settings) -
         id=new_job_id(),
         created=datetime.now(UTC),
         origins=(),
-        pool=producer.pool_for(settings),
+        **producer.whereabouts(settings),
         strategy="fanout",
         task=_TASK,
         members=(member,),

@@ -138,7 +138,7 @@ class Tools:
     def list_jobs(
         self,
         limit: Annotated[int, Field(ge=1, le=50)] = 10,
-        search: Annotated[str, Field(description="Words that a job's task must all hold.")] = "",
+        search: Annotated[str, Field(description="Words to find in its task, repository or person.")] = "",
     ) -> Result:
         """The latest jobs, newest first."""
         with self._connected() as (producer, _):

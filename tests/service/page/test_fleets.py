@@ -30,9 +30,9 @@ def test_jobs_are_found_and_priced_and_a_lost_worker_is_seen(page, own_fleet, re
         {"gpt-4o": says("Pears."), "arbiter": prefers("Pears"), "slow": after(never, says("."))}
     )
     with Client(fleet.redis.url, cwd=repo) as client, Service(fleet.environment(), tmp_path) as service:
-        job = client.wait(ask(client, "gpt-4o", "gpt-4o", judge="gpt-4o"))
+        job = client.wait(ask(client, "gpt-4o", "gpt-4o", judge="gpt-4o", repo=repo))
         page.goto(service.link)
-        expect(row(page, job.id)).to_contain_text(re.compile(rf"repo.*{job.usage.tokens:,}\$0\.0"))
+        expect(row(page, job.id)).to_contain_text(re.compile(rf"repo.*{job.tokens:,}\$0\.0"))
         page.get_by_role("link", name="Mend parser 75").click()
         expect(page.locator("h1")).to_have_text("Mend parser 75")
         page.go_back()
@@ -54,7 +54,7 @@ def test_jobs_are_found_and_priced_and_a_lost_worker_is_seen(page, own_fleet, re
 
         open_tab(page, "Spending")
         for name in (re.compile(r"\d{4}-\d\d-\d\d"), "openai/gpt-4o", str(repo)):
-            expect(row(page, name)).to_contain_text(f"{job.usage.tokens:,}$")
+            expect(row(page, name)).to_contain_text(f"{job.tokens:,}$")
 
         visit(page, service, ask(client, "slow", "slow"))
         expect(page.locator("#status")).to_have_text("running")

@@ -114,7 +114,7 @@ def test_a_second_round_shows_its_leg_and_the_review_that_failed(page, service, 
         a=in_order(calls("bash", command="touch x"), says("Done."), after(go_on, runs("date >> x"))),
         critic=in_order(*(says(json.dumps(each | {"notes": ""})) for each in verdicts)),
     )
-    (repo / "tasks.md").write_text("- [ ] x\n  verify: test -e x\n- [ ] y\n  verify: true\n  needs: x\n")
+    (repo / "tasks.md").write_text("- [ ] x\n  verify: test -e x\n- [ ] y\n  verify: test -e y\n  needs: x\n")
     visit(
         page, service, client.submit_tasks(models=models("a"), judge="openai/critic", params={"review": True})
     )

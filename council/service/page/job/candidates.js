@@ -9,6 +9,8 @@ import { output } from "./output.js";
 
 const COLUMN_PIXELS = 380;
 const stageOf = (leg) => leg.id.split("/")[0];
+// A question about a patch is asked in that patch's files, but is answered in words.
+const offersPatch = (leg) => leg.files.length > 0 && isPatch(leg.answer);
 
 export const candidates = {
   title: "Candidates",
@@ -26,7 +28,7 @@ export const candidates = {
       result(state, members),
       stages.length > 1 && h("nav.tabs", { "aria-label": "Phases or tasks" }, stageTabs),
       legs.length
-        ? (legs.some((leg) => leg.files.length) ? patches : answers)(state, legs)
+        ? (legs.some(offersPatch) ? patches : answers)(state, legs)
         : empty("No member has started."),
       matrix(
         job,
@@ -104,7 +106,7 @@ function patches(state, every) {
 
 /** It stays in view while the files scroll, so it is kept short. */
 function head(job, leg) {
-  const hasPatch = leg.files.length > 0;
+  const hasPatch = offersPatch(leg);
   const failure =
     leg.error ?? (leg.verified === false && leg.evidence?.result?.output.trim().split("\n").at(-1));
   return h(
@@ -143,7 +145,7 @@ function badges(job, leg) {
       ? badge(`stopped: ${leg.failure}`, "bad")
       : leg.status !== "done" && badge(leg.status),
     leg.verified !== null && (hasPassed ? badge("verify passed", "good") : badge("verify failed", "bad")),
-    leg.verified === null && leg.files.length && badge("untested"),
+    leg.verified === null && offersPatch(leg) && badge("untested"),
     standing && standing !== "clean" && badge(standing),
     leg.evidence?.flaky && badge("flaky", "wary"),
     leg.attempts.length > 1 && badge("recovered", "wary"),

@@ -5,7 +5,6 @@ import { badge, button, choices, fold, h, link, loaded, table } from "../dom.js"
 import { count, isFinished, jobLink, nameOf } from "../format.js";
 import { diffOf, fileByFile, isPatch } from "./diff.js";
 
-const PHASE_WORDS = { waiting: "needs approval" };
 const TASK_WORDS = { unapproved: "needs approval", waiting: "needs another task" };
 const SETTLING_MS = 1000;
 
@@ -26,6 +25,17 @@ export const progress = {
   },
 };
 
+/** Until a worker has seen a gate's answer, the stage still says that it waits. */
+function standing(words, gate) {
+  const isAnswered = words === "needs approval" && typeof gate?.approved === "boolean";
+  return badge(isAnswered ? "answered" : words);
+}
+
+function taskStanding({ gates }, { id, status }) {
+  const gate = gates.find((each) => each.key === id);
+  return standing(TASK_WORDS[status] ?? status, gate);
+}
+
 function card(key, title, status, about, ...body) {
   const header = h("header", h("div.title", h("h3", title), status), h("p.quiet", about));
   return h("article.card.candidate.result", { "data-key": key, "aria-label": title }, header, body);
@@ -41,7 +51,7 @@ function phase(state, { id, strategy, status, reason, answer, winner }, gate) {
   return card(
     `phase/${id}`,
     id,
-    badge(PHASE_WORDS[status] ?? status),
+    standing(status === "waiting" ? "needs approval" : status, gate),
     about,
     answer && (gate ? body() : fold(`phase/${id}`, "Its answer", body, { searchable: !patch })),
     gate && answering(state, gate, !patch || patch.value),
@@ -52,7 +62,7 @@ function taskAtGate(state, task, gate) {
   const patch = diffOf(state, { stage: task.id });
   const about = `The patch of ${task.leg}, with the earlier tasks that it built on`;
   const body = loaded(patch, (files) => fileByFile(state, `task/${task.id}`, files));
-  const status = badge(TASK_WORDS[task.status] ?? task.status);
+  const status = taskStanding(state.job, task);
   return card(`task/${task.id}`, task.title, status, about, body, answering(state, gate, patch.value));
 }
 
@@ -97,7 +107,7 @@ function taskList(job) {
     const isRework = task.status === "running" && task.reason;
     return [
       [h("code", task.id), " ", task.title],
-      badge(TASK_WORDS[task.status] ?? task.status),
+      taskStanding(job, task),
       task.rounds && count(task.rounds),
       legs.map((id) => h("p", link(jobLink(job.id, "transcripts", id), id))),
       [

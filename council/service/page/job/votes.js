@@ -19,8 +19,7 @@ export const votes = {
       : [job.vote && vote(job, "The members' vote", job.vote), judges(job, "The judges", job.judging, "")],
 };
 
-const failure = (leg) =>
-  h("p.prose", `${leg.attempts.at(-1)?.model ?? "It"} failed (${leg.failure}): ${leg.error}`);
+const failure = (leg) => h("p.prose", `Failed (${leg.failure}): ${leg.error}`);
 
 function vote(job, title, { outcome, tally, choice, positions, dissent, invalid, failed }) {
   const cast = Object.values(tally).reduce((sum, each) => sum + each, 0);
