@@ -1,4 +1,4 @@
-"""Shortening and aligning text, and making it safe to print or to put in a prompt."""
+"""Shortening, splitting and aligning text, and making it safe to print or to put in a prompt."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -53,3 +53,12 @@ def some(paths: Iterable[str], limit: int = 5) -> str:
     names = sorted(paths)
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(map(repr, names[:limit])) + more
+
+
+def split_commas(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def commas_as_list(value: object) -> object:
+    """Read the text "a, b" as a list, and leave any other value alone. For pydantic's `BeforeValidator`."""
+    return split_commas(value) if isinstance(value, str) else value

@@ -18,7 +18,6 @@ from pydantic import (
 
 from council.config.aliases import ALIAS, model_or_alias
 from council.config.harnesses import Harness, HarnessName
-from council.config.reading.files import split_commas
 from council.errors import CouncilError, unknown
 from council.options import OPTIONS, SETTINGS
 from council.paths import FILE_NAME
@@ -26,6 +25,7 @@ from council.records.base import Value
 from council.records.models import THINKING_LEVELS, ModelName, is_metered, join_harness, split_harness
 from council.records.retention import Retention
 from council.records.roster import Difficulty, Member, ModelFacts, OpenAiApi, Tier
+from council.text import commas_as_list
 
 NO_SDK = "MCP servers need an extra. Install council again, as council[mcp]."
 
@@ -187,13 +187,9 @@ def _dollars(value: object) -> object:
     return value.removeprefix("$") if isinstance(value, str) else _not_bool(value)
 
 
-def _listed(value: object) -> object:
-    return split_commas(value) if isinstance(value, str) else value
-
-
 Model = Annotated[str, AfterValidator(_model)]
 MembersModel = Annotated[str, AfterValidator(_members_model)]
-Chain = Annotated[tuple[Model, ...], Field(min_length=1), BeforeValidator(_listed)]
+Chain = Annotated[tuple[Model, ...], Field(min_length=1), BeforeValidator(commas_as_list)]
 PlainModel = Annotated[str, AfterValidator(_plain_model)]
 SoundFacts = Annotated[ModelFacts, AfterValidator(_sound_facts)]
 EndpointName = Annotated[str, AfterValidator(_endpoint_name)]
@@ -222,7 +218,7 @@ class McpServer(Value):
 
     command: Command | None = None
     args: tuple[Command, ...] = ()
-    env: Annotated[tuple[VariableName, ...], BeforeValidator(_listed)] = ()
+    env: Annotated[tuple[VariableName, ...], BeforeValidator(commas_as_list)] = ()
     """The program's secrets."""
     # Not trimmed as an endpoint's is: to some servers /mcp/ and /mcp differ.
     url: Annotated[str, AfterValidator(lambda url: http_url(url) and _without_password(url))] | None = None
@@ -253,9 +249,9 @@ class Settings(Value):
 
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
-    members: Annotated[tuple[MembersModel, ...], BeforeValidator(_listed)] = ()
+    members: Annotated[tuple[MembersModel, ...], BeforeValidator(commas_as_list)] = ()
     team: str | None = None
-    judge: Annotated[tuple[MembersModel, ...], BeforeValidator(_listed)] = ()
+    judge: Annotated[tuple[MembersModel, ...], BeforeValidator(commas_as_list)] = ()
     main: Model | None = None
     max_retention: Retention = "unknown"
     difficulty: Literal[Difficulty, "auto"] | None = None
@@ -265,7 +261,9 @@ class Settings(Value):
     verify_retries: Annotated[int, Field(ge=0, le=10), BeforeValidator(_not_bool)] = OPTIONS[
         "verify_retries"
     ].default
-    protect: Annotated[tuple[Annotated[str, AfterValidator(_glob)], ...], BeforeValidator(_listed)] = ()
+    protect: Annotated[
+        tuple[Annotated[str, AfterValidator(_glob)], ...], BeforeValidator(commas_as_list)
+    ] = ()
     setup: Command | None = None
 
     budget_tokens: Tokens = OPTIONS["budget_tokens"].default
@@ -281,9 +279,9 @@ class Settings(Value):
     verify_minutes: Duration = 10
 
     allow_network: bool = False
-    allow_local: Annotated[tuple[LocalAddress, ...], BeforeValidator(_listed)] = ()
-    env: Annotated[tuple[VariableName, ...], BeforeValidator(_listed)] = ()
-    copy_files: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
+    allow_local: Annotated[tuple[LocalAddress, ...], BeforeValidator(commas_as_list)] = ()
+    env: Annotated[tuple[VariableName, ...], BeforeValidator(commas_as_list)] = ()
+    copy_files: Annotated[tuple[str, ...], BeforeValidator(commas_as_list)] = Field(
         default=(), validation_alias=AliasChoices("copy", "copy_files")
     )
     history: bool = True

@@ -7,12 +7,9 @@ from pydantic import BeforeValidator, Field
 from council.errors import CouncilError, ParamError
 from council.records.roster import Member
 from council.strategy import Params, Plan, Seat, Seats
+from council.text import commas_as_list
 from strategies.judging.arbiter import tokens_needed
 from strategies.judging.peer_review import planned_reviewers
-
-
-def _listed(value: object) -> object:
-    return value.split(",") if isinstance(value, str) else value
 
 
 class JudgedParams(Params):
@@ -25,7 +22,7 @@ class JudgedParams(Params):
     judge_runs_code: bool = True
     """The arbiter may run commands on throwaway copies of the patches."""
     weights: Annotated[
-        tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...], BeforeValidator(_listed)
+        tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...], BeforeValidator(commas_as_list)
     ] = ()
     """One for each --judge, in order, such as 2,1,1. Without them, each judge's consistency decides."""
 

@@ -4,19 +4,15 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
-from council.config.reading.files import split_commas
 from council.records.review import Severity
 from council.strategy import Context, CouncilError, Member, Outcome, Params, Plan, Seat, Seats, strategy
+from council.text import commas_as_list
 from strategies.reviewing.arbiter import tokens_needed
 from strategies.reviewing.findings import gather
 from strategies.reviewing.outcome import conclude
 from strategies.reviewing.reading import read_change
 from strategies.reviewing.reproduction import reproduce
 from strategies.reviewing.ruling import rule_on
-
-
-def _listed(value: object) -> object:
-    return split_commas(value) if isinstance(value, str) else value
 
 
 class ReviewParams(Params):
@@ -26,7 +22,7 @@ class ReviewParams(Params):
     """The least severity at which an upheld finding fails the review: blocker, major, minor or never."""
     diff_chars: int = Field(100_000, ge=200)
     """The most of the diff that one leg is shown. Submission works it out from the models and the budget."""
-    skip: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    skip: Annotated[tuple[str, ...], BeforeValidator(commas_as_list)] = ()
     """Files, as in .gitignore, whose diff is left out if it is long, as a lock file's is."""
     judge: Annotated[Member | None, Seat()] = None
     """The arbiter as an agent or a member map. Its model is --judge unless it names one."""

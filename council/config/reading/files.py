@@ -94,7 +94,3 @@ def list_folder(folder: Path, root: Path | None) -> list[Path]:
         return []
     except OSError as error:
         raise CouncilError(f"{folder}: cannot be read: {error.strerror}.") from None
-
-
-def split_commas(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]

@@ -14,9 +14,10 @@ from ruamel import yaml
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
 
-from council.config.reading.files import MAX_DEPTH, Place, read_text, refuse_no_break_spaces, split_commas
+from council.config.reading.files import MAX_DEPTH, Place, read_text, refuse_no_break_spaces
 from council.errors import CouncilError, unknown
 from council.masking import KEY_SHAPE
+from council.text import split_commas
 
 MAX_EXPANDED_CHARACTERS = 1_000_000
 MAX_EXPANDED_VALUES = 50_000
