@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self, Unpack
 
 from council.options import JobOptions
+from council.producer.applying import apply_job, open_candidate, undo_job
 from council.producer.producer import Producer
 from council.producer.stats import model_stats
 from council.records.result import Event, Job
@@ -92,21 +93,15 @@ class Client:
 
         `with_tests` adds the job's `offered_tests` to the winner.
         """
-        from council.producer.applying import apply_job
-
         job_id, root = self._producer.resolve(job), Path(repo) if repo else None
         return apply_job(self._producer, job_id, leg, root, with_tests=with_tests)
 
     def undo(self, job: str, *, leg: str | None = None, repo: str | Path | None = None) -> list[str]:
         """Take back the job's latest apply: all of it or none. Returns the changed paths."""
-        from council.producer.applying import undo_job
-
         return undo_job(self._producer, self._producer.resolve(job), leg, Path(repo) if repo else None)
 
     def checkout(self, candidate: str, folder: str | Path) -> Path:
         """Put the tree of `JOB[:LEG]` in a new or empty folder, and return its full path."""
-        from council.producer.applying import open_candidate
-
         return open_candidate(self._producer, candidate, Path(folder))
 
     def stats(self) -> Stats:

@@ -1,10 +1,12 @@
 """stdin as an attached file, and the warning for piped input that nothing will read."""
 
 import array
+import fcntl
 import os
 import select
 import stat
 import sys
+import termios
 from collections.abc import Sequence
 
 from council.cli import output
@@ -50,9 +52,6 @@ def _read() -> bytes:
 
 def _may_hold_input() -> bool:
     """Told without reading or waiting, since the script that runs council may need that input itself."""
-    import fcntl  # Not on Windows, where `--help` still works.
-    import termios
-
     try:
         status = os.fstat(descriptor := sys.stdin.fileno())
     except (AttributeError, OSError, ValueError):  # It is closed.

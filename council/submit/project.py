@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from council.config.schema import Settings
 from council.errors import CouncilError
 from council.options import OPTIONS, JobOptions
 from council.producer.producer import Producer
 from council.records.project import Project
+from council.repo.delivery.transaction import locked
+from council.repo.ignored import find_left_out
 from council.repo.locate import find_root
+from council.repo.snapshot import Taken, take_snapshot
 from council.strategy.definition import Strategy
-
-if TYPE_CHECKING:
-    from council.repo.snapshot import Taken
 
 
 def find_repository(cwd: Path, strategy: Strategy[Any], options: JobOptions) -> Path | None:
@@ -37,12 +37,8 @@ def find_repository(cwd: Path, strategy: Strategy[Any], options: JobOptions) -> 
     return root
 
 
-def snapshot(producer: Producer, root: Path, settings: Settings, ref: str | None) -> "Taken":
+def snapshot(producer: Producer, root: Path, settings: Settings, ref: str | None) -> Taken:
     """Store the repository's files in Redis, as they are now or at `ref`."""
-    from council.repo.delivery.transaction import locked
-    from council.repo.ignored import find_left_out
-    from council.repo.snapshot import take_snapshot
-
     with locked(root, producer.notify):
         taken = take_snapshot(
             root, producer.store.blobs, ref=ref, copy=settings.copy_files, history=settings.history

@@ -16,6 +16,7 @@ from council.producer.producer import Producer
 from council.records.job import JobSpec
 from council.records.roster import Member
 from council.repo.base import Base
+from council.repo.change import find_change
 from council.routing.contexts import expected_context
 from council.routing.media import tokens_of
 from council.strategy.definition import find, snake_cased
@@ -67,8 +68,6 @@ class ReviewRecipe(Recipe):
     def with_repository(
         self, spec: JobSpec, producer: Producer, root: Path, settings: Settings, options: JobOptions
     ) -> JobSpec:
-        from council.repo.change import find_change
-
         taken = snapshot(producer, root, settings, options.get("ref"))
         change = find_change(self.base, taken, producer.store.blobs)
         if not change.files:

@@ -16,6 +16,7 @@ from council.records.result import Job
 from council.records.roster import Member
 from council.records.usage import Usage
 from council.repo.git import Git, GitError
+from council.repo.snapshot import take_snapshot
 
 BUDGET_TOKENS = 12_000
 MINUTES = 5
@@ -58,8 +59,6 @@ def try_models(producer: Producer, names: Sequence[str], settings: Settings) -> 
 
 def _project_holding(number: str, producer: Producer) -> Project:
     """A repository of one file, so that none of the user's code is sent."""
-    from council.repo.snapshot import take_snapshot
-
     with tempfile.TemporaryDirectory(prefix="council-doctor-") as folder:
         Path(folder, _FILE).write_text(f"{number}\n")
         try:

@@ -9,6 +9,7 @@ from council.cli.doctor.finding import Finding, Status
 from council.config.schema import Settings
 from council.records.models import ModelName
 from council.records.roster import ModelFacts
+from council.routing.contexts import DEFAULT_CONTEXT
 
 if TYPE_CHECKING:
     from workers.models.catalog import Models
@@ -45,8 +46,6 @@ async def _check(models: "Models", name: str, if_faulty: Status) -> Finding:
 
 
 def _of_context(name: str, facts: ModelFacts) -> Finding:
-    from council.routing.contexts import DEFAULT_CONTEXT
-
     model = ModelName.parse(name)
     table = f'[models."{model.plain}"]'
     available = "available in whole-file mode" if facts.whole_file else "available"
