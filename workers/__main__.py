@@ -5,7 +5,8 @@ import os
 import time
 
 from council.config.schema import Settings
-from council.embedded.worker import idle_seconds, retire
+from council.embedded.processes import idle_seconds
+from council.embedded.worker import retire
 from council.errors import CouncilError
 from workers.app import serve
 from workers.runtime import Runtime

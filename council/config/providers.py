@@ -10,15 +10,6 @@ from council.config.schema import Settings, http_url
 from council.errors import CouncilError, unknown
 from council.masking import redis_passwords
 
-__all__ = [
-    "ProviderAccess",
-    "available_providers",
-    "connection",
-    "connection_variables",
-    "key_variables",
-    "withheld_variables",
-]
-
 _GATEWAY_TOKEN = "ANTHROPIC_AUTH_TOKEN"
 
 

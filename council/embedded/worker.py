@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from council.config.schema import Settings
-from council.embedded.pools import WORKER_SETTINGS, pool_name, same_keys, with_toolchain
+from council.embedded.pools import WORKER_SETTINGS, with_toolchain
 from council.embedded.processes import (
     detach,
     idle_seconds,
@@ -20,8 +20,6 @@ from council.embedded.processes import (
 )
 from council.errors import CouncilError
 from council.paths import config_dir, state_dir
-
-__all__ = ["ensure_worker", "idle_seconds", "is_alive", "log_of", "pool_name", "retire", "same_keys"]
 
 MAX_CRASHES = 3
 KEEP_LOGS_SECONDS = 7 * 24 * 3600

@@ -16,9 +16,9 @@ from typing import Any
 from council.config.providers import connection
 from council.config.schema import Settings
 from council.config.settings import load_own_settings
-from council.embedded.pools import is_intact, toolchain_of, with_toolchain
+from council.embedded.pools import is_intact, pool_name, same_keys, toolchain_of, with_toolchain
 from council.embedded.server import ensure_redis, redis_url
-from council.embedded.worker import ensure_worker, is_alive, pool_name, same_keys
+from council.embedded.worker import ensure_worker, is_alive
 from council.errors import CouncilError, ExitCode
 from council.records.job import FLEET, Gate, JobSpec, Outcome
 from council.records.models import ModelName

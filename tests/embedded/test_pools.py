@@ -1,7 +1,7 @@
 import pytest
 
 from council.config.schema import Endpoint, Settings
-from council.embedded.worker import pool_name, same_keys
+from council.embedded.pools import pool_name, same_keys
 
 SHELL = {"PATH": "/bin", "OPENAI_API_KEY": "one", "PWD": "/a", "SHLVL": "1", "DATABASE": "a"}
 

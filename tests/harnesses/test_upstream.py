@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from council.config.providers import ProviderAccess
+from council.config.connections import ProviderAccess
 from council.records.failure import Failure
 from council.records.usage import Usage
 from tests.support import wires

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from council.config.providers import ProviderAccess
+from council.config.connections import ProviderAccess
 from council.records.failure import Failure
 from council.records.transcript import Step
 from tests.support.provider import Reply, fails, says

@@ -1,6 +1,6 @@
 """A model on each protocol, for tests that send one request and look at how it ends."""
 
-from council.config.providers import ProviderAccess
+from council.config.connections import ProviderAccess
 from council.records.models import ModelName
 from council.records.transcript import Step
 from council.routing.apis import protocol_of

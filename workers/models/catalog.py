@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from council.config.clouds import CLOUDS
-from council.config.providers import ProviderAccess, available_providers, connection, key_variables
+from council.config.connections import ProviderAccess
+from council.config.providers import available_providers, connection, key_variables
 from council.config.schema import Settings
 from council.errors import CouncilError
 from council.records.attachment import Attachment

@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
+from council.config.connections import ProviderAccess
 from council.config.harnesses import Api
-from council.config.providers import ProviderAccess
 from council.records.failure import Failure
 from council.records.models import ModelName
 from council.routing.harnesses import API_NAMES, SPOKEN

@@ -10,8 +10,8 @@ from functools import cache
 import httpx2
 from pydantic_ai import exceptions as ai
 
+from council.config.connections import ProviderAccess
 from council.config.harnesses import Api
-from council.config.providers import ProviderAccess
 from council.masking import mask_values
 from council.records.failure import Failure
 from workers.harnesses.proxy.replies import ReplyReader
