@@ -55,7 +55,7 @@ def excerpt(output: str, chars: int) -> str:
 
     The tail alone would not do: passing tests or a coverage table often follow the failure.
     """
-    if len(plain := _ANSI.sub("", output)) <= chars:
+    if len(plain := without_ansi(output)) <= chars:
         return plain
     lines = plain_lines(plain)
     shown = [_cut(line, max(chars // 6, 40)) for line in lines]

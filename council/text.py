@@ -1,5 +1,6 @@
 """Shortening, splitting and aligning text, and making it safe to print or to put in a prompt."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 
@@ -11,6 +12,11 @@ def printable(text: str) -> str:
     """The text without colours, and with any other character that a terminal would obey spelt out."""
     text = _COLOURS.sub("", text).replace("\r\n", "\n")
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def path_as_text(path: str) -> str:
+    """The path as a record can hold it, with any byte that is not UTF-8 spelt out."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def escape_tags(text: str, names: str) -> str:

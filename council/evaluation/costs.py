@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from council.producer.producer import Draft
 from council.records.base import Value
-from council.records.models import ModelName
 from council.records.usage import NANODOLLARS
-from council.routing.prices import price_of, quote
+from council.routing.prices import price_in_job, quote
 
 _LONG_CONTEXT = 1_000_000
 """Tokens of input at which every model charges its highest rate."""
@@ -52,8 +51,7 @@ def _highest_rate(draft: Draft) -> float | None:
     """Dollars a token, on the dearest model that the job may use."""
     spec, rates = draft.spec, []
     for model in {*spec.own_main, *(model for seat in spec.seats for model in seat.models)}:
-        facts = spec.models.get(ModelName.parse(model).plain)
-        if (price := price_of(model, facts.price if facts else None, draft.settings)) is None:
+        if (price := price_in_job(model, spec, draft.settings)) is None:
             return None
         most = quote(price, _LONG_CONTEXT)
         rates += [most.whole_input / _LONG_CONTEXT, most.output_token]

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from council.errors import CouncilError
 from council.repo.checkout import Exporter, list_commit, reading
+from council.repo.edits import SYMLINK
 from council.repo.git import GitError
 
 _USUAL_BRANCHES = ("main", "master", "trunk", "develop")
-_SYMLINK_MODE = "120000"
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Base:
             try:
                 exporter = Exporter(self.root, Path(scratch))
                 # A link may lead to any other file.
-                exporter.write(stored if any(file.mode == _SYMLINK_MODE for file in wanted) else wanted)
+                exporter.write(stored if any(file.mode == SYMLINK for file in wanted) else wanted)
             except GitError as error:
                 raise unreadable(self.name, error) from error
             yield exporter.files

@@ -1,6 +1,5 @@
 """What a snapshot changes since its base: the diff to review, and the base's files to run commands on."""
 
-import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator
@@ -19,7 +18,7 @@ from council.repo.git import GitError
 from council.repo.packs import ship_after, unpacked
 from council.repo.private import PrivateRepo
 from council.repo.snapshot import Taken
-from council.text import clip_end
+from council.text import clip_end, path_as_text
 
 MAX_DIFF_CHARS = 8 * 1024 * 1024
 """Of all files together. The longest diffs beyond that are left out."""
@@ -73,9 +72,9 @@ def _unseen(base: Base, taken: Taken, committed: dict[str, bool]) -> Iterator[Ch
         if [head_of(base.root / path)] != pinned or uncommitted(base.root / path):
             submodules.add(path)
     for path in sorted(submodules):
-        yield ChangedFile(path=_text(path), status="modified", unreadable="submodule")
+        yield ChangedFile(path=path_as_text(path), status="modified", unreadable="submodule")
     for path in filter(is_overlay, committed):
-        yield ChangedFile(path=_text(path), status="modified", unreadable="local settings")
+        yield ChangedFile(path=path_as_text(path), status="modified", unreadable="local settings")
 
 
 def _with_files_of(base: Base, paths: Collection[str], repo: PrivateRepo, snapshot: str) -> str:
@@ -112,7 +111,7 @@ def _files(repo: PrivateRepo, old: str, new: str) -> Iterator[ChangedFile]:
             text = diff("--text", "--", *paths) if _may_be_code(repo, paths[-1], ids) else ""
         status = _STATUS.get(letter[0], "modified")
         yield ChangedFile(
-            path=_text(paths[-1]), status=status, diff=text, unreadable=None if text else "binary"
+            path=path_as_text(paths[-1]), status=status, diff=text, unreadable=None if text else "binary"
         )
 
 
@@ -158,7 +157,3 @@ def _messages(base: Base, head: str) -> str:
     latest = (f"--max-count={_MOST_COMMITS}", "--reverse", f"{base.merge_base}..{head}", "--")
     log = reading(base.root).run("log", *plain, *latest).decode(errors="replace")
     return clip_end(log.strip(), _MESSAGES_CHARS)
-
-
-def _text(path: str) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")

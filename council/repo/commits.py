@@ -1,6 +1,5 @@
 """What one of the user's commits changes, as a patch to the snapshot of another."""
 
-import os
 import tempfile
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from council.records.project import FileChange, Patch
 from council.repo.checkout import Exporter, Stored, list_commit
 from council.repo.git import GitError
 from council.repo.private import PrivateRepo
+from council.text import path_as_text
 
 MAX_PATCH_BYTES = 8 * 1024 * 1024
 
@@ -36,7 +36,7 @@ def patch_between(root: Path, start: str, end: str) -> Patch:
     gone, come = ({file.path for file in files} for files in (before - after, after - before))
     changes = (
         FileChange(
-            path=os.fsencode(path).decode(errors="backslashreplace"),
+            path=path_as_text(path),
             status="added" if path not in gone else "modified" if path in come else "deleted",
         )
         for path in sorted(gone | come)

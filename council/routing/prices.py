@@ -8,6 +8,7 @@ from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, Provider
 
 from council.config.schema import Settings
+from council.records.job import JobSpec
 from council.records.models import ModelName
 from council.records.roster import CacheTime, Price
 from council.records.usage import Quote, Usage, nanodollars
@@ -57,6 +58,12 @@ def price_of(
         return own or Price(input=0, output=0)
     endpoint, facts = settings.endpoints.get(name.provider), settings.models.get(name.plain)
     return find_listing(name, endpoint.base_url if endpoint else None, (facts and facts.cache) or cache)
+
+
+def price_in_job(model: str, spec: JobSpec, settings: Settings) -> Price | Listing | None:
+    """A model's price, with the one in the job's registry before the table's."""
+    facts = spec.models.get(ModelName.parse(model).plain)
+    return price_of(model, facts.price if facts else None, settings)
 
 
 def quote(price: Price | Listing, tokens_in: int) -> Quote:

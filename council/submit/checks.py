@@ -80,10 +80,10 @@ def check_task(task: str) -> None:
 
 
 def quote_for_a_token(model: str, spec: JobSpec, settings: Settings) -> Quote:
-    from council.routing.prices import price_of, quote  # The price table is slow to import.
+    from council.routing.prices import price_in_job, quote  # The price table is slow to import.
 
     name = ModelName.parse(model).plain
-    price = price_of(model, spec.models[name].price if name in spec.models else None, settings)
+    price = price_in_job(model, spec, settings)
     if price is None:
         raise CouncilError(
             f"--budget-usd needs every model's price, and that of {name} is unknown. In your own "

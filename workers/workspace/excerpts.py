@@ -1,11 +1,10 @@
 """Looks up lines in a snapshot. They are read from git, so no path or link can lead out of it."""
 
-import os
 from collections.abc import Collection, Sequence
 
 from council.records.review import Excerpt
 from council.repo.private import PrivateRepo
-from council.text import one_line
+from council.text import one_line, path_as_text
 
 _AROUND = 4
 _LINE_CHARS = 300
@@ -14,7 +13,7 @@ _LINE_CHARS = 300
 def read_excerpts(repo: PrivateRepo, commit: str, places: Sequence[tuple[str, int]]) -> list[Excerpt | None]:
     """For each file and line, the lines around it, or None if there is no such line."""
     entries = (record.split("\t", 1) for record in repo.git.records("ls-tree", "-r", "-z", commit))
-    ids = {os.fsencode(path).decode(errors="backslashreplace"): about.split()[2] for about, path in entries}
+    ids = {path_as_text(path): about.split()[2] for about, path in entries}
     paths = [_path_among(ids, name) for name, _ in places]
     lines = {path: _lines(*repo.read_blobs([ids[path]])) for path in set(paths) if path}
 

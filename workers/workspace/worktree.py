@@ -30,6 +30,7 @@ from council.repo.git import Git, GitError
 from council.repo.packs import get_chunks
 from council.repo.private import PrivateRepo
 from council.store.connection import StoreUnavailable
+from council.text import path_as_text
 from workers.errors import AttemptFailed
 from workers.workspace.cache import link_history, link_snapshot
 from workers.workspace.capture import Capture
@@ -249,7 +250,7 @@ def overlaid_tree(repo: PrivateRepo, base: str, patch: Patch, overlays: Sequence
         entries = [
             f"{entry}\t{path}"  # Mode 0 removes the path.
             for path, entry in repo.changed_entries(tree, tree_of(overlay.source)).items()
-            if os.fsencode(path).decode(errors="backslashreplace") in wanted
+            if path_as_text(path) in wanted
         ]
         git.run("read-tree", tree)
         git.feed("update-index", "-z", "--index-info", records=entries)

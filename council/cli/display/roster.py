@@ -4,7 +4,7 @@ from textwrap import indent
 
 from council.config.schema import Settings
 from council.records.job import JobSpec
-from council.records.models import ModelName, join_harness
+from council.records.models import join_harness
 from council.records.usage import Usage
 from council.routing.tiers import step_cap
 from council.text import columns
@@ -37,7 +37,7 @@ def roster(spec: JobSpec) -> str:
 
 def ceiling_in_dollars(spec: JobSpec, settings: Settings) -> str | None:
     """What the token budget can cost. None if the job has a budget in dollars, or is free."""
-    from council.routing.prices import cost, price_of  # The price table is slow to import.
+    from council.routing.prices import cost, price_in_job  # The price table is slow to import.
 
     budget = spec.limits.budget_tokens
     models = [seat.model for seat in spec.seats if seat.model and seat.metered]
@@ -45,8 +45,7 @@ def ceiling_in_dollars(spec: JobSpec, settings: Settings) -> str | None:
         return None
     rates = []
     for model in models:
-        facts = spec.models.get(ModelName.parse(model).plain)
-        if (price := price_of(model, facts.price if facts else None, settings)) is None:
+        if (price := price_in_job(model, spec, settings)) is None:
             return (
                 f"What that can cost is unknown: {model} has no `price` in council.toml or the price table."
             )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from council.errors import CouncilError, ExitCode
 from council.records.project import Blobs, Patch, Snapshot
-from council.repo.checkout import Stored, list_commit, reading
+from council.repo.checkout import Stored, head_of, list_commit, reading
 from council.repo.delivery.three_way import merge_into, tree_reached
 from council.repo.edits import Files, read_file, write_edits
 from council.repo.git import Git, GitError
@@ -92,7 +92,7 @@ class _Stage:
         user = reading(root)
         self.files = scratch / "files"
         self.files.mkdir()
-        self.head = _ask(user, "rev-parse", "--verify", "--quiet", "HEAD")
+        self.head = head_of(root)
         listing = list_commit(root, self.head) if self.head else None
         self._stored: dict[str, Stored] = {file.path: file for file in listing.stored} if listing else {}
         self._submodules = tuple(f"{path}/" for path in listing.left_out) if listing else ()
