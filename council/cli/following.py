@@ -38,7 +38,7 @@ def launch(producer: Producer, draft: Draft, *, detach: bool, as_json: bool, app
     return _apply(producer, job) if applying else code
 
 
-def look_on(producer: Producer, job_id: str) -> Job:
+def watch_job(producer: Producer, job_id: str) -> Job:
     """Follow a job that this command did not start, and so does not cancel."""
     with only_watching(job_id):
         if not producer.store.jobs.summaries([job_id])[0].at_rest:

@@ -74,7 +74,7 @@ def write_config(
         raise CouncilError(f"{path} already exists. Edit it, or replace it with `council init --force`.")
     providers = [name for name in available_providers(Settings(), environ) if name in _CHOICES]
     keyed = [name for name in providers if connection(name, Settings(), environ).key]
-    logins, of_logins = choose_logins(environ, project, lend=lend_logins, ask=None if keyed else ask)
+    logins, login_notice = choose_logins(environ, project, lend=lend_logins, ask=None if keyed else ask)
     members, judge = _choose_agents(logins) if logins else _choose_models(keyed)
     verify = _test_command(project) if project else None
 
@@ -89,8 +89,8 @@ def write_config(
     told = [f"Wrote {path}:", *(f"  {line}" for line in lines)]
     if backup:
         told.append(f"The file it replaced is now {backup}.")
-    if of_logins:
-        told.append(of_logins)
+    if login_notice:
+        told.append(login_notice)
     if not (keyed or logins):
         told.append(
             "No provider key was found, so this uses a tiny local model that is only fit for a first look. "

@@ -8,7 +8,7 @@ from pathlib import Path
 from council.config.schema import Settings
 from council.config.settings import load_settings
 from council.errors import CouncilError
-from council.evaluation.future import later_copies
+from council.evaluation.later_copies import later_copies
 from council.evaluation.notebook import Frozen, Notebook, digest
 from council.evaluation.suite import SuiteTask
 from council.producer.producer import Producer

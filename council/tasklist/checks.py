@@ -24,9 +24,12 @@ def problems(tasks: Sequence[Task]) -> dict[str, str]:
     waiting = {task.id: set(task.needs) for task in tasks if not task.done}
     ids = {task.id for task in tasks}
     lost = [task for task in tasks if not task.done and not ids.issuperset(task.needs)]
-    unknown = {task.id: _of_needs(task, tasks, ids, hint=n < _MOST_HINTS) for n, task in enumerate(lost)}
+    unknown = {task.id: _needs_problem(task, tasks, ids, hint=n < _MOST_HINTS) for n, task in enumerate(lost)}
     found = {
-        task.id: _of_verify(task) or unknown.get(task.id) or _of_cycle(task, waiting) or _of_files(task)
+        task.id: _verify_problem(task)
+        or unknown.get(task.id)
+        or _cycle_problem(task, waiting)
+        or _files_problem(task)
         for task in tasks
         if not task.done
     }
@@ -61,7 +64,7 @@ def _always_passes(node: Node) -> bool:
     return False
 
 
-def _of_verify(task: Task) -> str | None:
+def _verify_problem(task: Task) -> str | None:
     remedy = "Give it one that fails until the task is done."
     if not task.verify:
         return f"It has no `verify` command. {remedy} --verify is the default for tasks with no such line."
@@ -70,7 +73,7 @@ def _of_verify(task: Task) -> str | None:
     return None
 
 
-def _of_needs(task: Task, tasks: Sequence[Task], ids: set[str], *, hint: bool) -> str:
+def _needs_problem(task: Task, tasks: Sequence[Task], ids: set[str], *, hint: bool) -> str:
     name = next(need for need in task.needs if need not in ids)
     key = name_key(name)
     if lines := [str(other.line) for other in tasks if name_key(other.title) == key]:
@@ -84,7 +87,7 @@ def _of_needs(task: Task, tasks: Sequence[Task], ids: set[str], *, hint: bool) -
     return f"It `needs` {name[:200]!r}, an unknown task. {remedy}"
 
 
-def _of_cycle(task: Task, waiting: Mapping[str, set[str]]) -> str | None:
+def _cycle_problem(task: Task, waiting: Mapping[str, set[str]]) -> str | None:
     reached_from: dict[str, str] = {}
     queue = [task.id]
     for current in queue:
@@ -99,7 +102,7 @@ def _of_cycle(task: Task, waiting: Mapping[str, set[str]]) -> str | None:
     return f"Its `needs` form a cycle: {' -> '.join(reversed(cycle))}. Remove one of them."
 
 
-def _of_files(task: Task) -> str | None:
+def _files_problem(task: Task) -> str | None:
     if outside := [path for path in task.files if path.startswith(("../", "~/"))]:
         return f"Its `files` names {outside[0]!r}. Write paths from the top of the repository."
     return None

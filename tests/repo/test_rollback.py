@@ -15,7 +15,7 @@ import pytest
 
 from council.cli.app import app
 from council.errors import CouncilError
-from council.repo.delivery.receipts import Receipt, receipts, shelf
+from council.repo.delivery.receipts import Receipt, receipts, receipts_dir
 from council.repo.delivery.transaction import FolderChange, locked, settle_all, transact
 from council.repo.edits import PLAIN, SYMLINK, File, read_files
 from council.repo.folders import remove_folder
@@ -41,11 +41,11 @@ class World:
 
     def __init__(self, folder):
         self.folder, self.root, self.told = folder, folder / "repo", []
-        self.receipt = Receipt(shelf(self.root) / "1-a1-patch")
+        self.receipt = Receipt(receipts_dir(self.root) / "1-a1-patch")
         self.reset()
 
     def reset(self):
-        for folder in (self.folder, shelf(self.root)):
+        for folder in (self.folder, receipts_dir(self.root)):
             remove_folder(folder)
         write(self.folder, BEFORE)
         (self.root / "secret").chmod(0o600)

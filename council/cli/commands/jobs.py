@@ -86,7 +86,7 @@ def show(
 
 def watch(job: JobName = None, as_json: AsJson = False) -> None:
     """Follow a job's progress. With --json, print one event a line."""
-    from council.cli.following import look_on, only_watching
+    from council.cli.following import only_watching, watch_job
     from council.views.terminal import summary
 
     producer = output.connect()
@@ -96,17 +96,17 @@ def watch(job: JobName = None, as_json: AsJson = False) -> None:
         with only_watching(job_id):
             output.json_lines(event.model_dump(mode="json") for event in producer.follow(job_id))
     else:
-        output.say(summary(look_on(producer, job_id)))
+        output.say(summary(watch_job(producer, job_id)))
 
 
 def wait(job: JobName = None, as_json: AsJson = False) -> int:
     """Wait for a job, then print and exit as it does."""
-    from council.cli.following import look_on, print_result
+    from council.cli.following import print_result, watch_job
 
     producer = output.connect()
     job_id = producer.resolve(job)
     output.say(f"Waiting for job {job_id}.")
-    return print_result(look_on(producer, job_id), as_json)
+    return print_result(watch_job(producer, job_id), as_json)
 
 
 def cancel(job: JobName = None, as_json: AsJson = False) -> None:

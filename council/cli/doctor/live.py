@@ -50,7 +50,7 @@ def try_models(producer: Producer, names: Sequence[str], settings: Settings) -> 
         for name, job_id in started.items():
             job = producer.wait(job_id)
             spent += job.usage
-            yield _judge(f"{name} (live)", job, number, producer)
+            yield _job_finding(f"{name} (live)", job, number, producer)
     finally:  # After Ctrl-C, nobody would know to cancel them.
         for job_id in started.values():
             producer.cancel(job_id)
@@ -88,7 +88,7 @@ def _job(model: str, project: Project, producer: Producer, settings: Settings) -
     )
 
 
-def _judge(check: str, job: Job, number: str, producer: Producer) -> Finding:
+def _job_finding(check: str, job: Job, number: str, producer: Producer) -> Finding:
     bill = f"{_bill(job.usage)}; job {job.id}"
     if not job.legs or job.legs[0].failure:
         error = job.legs[0].error if job.legs else None

@@ -40,12 +40,12 @@ async def _check(models: "Models", name: str, if_faulty: Status) -> Finding:
     if fault := await models.check(name):
         return Finding(if_faulty, name, fault)
     try:
-        return _of_context(name, await models.facts_of(name))
+        return _context_finding(name, await models.facts_of(name))
     except AttemptFailed as failed:
         return Finding(if_faulty, name, str(failed).removeprefix(f"{name}: "))
 
 
-def _of_context(name: str, facts: ModelFacts) -> Finding:
+def _context_finding(name: str, facts: ModelFacts) -> Finding:
     model = ModelName.parse(name)
     table = f'[models."{model.plain}"]'
     available = "available in whole-file mode" if facts.whole_file else "available"

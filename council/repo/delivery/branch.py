@@ -115,7 +115,7 @@ class _Stage:
         held = (path for path in paths if path in self._stored)
         self._git.feed(*self._plain, "checkout-index", "--force", "-z", "--stdin", records=held)
 
-    def recording(self, task_update: TaskFileUpdate, step: int) -> Files:
+    def ticked_file(self, task_update: TaskFileUpdate, step: int) -> Files:
         if task_update.path not in self._stored:
             return {}
         self.export([task_update.path])
@@ -161,7 +161,7 @@ def _stage_each(
                 ExitCode.NEEDS_PERSON,
             )
         staged.append(
-            stage.tree_with({**edits, **(stage.recording(task_update, step) if task_update else {})})
+            stage.tree_with({**edits, **(stage.ticked_file(task_update, step) if task_update else {})})
         )
         changed |= bool(edits)
     if not changed:

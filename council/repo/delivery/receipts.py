@@ -44,12 +44,12 @@ class Receipt:
 
 def receipts(root: Path) -> list[Receipt]:
     """The receipts of one checkout, newest first."""
-    return [Receipt(folder) for folder in sorted(shelf(root).glob("[0-9]*"), reverse=True)]
+    return [Receipt(folder) for folder in sorted(receipts_dir(root).glob("[0-9]*"), reverse=True)]
 
 
 def new_receipt(root: Path, job_id: str, patch: Patch) -> Receipt:
     """Where the receipt of an apply that starts now will be."""
-    return Receipt(shelf(root) / f"{time.time_ns()}-{job_id}-{_digest(patch.text.encode())}")
+    return Receipt(receipts_dir(root) / f"{time.time_ns()}-{job_id}-{_digest(patch.text.encode())}")
 
 
 def discard_receipts(job_ids: Collection[str]) -> None:
@@ -58,7 +58,7 @@ def discard_receipts(job_ids: Collection[str]) -> None:
             receipt.discard()
 
 
-def shelf(root: Path) -> Path:
+def receipts_dir(root: Path) -> Path:
     """The folder for one checkout's receipts."""
     return applied_dir() / _digest(bytes(root.resolve()))
 

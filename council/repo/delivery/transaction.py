@@ -18,7 +18,7 @@ from typing import NamedTuple
 from council.errors import CouncilError, ExitCode
 from council.paths import applied_dir
 from council.records.base import FORMAT
-from council.repo.delivery.receipts import Receipt, shelf
+from council.repo.delivery.receipts import Receipt, receipts_dir
 from council.repo.edits import (
     PLAIN,
     STAGING,
@@ -123,14 +123,14 @@ class _Transaction:
 
     @classmethod
     def read(cls, root: Path) -> "_Transaction | None":
-        pending = shelf(root) / _PENDING
+        pending = receipts_dir(root) / _PENDING
         if not (pending / _INTENT).exists():
             return None
         intent, changes = json.loads((pending / _INTENT).read_bytes()), []
         for number, (folder, paths) in enumerate(intent["changes"]):
             sides = (read_files(side, paths) for side in _copies(pending, number))
             changes.append(FolderChange(Path(folder), *sides))
-        return cls(root, changes, Receipt(shelf(root) / intent["receipt"]), intent["undo"])
+        return cls(root, changes, Receipt(receipts_dir(root) / intent["receipt"]), intent["undo"])
 
     @property
     def name(self) -> str:
@@ -138,12 +138,12 @@ class _Transaction:
 
     @property
     def _pending(self) -> Path:
-        return shelf(self.root) / _PENDING
+        return receipts_dir(self.root) / _PENDING
 
     @property
     def _staging(self) -> str:
         """Two checkouts may share the folder of a task file."""
-        return f"{STAGING}-{shelf(self.root).name[:8]}"
+        return f"{STAGING}-{receipts_dir(self.root).name[:8]}"
 
     def write_intent(self, note: str) -> None:
         remove_folder(self._pending)
@@ -188,7 +188,7 @@ class _Transaction:
             self.receipt.discard()
         else:
             self._pending.rename(self.receipt.folder)
-            sync(shelf(self.root))
+            sync(receipts_dir(self.root))
 
     def roll_back(self, notify: Notify) -> None:
         """Restore each file that was replaced, keeping any edit that was made to it since."""
