@@ -79,7 +79,8 @@ class Client:
     ) -> str:
         """Return the id of a new job that goes on with this one's stopped legs, or starts them `fresh`.
 
-        Of a job's options it takes `judge`, `budget_tokens`, `budget_usd` and `max_retention`.
+        Of a job's options it takes `judge`, `budget_tokens`, `budget_usd`, `max_retention` and
+        `submitted_by`.
         """
         job_id = self._producer.resolve(job)
         return self._producer.start(

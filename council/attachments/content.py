@@ -56,7 +56,7 @@ def content_of(data: bytes) -> Content:
 
 
 def _text(data: bytes) -> Content:
-    """UTF-8 with plain line ends and no colours, however it was saved."""
+    """The text as UTF-8 with plain line ends and no colours, however it was saved."""
     encoding = "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
     text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
     invalid = text.count(_REPLACEMENT) - data.count(_REPLACEMENT.encode())
@@ -97,7 +97,7 @@ def _pdf(data: bytes) -> Content:
 
 
 def _image(data: bytes) -> Content | None:
-    """None if it is no image."""
+    """The image, fit to send, or None if the bytes are no image."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return _fitted(Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP")), data)
@@ -110,7 +110,7 @@ def _image(data: bytes) -> Content | None:
 
 
 def _fitted(image: Image.Image, data: bytes) -> Content:
-    """An image that every provider takes as it is keeps its bytes."""
+    """The image within every provider's limits. One that they all take as it is keeps its bytes."""
     image.load()
     is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
     is_animated = image.format != "MPO" and getattr(image, "is_animated", False)  # MPO is a camera's JPEG.

@@ -66,7 +66,7 @@ def _is_file(file: object) -> bool:
 
 
 def _read(path: str | Path, cwd: Path) -> bytes:
-    """No more than shows it to be over the limit, since a device or a pipe may never end."""
+    """Read a file, up to one byte past the limit, since a device or a pipe may never end."""
     if path == "-":
         raise Unusable("only the command line reads stdin. Give a path, or a name with its content.")
     try:
@@ -115,7 +115,7 @@ def _stored(name: str, content: Content, blobs: Blobs) -> Attachment:
 
 
 def _unless_repeated(new: Attachment, attached: Sequence[Attachment]) -> list[Attachment]:
-    """Nothing if the same file is there already. Another file of that name is given a number."""
+    """`[new]`, numbered if another file has its name, or `[]` if the same file is there already."""
     taken = {each.name: each.chunks for each in attached}
     names = (f"{new.name} ({number})" if number > 1 else new.name for number in count(1))
     name = next(name for name in names if taken.get(name, new.chunks) == new.chunks)

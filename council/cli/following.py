@@ -14,6 +14,7 @@ from council.views.terminal import next_step, summary
 
 
 def launch(producer: Producer, draft: Draft, *, detach: bool, as_json: bool, apply: bool = False) -> int:
+    """Start the job, follow it unless `detach`, and print its result. Returns the exit code."""
     spec = draft.spec
     if producer.embedded and not spec.dry_run:
         _fetch_local_models(spec.all_models)
@@ -48,6 +49,7 @@ def watch_job(producer: Producer, job_id: str) -> Job:
 
 @contextmanager
 def only_watching(job_id: str) -> Iterator[None]:
+    """On Ctrl-C, say that the job goes on."""
     try:
         yield
     except KeyboardInterrupt:
@@ -93,7 +95,7 @@ def _detached(producer: Producer, job_id: str, as_json: bool) -> int:
 
 
 def _fetch_local_models(models: list[str]) -> None:
-    """The worker would do this too, but here the user sees the progress."""
+    """Download the `local` models. The worker would do it too, but here the user sees the progress."""
     for model in map(ModelName.parse, models):
         if model.provider == "local":
             from workers.models.local.prepare import prepare

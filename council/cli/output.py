@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 
 
 def say(text: str) -> None:
+    """Print a line on stderr."""
     with _unless_closed(2):
         print(printable(text), file=sys.stderr, flush=True)
 
 
 def result(text: str) -> None:
-    """Byte for byte, unless it is a terminal that reads it."""
+    """Print on stdout: byte for byte, unless it is a terminal that reads it."""
     text = printable(text) if sys.stdout.isatty() else text
     with _unless_closed(1):
         _write_line(text)
@@ -50,7 +51,7 @@ def _write_line(text: str) -> None:
 
 @contextmanager
 def _unless_closed(descriptor: int) -> Iterator[None]:
-    """A reader that leaves, as `head` does, changes neither what the command does nor how it exits."""
+    """Ignore a closed pipe, so that a reader such as `head` changes neither the work nor the exit code."""
     try:
         yield
     except BrokenPipeError:

@@ -51,7 +51,7 @@ def _read() -> bytes:
 
 
 def _may_hold_input() -> bool:
-    """Told without reading or waiting, since the script that runs council may need that input itself."""
+    """Whether stdin may hold input. Nothing is read, since the script that runs council may need it."""
     try:
         status = os.fstat(descriptor := sys.stdin.fileno())
     except (AttributeError, OSError, ValueError):  # It is closed.

@@ -98,7 +98,7 @@ class Agents:
         return grant.limit(self._traits.apply(own, Member(agent=name, prompt=prompt)))
 
     def _model(self, node: Node) -> Node | None:
-        """None leaves the choice to the job, since Claude Code's names say nothing of the provider."""
+        """The model that an agent pins, or None, since Claude Code's names say nothing of the provider."""
         text, _, variant = node.text("model").partition("#")
         if not is_alias(text, self._aliases):
             if text.lower() == "inherit":

@@ -76,7 +76,10 @@ def read_grant(fields: Mapping[str, Node]) -> Grant:
 
 
 def _narrow(grant: Grant, rules: list[_Rule]) -> None:
-    """The last rule about a whole tool wins, and later ones may allow parts of it. Any may deny a part."""
+    """Take from the grant what the rules withhold.
+
+    The last rule about a whole tool wins, and later ones may allow parts of it. Any may deny a part.
+    """
     for tool in sorted(grant.tools):
         whole, allow, deny = True, list[str](), list[str]()
         for rule in rules:
@@ -98,12 +101,12 @@ def _narrow(grant: Grant, rules: list[_Rule]) -> None:
 
 
 def _allowed_command(pattern: str) -> str:
-    """Theirs match a whole command, and ours its first words."""
+    """Their allow pattern as our rule. Theirs match a whole command, and ours its first words."""
     return pattern.removesuffix(":*") if pattern.endswith("*") else f"{pattern} $"
 
 
 def _denied_commands(pattern: str) -> list[str]:
-    """Ours see one command of a line at a time, and their first word is its program."""
+    """Their deny pattern as our rules, which see one command of a line at a time, program first."""
     command = re.split(r"[|&;<>]", pattern.removesuffix(":*"))[0].strip() or "*"
     return [command, f"* {command}"] if command.startswith("*") else [command]
 
@@ -140,7 +143,7 @@ def _switches(node: Node) -> list[_Rule]:
 
 
 def _permissions(node: Node) -> list[_Rule]:
-    """opencode's, in which `edit` stands for every way to change a file."""
+    """The rules of opencode's `permission`, in which `edit` stands for every way to change a file."""
     rules, unwritable = [], []
     for action, scope, effect in _permission_entries(node):
         if (word := effect.text("a permission").lower()) not in _EFFECTS and not effect.is_flag:

@@ -138,7 +138,7 @@ def _test_command(project: Path) -> str | None:
 
 
 def _write(path: Path, text: str) -> Path | None:
-    """Returns where the old file went. It is moved, never written through, as it may be a link."""
+    """Write the file, and return where an old one went. That is moved first, as it may be a link."""
     backup = path.with_name(f"{path.name}.bak") if os.path.lexists(path) else None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

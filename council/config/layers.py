@@ -147,7 +147,7 @@ def _literal_keys(value: object, keys: tuple[str, ...], depth: int = 0) -> Itera
 
 
 def _line_of(keys: Keys, text: str) -> int:
-    """tomllib keeps no positions, so find each key in turn, after the one before."""
+    """The line of a nested key. tomllib keeps no positions, so each key is sought after the one before."""
     position = 0
     for key in keys:
         written = rf"""(?:^|[\[.{{,])[ \t]*["']?{re.escape(str(key))}["']?[ \t]*[=.\]]"""

@@ -14,7 +14,7 @@ _GATEWAY_TOKEN = "ANTHROPIC_AUTH_TOKEN"
 
 
 class _Provider(NamedTuple):
-    """The first of its variables that is set wins."""
+    """A provider's variables for its key and its address. Of each, the first that is set wins."""
 
     kind: Kind
     keys: tuple[str, ...] = ()

@@ -24,7 +24,7 @@ _MEMBER_KEYS = ("agent", "role", *TRAITS)
 
 
 class Rosters:
-    """Reads files only as they are needed, so a fault in one team or agent leaves the rest usable."""
+    """Finds teams, agents and contracts. Files are read as needed, so a fault in one spares the rest."""
 
     def __init__(
         self,

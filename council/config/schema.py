@@ -310,6 +310,7 @@ def key_of(field: str) -> str:
 
 
 def servers_of(member: Member, configured: Collection[str], whose: str) -> list[str]:
+    """The names of the member's MCP servers. `whose` says in an error whose settings lack one."""
     names = list(member.mcp if isinstance(member.mcp, tuple) else configured)
     for name in names:
         if name not in configured:

@@ -83,7 +83,7 @@ def explain_settings(project: Path | None = None, flags: Mapping[str, object] = 
 
 
 def _read_layers(project: Path | None, flags: Mapping[str, object], files: Path | None = None) -> list[Layer]:
-    """From the weakest to the strongest."""
+    """Every source of settings, from the weakest to the strongest."""
     user, user_for_project = _user_layers(project)
     overrides = [*user_for_project, layers.from_variables(os.environ), layers.from_flags(flags)]
     if project is None or project.resolve() == config_dir().resolve():
@@ -148,7 +148,7 @@ def _user_file(file: Path, project: Path | None) -> list[Layer]:
 
 
 def _check_names(settings: Settings, stack: list[Layer]) -> None:
-    """An alias may be defined in one file and used in another, so this waits until all are read."""
+    """Refuse an alias that leads to no model. Any file may define one, so this waits until all are read."""
     uses = [("aliases", [name], name) for name in settings.aliases]
     uses += [("tiers", [tier], name) for tier, name in settings.tiers.items()]
     uses += [("members", [], split_harness(name)[1]) for name in settings.members]
@@ -167,7 +167,7 @@ def _check_names(settings: Settings, stack: list[Layer]) -> None:
 
 
 def _merge(stack: list[Layer]) -> Settings:
-    """A later layer replaces a value, or one entry of a table. A model's facts are replaced one by one."""
+    """Combine layers. A later one replaces a value, one entry of a table, or one fact of a model."""
     values: dict[str, Any] = {}
     models: dict[str, dict[str, object]] = {}
     for layer in stack:

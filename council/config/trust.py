@@ -33,7 +33,7 @@ def is_tracked(file: Path) -> bool:
 
 
 def under_ceiling(repository: Layer, user: Settings) -> Layer:
-    """A team's ceiling gives way to a stricter one of the user's, and is no fault."""
+    """The repository's layer, less a `max_retention` that is looser than the user's. That is no fault."""
     if permits(user.max_retention, repository.settings.max_retention):
         return repository
     given = repository.settings.model_fields_set - {"max_retention"}

@@ -81,7 +81,7 @@ def same_keys(pool_a: str, pool_b: str) -> bool:
 
 
 def _installed_code() -> list[tuple[str, int]]:
-    """After an upgrade, new jobs must not go to a worker that still runs the old code."""
+    """Each source file with its time, so that after an upgrade no new job goes to an old worker."""
     root = Path(__file__).parents[2]
     files = (path for package in PACKAGES for path in (root / package).rglob("*"))
     return sorted((str(path), path.stat().st_mtime_ns) for path in files if path.suffix in (".py", ".lua"))

@@ -25,7 +25,7 @@ OPTIONS = {
 
 
 class Supervisor:
-    """Runs in the data folder. Redis shares its lock, so the data never has two servers."""
+    """Keeps one Redis running in the data folder. They share a lock, so the data never has two servers."""
 
     def __init__(self, program: Path, folder: Path, socket: Path, idle_seconds: float, lock: int) -> None:
         self.program = program
@@ -80,7 +80,7 @@ class Supervisor:
         return time.monotonic() - self.last_used >= self.idle_seconds
 
     def _has_workers(self) -> bool:
-        """One started for a detached job has yet to connect when its command has already gone."""
+        """Whether any worker is alive. One for a detached job may not have connected yet."""
         workers = self.folder.with_name("workers")
         with suppress(FileNotFoundError), start_lock(workers):
             for path in workers.glob("*.alive"):

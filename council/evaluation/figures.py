@@ -126,7 +126,10 @@ def ratio(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:
 
 
 def _per_solved(cost: Estimate, solved: Estimate) -> Estimate:
-    """From the far ends of both intervals. A bootstrap would be sure of an arm that solved three of three."""
+    """The cost of a solved task, from the far ends of both intervals.
+
+    A bootstrap would be sure of an arm that solved three of three.
+    """
     assert solved.interval
     (cheap, dear), (few, many) = cost.interval or (cost.value, cost.value), solved.interval
     return Estimate(value=cost.value / solved.value, interval=(cheap / many, dear / few) if dear else None)

@@ -105,7 +105,7 @@ class Notebook:
 
 @contextmanager
 def open_notebook(suite: Path, run: str) -> Iterator[Notebook]:
-    """Held by one command at a time, since two would each spend the whole budget."""
+    """Lock a run's notebook. One command holds it at a time, since two would each spend the budget."""
     folder = state_dir() / "evaluations" / digest([suite, run])
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:

@@ -32,7 +32,7 @@ class _Planned:
 
     @property
     def key(self) -> str:
-        """The hidden check is no part of it, so correcting that repeats no trial."""
+        """The trial's name in the notebook. Correcting the hidden check changes none, so repeats no trial."""
         arm = self.arm
         return digest([self.task.as_members_see_it, arm.name, arm.strategy, arm.options, self.seed])
 
@@ -64,6 +64,8 @@ def run_suite(
 
 
 class _Run:
+    """Plans a suite's trials, starts those that are left, and scores them."""
+
     def __init__(
         self, producer: Producer, suite: Suite, notebook: Notebook, trials: Trials, scratch: Path
     ) -> None:

@@ -125,7 +125,7 @@ class Scorer:
 
     @cached_property
     def _archive_name(self) -> str:
-        """No candidate can have taken it, since it comes from the hidden files."""
+        """The archive's name in the tree. It is a digest of the hidden files, so no candidate has it."""
         return f".hidden-{hashlib.sha256(self._archive).hexdigest()[:24]}.tar"
 
     @cached_property

@@ -184,7 +184,7 @@ def _files(node: Node | None) -> dict[str, str]:
 
 
 def _settings(fields: Mapping[str, Node], keys: tuple[str, ...]) -> dict[str, Any]:
-    """Checked as council.toml's are, where `models` goes by the name `members`."""
+    """These keys as job options, checked as council.toml's are, where `models` is called `members`."""
     options = {}
     for key in filter(fields.__contains__, keys):
         name, node = SETTINGS[key], fields[key]

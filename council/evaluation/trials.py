@@ -188,6 +188,7 @@ class Trials:
 
 
 def _hindrance(job: Job, noted: TrialJob) -> str | None:
+    """Why the job says nothing of its arm, or None if it counts."""
     if noted.lowered and any(map(_ran_out, job.legs)):
         return OUT_OF_TOKENS
     if job.status == "cancelled" or job.exit_code == ExitCode.BAD_INPUT:

@@ -116,7 +116,7 @@ def _files(repo: PrivateRepo, old: str, new: str) -> Iterator[ChangedFile]:
 
 
 def _may_be_code(repo: PrivateRepo, path: str, ids: list[str]) -> bool:
-    """One NUL makes a file binary to git, and must not hide it. `ids` are of its old and new content."""
+    """Whether a file that git calls binary may be code with a NUL in it. `ids` are its two contents'."""
     from pygments.lexers import find_lexer_class_for_filename
 
     if find_lexer_class_for_filename(path):
@@ -138,6 +138,7 @@ def _within_limit(files: list[ChangedFile]) -> list[ChangedFile]:
 
 
 def _restoring(repo: PrivateRepo, new: str, old: str) -> Patch:
+    """The patch that puts outside agents' instruction files back as the base has them."""
     entries = {
         path: entry for path, entry in repo.changed_entries(new, old).items() if _is_obeyed(path.lower())
     }

@@ -36,6 +36,7 @@ class FileListing:
 
 
 def reading(root: Path) -> Git:
+    """Git on the user's repository, with their config, for commands that only read."""
     return Git(root, user_config=True)
 
 

@@ -129,7 +129,10 @@ def remove_empty_parents(root: Path, paths: Iterable[str]) -> None:
 
 
 def _in_order(edits: Files) -> list[str]:
-    """Deletions go last, so that a renamed file always has a name, unless they hold a name that is needed."""
+    """The paths in the order to change them.
+
+    Deletions go last, so that a renamed file always has a name, unless they hold a name that is needed.
+    """
     written = [path for path, file in edits.items() if file]
     names = {Path(path.casefold()) for path in written}
     needed = names | {parent for name in names for parent in name.parents}

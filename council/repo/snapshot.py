@@ -118,7 +118,7 @@ def _take(
 
 
 def _own_folders(root: Path) -> list[str]:
-    """Our cache and Redis data may lie inside the checkout, as they do when a home folder is one."""
+    """Our cache and state folders, if they lie inside the checkout, as they do when that is a home folder."""
     return [str(each.relative_to(root)) for each in (cache_dir(), state_dir()) if each.is_relative_to(root)]
 
 

@@ -11,7 +11,7 @@ _MOST_PATCH_CHARS = 1_000_000
 
 
 def debrief_of(own: Patch, legs: Sequence[Leg]) -> Debrief:
-    """`legs` are all of a contest's, its arbiters' included."""
+    """What judges said of the patch `own`, and its rivals. `legs` are a contest's, arbiters included."""
     legs = sorted(legs, key=lambda leg: leg.id)
     offers = [leg for leg in legs if leg.patch and leg.answer == leg.patch.text]
     ids = tuple(leg.id for leg in offers if leg.patch.text == own.text)

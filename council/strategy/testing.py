@@ -96,6 +96,8 @@ def _seats(agent: str, count: int) -> tuple[Member, ...]:
 
 
 class _Journal:
+    """A `Journal` in memory, whose legs are the script's replies."""
+
     def __init__(self, record: Rehearsal, spec: JobSpec, script: Script, approved: bool, *, again: bool):
         self._record, self._spec, self._script = record, spec, script
         self._approved, self._again = approved, again

@@ -96,7 +96,7 @@ def check_budget(spec: JobSpec, settings: Settings) -> None:
     if 0 < limits.budget_tokens < needed:
         raise CouncilError(
             f"{problem}, so the job needs a budget of {needed:,} or more, and has {limits.budget_tokens:,}. "
-            f"Raise --budget-tokens, use fewer members, or attach less."
+            "Raise --budget-tokens, use fewer members, or attach less."
         )
     if limits.budget_usd:
         dollars = (needed - arbiters) * _rate(spec, spec.members, settings, output_share=0)

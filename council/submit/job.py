@@ -20,11 +20,7 @@ from council.repo.locate import find_root
 from council.routing.chains import chain_of
 from council.strategy.definition import Seat
 from council.submit.attachments import check_budget, check_models, with_attachments, with_room_for_attachments
-from council.submit.checks import (
-    check_seats,
-    check_task,
-    priced,
-)
+from council.submit.checks import check_seats, check_task, priced
 from council.submit.follow_up import Earlier, find_earlier
 from council.submit.members import Brief, Lineup
 from council.submit.outside_agents import with_judges_prompts
@@ -175,7 +171,7 @@ def _new_spec(
 
 
 def _main_chain(producer: Producer, settings: Settings) -> tuple[str, ...]:
-    """A main model that the ceiling bars is no reason to refuse a job, which may never need it."""
+    """The job's own main model, as a chain. One that the ceiling bars gets only a warning."""
     if not settings.main:
         return ()
     chain = chain_of(settings.main, settings)

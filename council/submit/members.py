@@ -148,7 +148,7 @@ def in_place_of(earlier: Member, judges: Sequence[Member]) -> tuple[Member, ...]
 
 
 def without_stale_weights(params: Mapping[str, Any], judges: Sequence[Member]) -> dict[str, Any]:
-    """The weights of a panel say nothing of one of another size."""
+    """The parameters, less `weights` if those are for a panel of another size."""
     return {key: value for key, value in params.items() if key != "weights" or len(value) == len(judges)}
 
 
@@ -184,7 +184,7 @@ def _pop_contract(
 
 
 def _judges(named: object, rosters: Rosters, settings: Settings) -> tuple[Member, ...]:
-    """An arbiter is made from its agent alone, never from a competitor's seat."""
+    """Seat the judges. An arbiter is made from its agent alone, never from a competitor's seat."""
     if named is None or _is_model(named, settings):
         return seat_judges([str(named)] if named else settings.judge, settings)
     agent = _member(named, "judge", rosters)

@@ -112,7 +112,7 @@ def _check_traits(member: Member) -> None:
 
 
 def _check_argument_size(member: Member, spec: JobSpec) -> None:
-    """A judge's argument must hold the candidates too."""
+    """Refuse a task too long for an argument. A judge's must hold the candidates too."""
     attached = " and the text of --file" if spec.attachments else ""
     most = ARGUMENT_BYTES // 2 if member in spec.judges else ARGUMENT_BYTES
     if len(spec.task.encode()) + tokens_of(spec.attachments, "").bound > most:

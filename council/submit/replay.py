@@ -238,11 +238,11 @@ def _stopped_early(job: Job, chosen: Sequence[str]) -> list[Leg]:
 
 
 def _goes_on(leg: Leg) -> bool:
-    """Each run of an outside judge stands alone, so one that crashed casts no doubt on the others."""
+    """Whether the leg resumes from its last step. So does a crashed outside judge, whose runs stand alone."""
     crashed_judge = leg.kind == "arbiter" and leg.harness is not None and leg.failure is Failure.AGENT
     return leg.can_go_on or crashed_judge
 
 
 def _moves_to_main(leg: Leg, *, named: bool) -> bool:
-    """It is no use to a command, nor to a member that has only its own login. `named` is for --model."""
+    """Whether the leg moves to the main model, as no command or unmetered one can. `named` is --model."""
     return leg.kind != "command" and not leg.usage.unknown and (named or bool(leg.failure))

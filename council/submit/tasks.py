@@ -107,7 +107,7 @@ class ListRecipe(Recipe):
 
 
 def foreseen_stops(spec: JobSpec) -> Iterator[str]:
-    """What is better heard at submission than the next morning."""
+    """Warnings of what will block a task or stop the run, better heard now than the next morning."""
     tasks = find("tasks").parse(spec.params).read(spec.task)
     unusable = problems(tasks)
     then = "" if spec.params["pilot"] == "full" else ", and the run will stop there"

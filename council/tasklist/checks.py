@@ -10,8 +10,8 @@ from council import bash
 from council.records.tasks import Task
 from council.tasklist.values import name_key
 
-# Each compares a name with every other.
 _MOST_HINTS = 10
+"""Of "Did you mean", since each compares a name with every other."""
 _ALWAYS_PASS = ("true", ":", "echo", "pwd", "sleep")
 _MAY_FAIL_ANYWAY = re.compile(
     r"\b(exit(?! 0(\s|;|$))|set|trap|eval|exec|source)\b|(^|[\s;(&|{])\.\s|\$\{\w+:?\?|<"

@@ -120,7 +120,7 @@ def outline(text: str, *, subtasks: bool = True) -> Outline:
 
 
 def _nest_by_number(boxes: list[Box]) -> None:
-    """Kiro may write 2.1 under 2 without indenting it."""
+    """Put task 2.1 under task 2, since Kiro may not indent it."""
     latest: dict[str, Box] = {}
     for box in boxes:
         if number := _NUMBER.match(box.title):
@@ -151,6 +151,8 @@ def _blocks(text: str, mistakes: list[tuple[int, str]]) -> Iterator[_Block]:
 
 
 class _Reader:
+    """Takes a file's blocks in order, and gives each to its box."""
+
     def __init__(self) -> None:
         self.found = Outline()
         self._open: Box | None = None

@@ -29,9 +29,9 @@ class _Mistake(Exception):
 
 
 def parse(text: str, source: str, *, verify: str | None = None, subtasks: bool = True) -> list[Task]:
-    """Read a task file's tasks.
+    """Read a task file's tasks, in file order, ticked ones too.
 
-    In file order, ticked ones too. `source` names the file in errors, and `verify` is the default.
+    `source` names the file in errors, and `verify` is the default.
     """
     if len(text.encode(errors="replace")) > MAX_BYTES:
         raise CouncilError(f"{source}: is over the limit of {MAX_BYTES // 1024} KiB. Split it.")

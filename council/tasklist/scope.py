@@ -12,7 +12,7 @@ _MOST_ALTERNATIVES = 256
 
 
 def in_scope(path: str, files: Sequence[str]) -> bool:
-    """Whether a path is among `files`: paths, folders or globs from the repository's top. None is any."""
+    """Whether a path is among `files`: paths, folders or globs from the root. An empty list allows all."""
     path, files = normalize("NFC", path), [normalize("NFC", entry) for entry in files]
     # Brackets are part of many real names, such as app/[id]/page.tsx.
     named = any(f"{path}/".startswith(f"{entry.strip('/')}/") for entry in files if "[" in entry)
@@ -29,7 +29,7 @@ def _globs(files: tuple[str, ...]) -> PathSpec:  # type: ignore[type-arg]
 
 
 def _is_a_glob(line: str) -> bool:
-    """The brackets of app/[user-id] are no range of characters."""
+    """Whether it is a valid pattern. The brackets of app/[user-id] are no range of characters."""
     try:
         PathSpec.from_lines("gitignore", [line])
     except (re.error, ValueError):

@@ -40,7 +40,7 @@ def is_nothing(text: str) -> bool:
 
 
 def command(field: Field) -> str | None:
-    """Several commands must all pass."""
+    """The field as one shell command. If it lists several, all must pass."""
     if field.fenced:
         script = re.sub(r"(?m)^\$ ", "", dedent("\n".join(field.lines))).strip()
         return f"set -e\n{script}" if "\n" in script else script or None

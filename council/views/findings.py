@@ -11,7 +11,7 @@ _MOST_UNREAD = 200
 
 
 def cards(job: Job) -> list[Section]:
-    """When a job ends, its upheld findings are on stdout already."""
+    """A section for each finding that stands. The summary skips upheld ones, which stdout holds."""
     return [
         Section(
             f"{each.severity.capitalize()}{'' if each.status == 'upheld' else ', unjudged'}: {each.place}",

@@ -63,5 +63,5 @@ def _result(finding: Finding) -> dict[str, Any]:
 
 
 def _message(text: str) -> dict[str, str]:
-    """SARIF reads `[text](target)` as a link and `{0}` as a placeholder, even in plain text."""
+    """A message object, escaped: SARIF reads `[text](target)` as a link and `{0}` as a placeholder."""
     return {"text": re.sub(r"\{\d+\}", r"{\g<0>}", printable(text).replace("](", "] ("))}

@@ -9,14 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Argument, Option
 
 from council.cli import output
-from council.cli.options import (
-    AsJson,
-    Detach,
-    JobName,
-    Task,
-    flag,
-    job_flags,
-)
+from council.cli.options import AsJson, Detach, JobName, Task, flag, job_flags
 from council.errors import CouncilError
 from council.options import OPTIONS, JobOptions, with_parameters
 

@@ -59,7 +59,7 @@ def check_up(cwd: Path, *, live: bool = False) -> Iterator[Finding]:
 
 
 def _configured_models(settings: Settings, team: Sequence[Member]) -> list[str]:
-    """An unmetered member's is left out: council never asks it."""
+    """Every model that council would ask, which leaves out an unmetered member's."""
     pinned = (member.model for member in team if member.metered)
     names = filter(
         None, [*settings.members, *pinned, *settings.tiers.values(), *settings.judge, settings.main]

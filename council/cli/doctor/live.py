@@ -69,7 +69,10 @@ def _project_holding(number: str, producer: Producer) -> Project:
 
 
 def _job(model: str, project: Project, producer: Producer, settings: Settings) -> JobSpec:
-    """With no origin it is nobody's last job, and with no judge it is left out of `council stats`."""
+    """The job for one model.
+
+    With no origin it is nobody's last job, and with no judge it is left out of `council stats`.
+    """
     member = Member(agent="doctor", name="doctor", prompt="You answer briefly.", tools=("read",), model=model)
     return JobSpec(
         id=new_job_id(),

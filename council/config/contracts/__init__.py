@@ -59,7 +59,7 @@ def _name_of(path: Path) -> str:
 
 
 def _document(file: Place) -> Node:
-    """JSON is read as the YAML that it also is, for the lines. But YAML would misread a broken one."""
+    """Read a contract's file. JSON is read as YAML, for the lines, but only once it is known to be valid."""
     if file.path.suffix.lower() == ".json":
         try:
             json.loads(read_text(*file), parse_int=str)

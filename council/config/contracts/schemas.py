@@ -18,6 +18,7 @@ _ON_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
 
 
 def sound_schema(document: Node) -> dict[str, Any]:
+    """The document as a JSON Schema, or an error at the line of its first fault."""
     schema: Any = document.data()
     dialect = _dialect(document)
     if not isinstance(schema, dict) or not schema.keys() & dialect.VALIDATORS.keys():
@@ -37,6 +38,8 @@ def _dialect(document: Node) -> Any:
 
 
 class _Check:
+    """Walks a schema for invalid parts, misspelt keywords, and references that dangle or loop."""
+
     def __init__(self, document: Node, schema: dict[str, Any], dialect: Any) -> None:
         self._schema, self._dialect = schema, dialect
         self._nodes = dict(_nodes_by_id(schema, document))

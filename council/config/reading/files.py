@@ -79,7 +79,7 @@ def read_text(path: Path, root: Path | None = None) -> str:
 
 
 def refuse_no_break_spaces(text: str, path: Path) -> None:
-    """Pasted from a web page they look like indentation, but YAML reads them as part of a key."""
+    """Refuse no-break spaces around a key. They look like indentation, but become part of the key."""
     if found := re.search(r"^[ \t-]*+(?:[\w.-]++[ \t]*+[:=]?[ \t]*+)?\xa0", text, re.MULTILINE):
         line = text.count("\n", 0, found.start()) + 1
         raise CouncilError(f"{path}:{line}: holds a no-break space. Retype the spaces on that line.")

@@ -80,6 +80,8 @@ def _new_file(path: Path | None, root: Path) -> Path:
 
 
 class _Builder:
+    """Tries a repository's commits, newest first, and writes those that make tasks as a suite."""
+
     def __init__(
         self, producer: Producer, root: Path, path: Path, options: JobOptions, scratch: Path
     ) -> None:

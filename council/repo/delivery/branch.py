@@ -190,7 +190,7 @@ def _identity(root: Path) -> tuple[dict[str, str], list[str]]:
 
 
 def _ask(git: Git, *question: str) -> str | None:
-    """None where git says no."""
+    """Git's answer, or None where it says no."""
     try:
         return git.line(*question)
     except GitError as error:

@@ -116,6 +116,8 @@ def transact(
 
 @dataclass(frozen=True)
 class _Transaction:
+    """One apply or undo, with its intent in the checkout's pending folder."""
+
     root: Path
     changes: Sequence[FolderChange]
     receipt: Receipt
@@ -142,7 +144,7 @@ class _Transaction:
 
     @property
     def _staging(self) -> str:
-        """Two checkouts may share the folder of a task file."""
+        """This checkout's name for its staging folder, since two may share the folder of a task file."""
         return f"{STAGING}-{receipts_dir(self.root).name[:8]}"
 
     def write_intent(self, note: str) -> None:
@@ -228,7 +230,7 @@ class _Transaction:
 
 
 def _copies(pending: Path, number: int) -> tuple[Path, Path]:
-    """The first change's are named as in a receipt, which is what the pending folder becomes."""
+    """The folders for a change's files before and after. The first's are named as in a receipt."""
     return pending / f"before{number or ''}", pending / f"after{number or ''}"
 
 
