@@ -15,7 +15,7 @@ from tests.support.provider import accepts, calls, says, turns
 
 FIX = "echo right > word.txt"
 STALLS = says("...", breaks="stalls")
-HEAVY = {"pydantic", "redis", "celery", "kombu", "git", "rich", "pydantic_ai", "openai", "workers"}
+HEAVY = {"pydantic", "redis", "celery", "kombu", "rich", "pydantic_ai", "openai", "workers"}
 
 
 @pytest.fixture
