@@ -70,6 +70,17 @@ def test_closed_pipes_change_neither_the_outcome_nor_the_exit_code(start, fleet,
     assert (watcher.communicate()[1].count(b"\n"), watcher.returncode) == (1, 0)
 
 
+@pytest.mark.parametrize("arguments", [["ask"], ["ask", "-"]])
+def test_a_closed_stdin_holds_no_task(start, arguments):
+    process = start(*arguments, preexec_fn=lambda: os.close(0))
+    assert (b"The task is empty" in process.communicate()[1], process.returncode) == (True, 1)
+
+
+def test_init_asks_nothing_of_a_closed_stdin(start, repo):
+    process = start("init", "--force", preexec_fn=lambda: os.close(0))
+    assert (b"Wrote" in process.communicate()[1], process.returncode) == (True, 0)
+
+
 def test_a_terminal_gets_live_rows_and_none_of_the_models_escapes(start, fleet):
     fleet.models.update(a=turns(calls("\x1b]0;title\x07[/x]"), says("\x1b]52;c;aGk=\x07 [/y]")))
     screen, terminal = pty.openpty()

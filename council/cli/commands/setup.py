@@ -27,7 +27,7 @@ def init(
     from council.config.init import write_config
     from council.repo.locate import find_root
 
-    ask = _says_yes if sys.stdin.isatty() and sys.stderr.isatty() else None
+    ask = _says_yes if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
     for line in write_config(
         find_root(Path.cwd()), os.environ, force=force, lend_logins=lend_logins, ask=ask
     ):

@@ -135,9 +135,9 @@ def read_params(pairs: list[str] | None) -> dict[str, object]:
 def _read_task(given: str | None) -> str:
     from council.submit.checks import MAX_TASK_BYTES
 
-    if given is None and sys.stdin.isatty():
-        return ""
     if given in (None, "-"):
+        if sys.stdin is None or (given is None and sys.stdin.isatty()):
+            return ""
         source, data = "stdin", sys.stdin.buffer.read(MAX_TASK_BYTES + 8)
     elif given and given.startswith("@"):
         source = given[1:]
