@@ -13,12 +13,10 @@ from council.errors import CouncilError, unknown
 from council.options import JobOptions
 from council.records.job import JobSpec
 from council.records.roster import Member
-from council.strategy.definition import Code, Seats, find
+from council.strategy.definition import Code, Seats, Strategy, find
 from council.submit.members import Brief, Lineup, in_place_of, without_stale_weights
 from council.submit.presets import PresetRecipe
 from council.submit.recipe import Recipe
-
-_BY_NEED: tuple[Code, ...] = ("never", "if-repository", "always")
 
 
 @dataclass(frozen=True)
@@ -39,12 +37,11 @@ class FlowRecipe(Recipe):
                 f"{unknown('flow', given, saved('flow', project))} Named flows go in .council/flows/."
             )
         phases = read_flow(place)
-        # A flow needs a repository as much as its neediest phase does.
-        return cls(name, replace(find(name), code=max(map(_code, phases), key=_BY_NEED.index)), phases)
+        return cls(name, replace(find(name), code=_code(phases)), phases)
 
     def line_up(self, brief: Brief) -> Lineup:
         params_of, upstream = _by_phase(brief.params, self.phases), _upstream(self.phases)
-        writers = {phase.id for phase in self.phases if brief.writes_code and _code(phase) != "never"}
+        writers = {phase.id for phase in self.phases if brief.writes_code and _strategy(phase).may_write}
         lineups, specs = {}, []
         for phase in self.phases:
             # The verify command speaks of the whole change, which only the last phase to write holds.
@@ -101,8 +98,17 @@ def _line_up_phase(phase: PhaseEntry, brief: Brief, *, verify: bool) -> Lineup:
         raise CouncilError(f"{error} (This is phase {phase.id}.{remedy})") from None
 
 
-def _code(phase: PhaseEntry) -> Code:
-    return PresetRecipe.of(phase.preset).strategy.code
+def _strategy(phase: PhaseEntry) -> Strategy[Any]:
+    return PresetRecipe.of(phase.preset).strategy
+
+
+def _code(phases: Sequence[PhaseEntry]) -> Code:
+    """A flow needs a repository if any phase does, and may write if any phase may."""
+    strategies = [_strategy(phase) for phase in phases]
+    may_write = any(each.may_write for each in strategies)
+    if any(each.needs_repository for each in strategies):
+        return "always" if may_write else "runs"
+    return "if-repository" if may_write else "never"
 
 
 def _upstream(phases: Sequence[PhaseEntry]) -> dict[str, list[str]]:

@@ -1,8 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 
-from council.strategy.definition import installed
+from council.strategy.definition import find, installed
+from council.submit.flow import FlowRecipe
 from tests.support.provider import says
 from tests.support.repos import write
 
@@ -74,3 +76,13 @@ def test_every_strategy_is_listed_with_typed_parameters(council):
     reflect, aggregate = listed["magi"]["params"]
     assert (reflect["type"], reflect["default"], aggregate["type"]) == ("boolean", True, "majority|unanimity")
     assert "default majority" in council("strategies").out.decode()
+
+
+@pytest.mark.parametrize(
+    ("other", "code"), [("judge", "runs"), ("pipeline", "always"), ("compete", "always")]
+)
+def test_a_phase_that_only_runs_commands_makes_its_flow_need_a_repository(tmp_path, monkeypatch, other, code):
+    plugins = {"probe": replace(find("judge"), code="runs")}
+    monkeypatch.setattr("council.submit.presets.find", lambda name: plugins.get(name) or find(name))
+    write(tmp_path, {"f.yaml": f"phases: [{{id: a, strategy: probe}}, {{id: b, strategy: {other}}}]"})
+    assert FlowRecipe.read("flow", {"flow": "f.yaml"}, tmp_path, None).strategy.code == code
