@@ -10,20 +10,11 @@ from council.config.schema import Settings, http_url
 from council.errors import CouncilError, unknown
 from council.masking import redis_passwords
 
-__all__ = [
-    "ProviderAccess",
-    "available_providers",
-    "connection",
-    "connection_variables",
-    "key_variables",
-    "withheld_variables",
-]
-
 _GATEWAY_TOKEN = "ANTHROPIC_AUTH_TOKEN"
 
 
 class _Provider(NamedTuple):
-    """The first of its variables that is set wins."""
+    """A provider's variables for its key and its address. Of each, the first that is set wins."""
 
     kind: Kind
     keys: tuple[str, ...] = ()

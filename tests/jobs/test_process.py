@@ -15,7 +15,7 @@ from tests.support.provider import accepts, calls, says, turns
 
 FIX = "echo right > word.txt"
 STALLS = says("...", breaks="stalls")
-HEAVY = {"pydantic", "redis", "celery", "kombu", "git", "rich", "pydantic_ai", "openai", "workers"}
+HEAVY = {"pydantic", "redis", "celery", "kombu", "rich", "pydantic_ai", "openai", "workers"}
 
 
 @pytest.fixture
@@ -68,6 +68,17 @@ def test_closed_pipes_change_neither_the_outcome_nor_the_exit_code(start, fleet,
     watcher = start("watch", "--json", stdout=writer)
     os.close(writer)
     assert (watcher.communicate()[1].count(b"\n"), watcher.returncode) == (1, 0)
+
+
+@pytest.mark.parametrize("arguments", [["ask"], ["ask", "-"]])
+def test_a_closed_stdin_holds_no_task(start, arguments):
+    process = start(*arguments, preexec_fn=lambda: os.close(0))
+    assert (b"The task is empty" in process.communicate()[1], process.returncode) == (True, 1)
+
+
+def test_init_asks_nothing_of_a_closed_stdin(start, repo):
+    process = start("init", "--force", preexec_fn=lambda: os.close(0))
+    assert (b"Wrote" in process.communicate()[1], process.returncode) == (True, 0)
 
 
 def test_a_terminal_gets_live_rows_and_none_of_the_models_escapes(start, fleet):

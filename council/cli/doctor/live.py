@@ -17,6 +17,7 @@ from council.records.result import Job
 from council.records.roster import Member
 from council.records.usage import Usage
 from council.repo.git import Git, GitError
+from council.repo.snapshot import take_snapshot
 
 BUDGET_TOKENS = 12_000
 MINUTES = 5
@@ -50,7 +51,7 @@ def try_models(producer: Producer, names: Sequence[str], settings: Settings) -> 
         for name, job_id in started.items():
             job = producer.wait(job_id)
             spent += job.usage
-            yield _judge(f"{name} (live)", job, number, producer)
+            yield _job_finding(f"{name} (live)", job, number, producer)
     finally:  # After Ctrl-C, nobody would know to cancel them.
         for job_id in started.values():
             producer.cancel(job_id)
@@ -59,8 +60,6 @@ def try_models(producer: Producer, names: Sequence[str], settings: Settings) -> 
 
 def _project_holding(number: str, producer: Producer) -> Project:
     """A repository of one file, so that none of the user's code is sent."""
-    from council.repo.snapshot import take_snapshot
-
     with tempfile.TemporaryDirectory(prefix="council-doctor-") as folder:
         Path(folder, _FILE).write_text(f"{number}\n")
         try:
@@ -73,7 +72,10 @@ def _project_holding(number: str, producer: Producer) -> Project:
 
 
 def _job(model: str, project: Project, producer: Producer, settings: Settings) -> JobSpec:
-    """With no origin it is nobody's last job, and with no judge it is left out of `council stats`."""
+    """The job for one model.
+
+    With no origin it is nobody's last job, and with no judge it is left out of `council stats`.
+    """
     member = Member(agent="doctor", name="doctor", prompt="You answer briefly.", tools=("read",), model=model)
     return JobSpec(
         id=new_job_id(),
@@ -92,7 +94,7 @@ def _job(model: str, project: Project, producer: Producer, settings: Settings) -
     )
 
 
-def _judge(check: str, job: Job, number: str, producer: Producer) -> Finding:
+def _job_finding(check: str, job: Job, number: str, producer: Producer) -> Finding:
     bill = f"{_bill(job.usage)}; job {job.id}"
     if not job.legs or job.legs[0].failure:
         error = job.legs[0].error if job.legs else None

@@ -9,6 +9,7 @@ from council.cli.doctor.finding import Finding, Status
 from council.config.schema import Settings
 from council.records.models import ModelName
 from council.records.roster import ModelFacts
+from council.routing.contexts import DEFAULT_CONTEXT
 
 if TYPE_CHECKING:
     from workers.models.catalog import Models
@@ -39,14 +40,12 @@ async def _check(models: "Models", name: str, if_faulty: Status) -> Finding:
     if fault := await models.check(name):
         return Finding(if_faulty, name, fault)
     try:
-        return _of_context(name, await models.facts_of(name))
+        return _context_finding(name, await models.facts_of(name))
     except AttemptFailed as failed:
         return Finding(if_faulty, name, str(failed).removeprefix(f"{name}: "))
 
 
-def _of_context(name: str, facts: ModelFacts) -> Finding:
-    from council.routing.contexts import DEFAULT_CONTEXT
-
+def _context_finding(name: str, facts: ModelFacts) -> Finding:
     model = ModelName.parse(name)
     table = f'[models."{model.plain}"]'
     available = "available in whole-file mode" if facts.whole_file else "available"

@@ -79,7 +79,7 @@ def read_text(path: Path, root: Path | None = None) -> str:
 
 
 def refuse_no_break_spaces(text: str, path: Path) -> None:
-    """Pasted from a web page they look like indentation, but YAML reads them as part of a key."""
+    """Refuse no-break spaces around a key. They look like indentation, but become part of the key."""
     if found := re.search(r"^[ \t-]*+(?:[\w.-]++[ \t]*+[:=]?[ \t]*+)?\xa0", text, re.MULTILINE):
         line = text.count("\n", 0, found.start()) + 1
         raise CouncilError(f"{path}:{line}: holds a no-break space. Retype the spaces on that line.")
@@ -94,7 +94,3 @@ def list_folder(folder: Path, root: Path | None) -> list[Path]:
         return []
     except OSError as error:
         raise CouncilError(f"{folder}: cannot be read: {error.strerror}.") from None
-
-
-def split_commas(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from council.errors import CouncilError, ExitCode
 from council.records.project import Blobs, Patch, Snapshot
-from council.repo.checkout import Stored, list_commit, reading
+from council.repo.checkout import Stored, head_of, list_commit, reading
 from council.repo.delivery.three_way import merge_into, tree_reached
 from council.repo.edits import Files, read_file, write_edits
 from council.repo.git import Git, GitError
@@ -92,7 +92,7 @@ class _Stage:
         user = reading(root)
         self.files = scratch / "files"
         self.files.mkdir()
-        self.head = _ask(user, "rev-parse", "--verify", "--quiet", "HEAD")
+        self.head = head_of(root)
         listing = list_commit(root, self.head) if self.head else None
         self._stored: dict[str, Stored] = {file.path: file for file in listing.stored} if listing else {}
         self._submodules = tuple(f"{path}/" for path in listing.left_out) if listing else ()
@@ -115,7 +115,7 @@ class _Stage:
         held = (path for path in paths if path in self._stored)
         self._git.feed(*self._plain, "checkout-index", "--force", "-z", "--stdin", records=held)
 
-    def recording(self, task_update: TaskFileUpdate, step: int) -> Files:
+    def ticked_file(self, task_update: TaskFileUpdate, step: int) -> Files:
         if task_update.path not in self._stored:
             return {}
         self.export([task_update.path])
@@ -161,7 +161,7 @@ def _stage_each(
                 ExitCode.NEEDS_PERSON,
             )
         staged.append(
-            stage.tree_with({**edits, **(stage.recording(task_update, step) if task_update else {})})
+            stage.tree_with({**edits, **(stage.ticked_file(task_update, step) if task_update else {})})
         )
         changed |= bool(edits)
     if not changed:
@@ -190,7 +190,7 @@ def _identity(root: Path) -> tuple[dict[str, str], list[str]]:
 
 
 def _ask(git: Git, *question: str) -> str | None:
-    """None where git says no."""
+    """Git's answer, or None where it says no."""
     try:
         return git.line(*question)
     except GitError as error:
