@@ -49,7 +49,7 @@ def test_jobs_are_found_and_priced_and_a_lost_worker_is_seen(page, own_fleet, re
             page.get_by_label(label).fill(text)
             page.keyboard.press("Enter")
             expect(tasks).to_have_text(found)
-        listed = fleet.council("jobs", "--all", "--search", "GRÖSSE", "--json", cwd=repo).json
+        listed = fleet.council("jobs", "--search", "GRÖSSE", "--json", cwd=repo).json
         assert [each["task"] for each in listed] == ["Größe 80", "Größe 40", "Größe 0"]
 
         open_tab(page, "Spending")
