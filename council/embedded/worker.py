@@ -5,6 +5,7 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from council.config.schema import Settings
@@ -77,16 +78,23 @@ def retire(pool: str, is_idle: Callable[[], bool]) -> bool:
     lock = os.environ.get(LOCK_VARIABLE)
     if lock is None:  # started by hand
         return is_idle()
-    if os.fstat(int(lock)).st_nlink == 0:  # retired already, or its state folder was deleted
+    alive = state_dir() / "workers" / f"{pool}.alive"
+
+    def is_current() -> bool:
+        """False once it has retired, or the state folder is gone, which may happen at any moment."""
+        with suppress(FileNotFoundError):
+            return os.path.samestat(os.fstat(int(lock)), alive.stat())
+        return False
+
+    if not is_current():
         return True
-    folder = state_dir() / "workers"
-    with start_lock(folder):
+    with suppress(FileNotFoundError), start_lock(alive.parent):
         trim_log(log_of(pool))
-        if not is_idle():
-            return False
-        # The next worker locks a new file, so it need not wait for this one to finish exiting.
-        (folder / f"{pool}.alive").unlink(missing_ok=True)
-        return True
+        if is_idle() and is_current():
+            # The next worker locks a new file, so it need not wait for this one to finish exiting.
+            alive.unlink()
+            return True
+    return not is_current()
 
 
 def _keeps_crashing(workers: list[subprocess.Popen[bytes]]) -> bool:

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from council.config.schema import Settings
-from council.embedded.processes import LOG_LIMIT
-from council.embedded.worker import ensure_worker
+from council.embedded.processes import LOG_LIMIT, private_folder, start_lock, try_lock
+from council.embedded.worker import LOCK_VARIABLE, ensure_worker, is_alive, retire
 from council.errors import CouncilError
 from council.paths import state_dir
 
@@ -108,6 +108,40 @@ def test_a_worker_leaves_when_its_state_is_deleted(worker):
     until(worker.started)
     shutil.rmtree(state_dir(), ignore_errors=True)
     until((worker.notes / "retired").exists)
+
+
+@pytest.fixture
+def own_folder(monkeypatch):
+    """Makes this process the pool's worker, and gives the folder that holds its lock."""
+    folder = private_folder(state_dir() / "workers")
+    with try_lock(folder / f"{POOL}.alive") as lock:
+        monkeypatch.setenv(LOCK_VARIABLE, str(lock.fileno()))
+        yield folder
+
+
+def test_a_worker_leaves_when_its_state_is_deleted_just_before_it_locks_it(own_folder, monkeypatch):
+    def too_late(folder):
+        shutil.rmtree(folder)
+        return start_lock(folder)
+
+    monkeypatch.setattr("council.embedded.worker.start_lock", too_late)
+    assert retire(POOL, lambda: False)
+
+
+def test_a_worker_leaves_when_its_state_is_moved(own_folder):
+    own_folder.rename(own_folder.with_name("old"))
+    assert retire(POOL, lambda: False)
+
+
+def test_a_worker_that_leaves_spares_the_lock_of_one_started_meanwhile(own_folder, worker):
+    def is_idle():
+        shutil.rmtree(own_folder)
+        ensure_worker(POOL, URL, Settings())
+        until(worker.started)
+        return True
+
+    assert retire(POOL, is_idle)
+    assert is_alive(POOL)
 
 
 def test_a_worker_that_keeps_crashing_is_reported_with_its_words(worker):
