@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -64,8 +65,9 @@ def page(
     return "\n".join(shown)
 
 
+@cache
 def _spec(kind: type[Arguments]) -> ToolSpec:
-    """Only names and types: every request pays for the schema."""
+    """The tool as a model is shown it. Arguments have only names and types: every request pays for them."""
     schema = kind.model_json_schema()
     parameters = {
         "type": "object",
