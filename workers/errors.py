@@ -4,6 +4,7 @@ from council.errors import CouncilError
 from council.records.failure import Failure, Limit
 
 LATE = "The job reached its deadline."
+STOPPED = "It was stopped."
 DISK_FULL = "The worker's disk is full. Free some space, then replay the job."
 
 

@@ -10,7 +10,7 @@ from council.errors import CouncilError
 from council.records.failure import Failure
 from council.records.result import Worker
 from council.store.connection import LeaseLost
-from workers.errors import LATE, AttemptFailed
+from workers.errors import LATE, STOPPED, AttemptFailed
 from workers.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -93,7 +93,7 @@ class Heartbeat:
             elif state == "late":
                 active.interrupt(AttemptFailed(Failure.TIMEOUT, LATE))
             elif state == "stop":
-                active.interrupt(AttemptFailed(Failure.ABORT, "It was stopped."))
+                active.interrupt(AttemptFailed(Failure.ABORT, STOPPED))
 
     def _sweep(self) -> None:
         """Make up for nudges that were lost, or never sent."""

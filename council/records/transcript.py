@@ -53,6 +53,10 @@ class Step(Record):
     media: tuple[Attachment, ...] = ()
     """The images and PDFs that are sent before this prompt's text."""
 
+    @property
+    def is_final_reply(self) -> bool:
+        return self.role == "assistant" and not self.calls
+
 
 def for_another_model(steps: Sequence[Step], leg: str) -> list[Step]:
     """A leg's steps without what only their own model can take: its reasoning, counts and call ids.

@@ -43,9 +43,6 @@ class FleetStore:
         self._redis.batch([("ZREM", "council:present", worker_id), ("ZREM", "council:seen", worker_id)])
         self._redis.make_durable()  # Its log of writes goes with it.
 
-    def main(self) -> str | None:
-        return next(iter(self.main_chain()), None)
-
     def main_chain(self) -> tuple[str, ...]:
         return tuple((self._redis.call("GET", keys.MAIN) or b"").decode().splitlines())
 

@@ -19,7 +19,8 @@ from tests.support.members import (
     says,
 )
 from workers.agent import prompts
-from workers.agent.loop import Tool, run_agent
+from workers.agent.loop import run_agent
+from workers.agent.tool import Tool
 from workers.errors import AttemptFailed
 from workers.models.interface import ToolSpec
 

@@ -48,7 +48,7 @@ def test_wrong_logins_are_named_and_a_client_leaves_a_master_that_is_deposed_ali
             (f"/{NAME}/", "/other/", StoreUnavailable, "the master's name"),
         ):
             with pytest.raises(CouncilError, match=complaint) as refused:
-                (mistaken := Store(redis.url.replace(right, wrong))).fleet.main()
+                (mistaken := Store(redis.url.replace(right, wrong))).fleet.main_chain()
             mistaken.close()
             assert refused.type is kind
             assert "secret" not in str(refused.value)
@@ -60,5 +60,5 @@ def test_wrong_logins_are_named_and_a_client_leaves_a_master_that_is_deposed_ali
         redis.promote_replica()
         until(lambda: store.fleet.server_info()["tcp_port"] == redis.master.port)
         assert redis.replica.call("INFO")["role"] == "master"
-        assert store.fleet.main() == "openai/main"
+        assert store.fleet.main_chain() == ("openai/main",)
         store.close()

@@ -8,7 +8,8 @@ import time
 from council.records.project import CommandResult, Patch
 from council.records.roster import TOOLS, Member
 from council.records.transcript import Step, ToolCall
-from workers.agent.loop import Assignment, run_agent
+from workers.agent.assignment import Assignment
+from workers.agent.loop import run_agent
 
 
 def says(text, **fields):

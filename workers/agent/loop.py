@@ -16,15 +16,12 @@ from workers.agent.briefing import paths_named, room_for
 from workers.agent.conversation import Conversation, is_progressing
 from workers.agent.pruning import Pruner
 from workers.agent.text import storable
-from workers.agent.tool import Tool, ToolError
 from workers.agent.tools.toolbox import Toolbox, tools_for
 from workers.agent.whole_file.mode import WholeFile
 from workers.agent.workspace_files import WorkspaceFiles
 from workers.errors import AttemptFailed, OutOfSteps
 from workers.models.interface import Model
 from workers.workspace.interface import Workspace
-
-__all__ = ["Assignment", "Tool", "ToolError", "Transcript", "run_agent"]
 
 _MOST_UNUSABLE = 3
 """Replies in a row that are empty, or cut off at a cap that cannot rise."""

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from council.records.transcript import Step
 from council.routing.media import tokens_of
 from workers.models.exchange import PREFIX_CHANGED
+from workers.models.tokens import TYPICAL_BYTES_PER_TOKEN
 
 PRUNED = "[Old output removed to save room. Call the tool again if you need it.]"
 
@@ -78,7 +79,10 @@ def _emptied(step: Step) -> Step:
 
 
 def _estimate(step: Step) -> int:
-    """Tokens, until the provider's next count corrects it. Code runs at three to four bytes a token."""
+    """A step's size in tokens, until the provider's next count corrects it."""
     calls = step.calls if step.role == "assistant" else ()
     media = tokens_of(step.media, "").likely if step.media else 0
-    return len((step.text + "".join(call.arguments for call in calls)).encode()) // 3 + media
+    return (
+        len((step.text + "".join(call.arguments for call in calls)).encode()) // TYPICAL_BYTES_PER_TOKEN
+        + media
+    )

@@ -49,9 +49,8 @@ class Invocation:
     def program(self, task: str) -> Program:
         """The program to run for this task. It also writes the files that `sandbox_entry` reads."""
         harness, folder = self.harness, self.layout.lent
-        unmetered_preset = isinstance(harness, HarnessPreset) and not self.access
         words = (
-            harness.unmetered if isinstance(harness, HarnessPreset) and unmetered_preset else harness.command
+            harness.unmetered if isinstance(harness, HarnessPreset) and not self.access else harness.command
         )
         given = str(self.layout.shell_lent / "task") if harness.task == "file" else task
         on_stdin = not any(TASK in word for word in words)

@@ -16,7 +16,6 @@ from workers.agent.prompts import persona
 from workers.agent.text import storable
 from workers.errors import AttemptFailed
 from workers.harnesses.launching import AgentLauncher
-from workers.harnesses.member import is_final
 from workers.shell.layout import Layout
 from workers.workspace.workspaces import OpenWorkspace
 
@@ -57,7 +56,7 @@ class OutsideJudge:
         if not transcript.steps:
             await transcript.append(Step(role="user", text=storable(reading.prompt)))
         while True:
-            if not is_final(transcript.steps[-1]):
+            if not transcript.steps[-1].is_final_reply:
                 reply = await self._run(
                     reading, replace(assignment, max_steps=REQUESTS_A_READING), transcript
                 )
@@ -73,7 +72,7 @@ class OutsideJudge:
         said = [
             step.text if step.role == "user" else f"You replied:\n{clip_end(step.text, _QUOTED_CHARS)}"
             for step in transcript.steps
-            if step.role == "user" or is_final(step)
+            if step.role == "user" or step.is_final_reply
         ]
         steps = assignment.max_steps if self.launcher.model else None
         limits = assignment.briefing.limits(steps, assignment.deadline, None)

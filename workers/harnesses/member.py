@@ -44,7 +44,7 @@ class OutsideAgent:
         if not self._own:
             await self.transcript.append(Step(role="user", text=storable(await self._opening())))
         while True:
-            if not is_final(self._own[-1]):
+            if not self._own[-1].is_final_reply:
                 reply = self.workspace.without_path(await agent.run(self._task()))
                 patch = await self.workspace.patch() if self.assignment.member.writes else None
                 await self.transcript.append(Step(role="assistant", text=storable(reply)), patch)
@@ -82,7 +82,7 @@ class OutsideAgent:
         said = [
             step.text if step.role == "user" else f"You replied:\n{step.text}"
             for step in self.transcript.steps
-            if step.role == "user" or is_final(step)
+            if step.role == "user" or step.is_final_reply
         ]
         # An outside agent has a system prompt of its own, so it is told only what sets its member apart.
         who = persona(member) if member.agent != "operator" or member.role else ""
@@ -95,7 +95,3 @@ class OutsideAgent:
         if not edited and (must_edit or not text.strip()):
             lack = "changed no file" if must_edit else "gave no reply"
             raise AttemptFailed(Failure.AGENT, f"It exited 0, but {lack}.{agent.last_words()}")
-
-
-def is_final(step: Step) -> bool:
-    return step.role == "assistant" and not step.calls

@@ -114,7 +114,7 @@ class Supervisor:
                 Step(role="assistant", text=storable(text), calls=(self._call,)), patch
             )
         if (output := self._unsaved.take()) or edited:
-            await self._transcript.append(Step(role="tool", text=output, calls=(self._call,)), self._patch)
+            await self._transcript.append(Step(role="tool", text=output, calls=(self._call,)), patch)
 
     def _raise_fatal_error(self) -> None:
         if self.proxy and self.proxy.fatal_error:

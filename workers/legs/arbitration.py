@@ -13,8 +13,9 @@ from council.strategy.context import seeded
 from strategies.judging import ballot
 from strategies.judging.arbiter import Arbiter, BallotTooLong, Reading
 from strategies.reviewing.arbiter import ReviewArbiter
+from workers.agent.assignment import Assignment
 from workers.agent.attachments import Attached
-from workers.agent.loop import Assignment, run_agent
+from workers.agent.loop import run_agent
 from workers.errors import ContextOverflow
 from workers.harnesses.judge import OutsideJudge
 from workers.legs.experiments import Experiments

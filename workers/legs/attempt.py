@@ -21,9 +21,10 @@ from council.strategy.context import seeded
 from council.text import some
 from workers import clock
 from workers.active_lease import ActiveLease
+from workers.agent.assignment import Assignment
 from workers.agent.attachments import Attached
 from workers.agent.briefing import Briefing
-from workers.agent.loop import Assignment, Tool
+from workers.agent.tool import Tool
 from workers.agent.tools.mcp_servers import mcp_tools
 from workers.errors import AttemptFailed
 from workers.harnesses.judge import OutsideJudge
@@ -102,11 +103,11 @@ class AttemptRunner:
         seconds, too_long = await time_limit(services, self._spec, self._leg)
         if seconds <= 0:
             raise AttemptFailed(Failure.TIMEOUT, too_long)
-        cap = step_cap(self._request.member, self._spec.limits)
+        cap = step_cap(member, self._spec.limits)
         # A leg that continues a conversation has been shown them.
         shown = Attached() if any(step.role == "user" for step in inherited) else attached
         assignment = Assignment(
-            member=self._request.member,
+            member=member,
             prompt=shown.before(prompt_for(self._request, self._spec.task)),
             media=tuple(shown.media),
             task=self._request.task or self._spec.task,

@@ -10,7 +10,7 @@ from council.records.project import Patch
 from council.records.roster import READ_TOOLS
 from strategies.judging import ballot
 from strategies.judging.arbiter import Reading
-from workers.agent.loop import Tool, ToolError
+from workers.agent.tool import Tool, ToolError
 from workers.agent.tools.files import file_tools
 from workers.agent.tools.search import search_tools
 from workers.agent.workspace_files import WorkspaceFiles

@@ -6,9 +6,10 @@ from dataclasses import replace
 from council.records.failure import Failure
 from council.records.leg import Ending, LegRequest
 from council.text import escape_tags
-from workers.agent import contract, prompts
-from workers.agent.contract import contract_of, instruction_for
-from workers.agent.loop import Assignment, run_agent
+from workers.agent import prompts
+from workers.agent.assignment import Assignment
+from workers.agent.contract import Reader, contract_of, instruction_for
+from workers.agent.loop import run_agent
 from workers.errors import AttemptFailed
 from workers.legs.transcript import StoredConversation
 from workers.models.interface import Model
@@ -27,8 +28,8 @@ async def work(
     def clean(text: str) -> str:
         return workspace.without_path(text) if workspace else text
 
-    schema = contract.contract_of(request)
-    reader = contract.Reader(request)
+    schema = contract_of(request)
+    reader = Reader(request)
     check = reader.complaint if schema else None
     assignment = replace(assignment, check=check, schema=schema, pause_after=request.pause_after)
     try:

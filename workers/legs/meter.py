@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from council.records.failure import Failure
 from council.records.usage import NANODOLLARS, Quote, Usage
 from council.store.leases import Lease
-from workers.errors import LATE, AttemptFailed
+from workers.errors import LATE, STOPPED, AttemptFailed
 from workers.models.interface import OUTPUT_FLOOR, Input, Reservation
 from workers.models.pricing import Quoter, tokens_for
 from workers.models.tokens import TYPICAL_BYTES_PER_TOKEN
@@ -137,7 +137,7 @@ class RedisMeter:
 
 def _refusal(answer: str, tokens_in: int, floor: int, quote: Quote | None, left: int) -> AttemptFailed:
     if answer == "stop":
-        return AttemptFailed(Failure.ABORT, "It was stopped.")
+        return AttemptFailed(Failure.ABORT, STOPPED)
     if answer == "late":
         return AttemptFailed(Failure.TIMEOUT, LATE)
     if answer == "short":

@@ -60,8 +60,7 @@ class Recorder:
             self._patch = self._patch if patch is None else patch
         if step.role in ("assistant", "tool"):
             self._active.progressed.set()
-        is_final_reply = step.role == "assistant" and not step.calls
-        if self._active.draining and not is_final_reply:
+        if self._active.draining and not step.is_final_reply:
             raise HandOver
         return step
 

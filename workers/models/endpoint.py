@@ -20,14 +20,17 @@ from council.records.usage import Usage
 from council.routing.apis import Protocol
 from workers.models.efforts import BY_NAME, levels_of, nearest
 from workers.models.exchange import Request, RequestFailed, Response
-from workers.models.protocols import CONNECT_SECONDS, KEPT_CONNECTIONS, Access, build_model
+from workers.models.protocols import (
+    ANTHROPIC_LEAST_THINKING,
+    CONNECT_SECONDS,
+    KEPT_CONNECTIONS,
+    Access,
+    build_model,
+)
 from workers.models.providers.listings import Listings
 from workers.models.providers.ollama_chat import NativeChat
 from workers.models.stream import stream_reply
 
-__all__ = ["CONNECT_SECONDS", "ModelEndpoint", "Options"]
-
-ANTHROPIC_LEAST_THINKING = 1024
 BOTOCORE_THREADS = 1024
 
 

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 5
 KEPT_CONNECTIONS = 256
+ANTHROPIC_VERSION = "2023-06-01"
+ANTHROPIC_LEAST_THINKING = 1024
 ADDRESSES = {
     "anthropic": "https://api.anthropic.com",
     "google": "https://generativelanguage.googleapis.com",
@@ -48,6 +50,11 @@ class Access:
 def address_of(reach: ProviderAccess) -> str | None:
     """The URL to send requests to. None leaves it to a cloud's SDK, which knows each region's."""
     return reach.base_url or ADDRESSES.get(reach.kind)
+
+
+def needs_max_completion_tokens(name: str) -> bool:
+    """Whether the model refuses `max_tokens`, as OpenAI's that reason do. Many servers know only that."""
+    return bool(re.match(r"o\d|gpt-[5-9]", name))
 
 
 def build_model(protocol: Protocol, name: ModelName, access: Access) -> Model:
@@ -199,8 +206,7 @@ def _compatible(name: str) -> "OpenAIModelProfile":
     return {
         **_STRICT_STREAM,
         **_elsewhere(name),
-        # Many servers ignore the newer field, while OpenAI's reasoning models refuse the older one.
-        "openai_chat_supports_max_completion_tokens": bool(re.match(r"o\d|gpt-[5-9]", name)),
+        "openai_chat_supports_max_completion_tokens": needs_max_completion_tokens(name),
         # Such a model comes here only by the user's `api = "chat"`, for a gateway that translates.
         "openai_chat_function_tools_require_reasoning_off": False,
         # Schemas go as written, without the rewriting that OpenAI's strict mode needs.

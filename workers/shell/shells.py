@@ -134,7 +134,7 @@ class Shell:
         overlays: bool,
     ) -> None:
         self._project = project
-        self._layout = layout
+        self.layout = layout
         self._cores = cores
         self._installs = installs
         self._make_launcher = make_launcher
@@ -147,31 +147,27 @@ class Shell:
     @property
     def shell_path(self) -> Path:
         """Where commands see the worktree."""
-        return self._layout.shell_path
-
-    @property
-    def layout(self) -> Layout:
-        return self._layout
+        return self.layout.shell_path
 
     @property
     def isolated(self) -> bool:
         """Whether commands have a loopback of their own, and no other network."""
-        return self._layout.mounted and self.offline
+        return self.layout.mounted and self.offline
 
     @property
     def offline(self) -> bool:
-        return self._layout.sandboxed and not self._project.allow_network
+        return self.layout.sandboxed and not self._project.allow_network
 
     async def environment(self) -> str:
         """A digest of what commands get from this machine: its sandbox, variables, programs and packages."""
         with _disk_errors():
             tools = await asyncio.to_thread(fingerprint, (await self._furnish()).borrowed)
         variables = ordinary_variables() | {name: os.environ[name] for name in self._project.env}
-        return digest(repr((self._layout.sandboxed, variables, tools)))
+        return digest(repr((self.layout.sandboxed, variables, tools)))
 
     async def keep_builds(self) -> None:
         """Let later shells start from what was compiled here. Only for an unpatched tree."""
-        await self._installs.go_cache.keep(self._project, self._layout.home)
+        await self._installs.go_cache.keep(self._project, self.layout.home)
 
     async def run_program(
         self, program: Program, timeout: float, on_start: Callable[[], None]
@@ -198,14 +194,14 @@ class Shell:
                 if self._launcher:  # Commands have run, so the home may hold anything.
                     return await setup()
                 return await self._installs.around(
-                    setup, self._project, self._layout, self._furnish, trusted=trusted
+                    setup, self._project, self.layout, self._furnish, trusted=trusted
                 )
 
     async def _run(
         self, command: str, timeout: float, watch: ClashWatch | None = None, *, setup: bool
     ) -> CommandResult:
         command = command.encode(errors="replace").decode()  # A model can send half a surrogate pair.
-        if refusal := _refusal(command, self._layout):
+        if refusal := _refusal(command, self.layout):
             return CommandResult(exit_code=126, output=refusal, could_not_run=True)
         launch = functools.partial(
             self._launch, lambda launcher: launcher.prepare(command, setup=setup), timeout
@@ -245,7 +241,7 @@ class Shell:
                 argv,
                 environment=variables,
                 # bubblewrap itself is not sandboxed, so it starts away from what members write.
-                directory=Path("/") if self._layout.mounted else self._layout.worktree,
+                directory=Path("/") if self.layout.mounted else self.layout.worktree,
                 timeout=timeout,
                 on_start=started,
             )
@@ -253,8 +249,8 @@ class Shell:
     async def _furnish(self) -> Launcher:
         """Put off until it is needed, so that a leg that runs no command pays nothing for dependencies."""
         if not self._launcher:
-            borrowed = await borrow(self._project, self._layout, search_path(), overlays=self._overlays)
-            await self._installs.go_cache.restore(self._project, self._layout.home)
+            borrowed = await borrow(self._project, self.layout, search_path(), overlays=self._overlays)
+            await self._installs.go_cache.restore(self._project, self.layout.home)
             self._launcher = await asyncio.to_thread(self._make_launcher, borrowed)
         return self._launcher
 

@@ -13,13 +13,13 @@ from workers.agent.whole_file.excerpts import excerpt_problem
 from workers.agent.whole_file.relevance import is_test, named_files, relevant_files
 from workers.agent.workspace_files import WorkspaceFiles, displayed
 from workers.models.interface import Model
+from workers.models.tokens import TYPICAL_BYTES_PER_TOKEN
 from workers.workspace.interface import Workspace
 
 FORMAT = (
     "Reply with each file you change: its path on one line, then its complete new content in a code block."
 )
 
-_BYTES_A_TOKEN = 3
 _MAX_SHOWN_BYTES = 60_000
 
 
@@ -40,7 +40,7 @@ class WholeFile:
         task = "\n\n".join(filter(None, [briefing, self.task]))
         used = sum(len(step.text.encode()) for step in conversation.steps) + len(task.encode())
         # A third each for the files, a reply that repeats them, and the reply to a corrective turn.
-        room = min(_MAX_SHOWN_BYTES, (self.context * _BYTES_A_TOKEN - used) // 3)
+        room = min(_MAX_SHOWN_BYTES, (self.context * TYPICAL_BYTES_PER_TOKEN - used) // 3)
         worktree = WorkspaceFiles(self.workspace)
         files = await asyncio.to_thread(relevant_files, worktree, self.subject, room)
         if self.small and self.may_write:

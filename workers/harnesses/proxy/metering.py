@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import secrets
 from collections import deque
 from collections.abc import Callable
@@ -22,6 +21,7 @@ from workers.harnesses.proxy.upstream import ROUTES, Rejected, Upstream
 from workers.models.exchange import RequestFailed, presentable
 from workers.models.interface import Input
 from workers.models.metered import MeteredModel
+from workers.models.protocols import needs_max_completion_tokens
 from workers.models.providers.ollama import cannot_fit, too_long
 from workers.models.tokens import CACHE_MEMORY
 
@@ -148,7 +148,7 @@ class Proxy:
     async def _metered(self, api: Api, call: HttpCall, body: Body, cap: int) -> None:
         model, name, reading = self._model, self._name, ReplyReader(api)
         bound, digest = await asyncio.to_thread(self._bounds.measure, body)
-        newer_cap = self._kind == "openai" or bool(re.match(r"o\d|gpt-[5-9]", name.name))
+        newer_cap = self._kind == "openai" or needs_max_completion_tokens(name.name)
         async with model.reserved(
             Input(bound, max(0, bound - max(self._cached))), cap, reading.progress
         ) as bill:

@@ -10,10 +10,10 @@ from pydantic_ai.profiles.anthropic import anthropic_model_profile
 from council.config.harnesses import Api
 from council.routing.media import IMAGE_TOKENS
 from workers.models import tokens
+from workers.models.protocols import ANTHROPIC_LEAST_THINKING
 
 Body = dict[str, Any]
 
-LEAST_THINKING = 1024
 
 _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 # Each adds input that is not in the request, output beyond its cap, another model, or another price.
@@ -80,7 +80,7 @@ def outgoing(api: Api, body: Body, model: str, effort: str | None, cap: int, *, 
         return sent | counting | {"max_completion_tokens" if newer_cap else "max_tokens": cap}
     thinking = _table(sent.get("thinking"))
     if isinstance(budget := thinking.get("budget_tokens"), int) and budget >= cap:
-        room = cap > LEAST_THINKING
+        room = cap > ANTHROPIC_LEAST_THINKING
         sent["thinking"] = thinking | {"budget_tokens": cap - 1} if room else {"type": "disabled"}
     return _as_claude_takes(sent, model) | {"max_tokens": cap}
 

@@ -17,10 +17,9 @@ from council.records.failure import Failure
 from workers.harnesses.proxy.replies import ReplyReader
 from workers.harnesses.proxy.requests import Body
 from workers.harnesses.proxy.server import HttpCall
-from workers.models.endpoint import CONNECT_SECONDS
 from workers.models.exchange import RequestFailed
 from workers.models.failures.classification import broken_off, classify
-from workers.models.protocols import ADDRESSES
+from workers.models.protocols import ADDRESSES, ANTHROPIC_VERSION, CONNECT_SECONDS
 from workers.models.watching import watching
 
 ROUTES: dict[Api, str] = {"chat": "/chat/completions", "responses": "/responses", "messages": "/messages"}
@@ -62,7 +61,7 @@ class Upstream:
 
     async def relay(self, api: Api, body: Body, call: HttpCall, reading: ReplyReader) -> None:
         """Send a request and pass its reply on, or raise `RequestFailed`. The caller ends the reply."""
-        headers = {"anthropic-version": "2023-06-01"} if api == "messages" else {}
+        headers = {"anthropic-version": ANTHROPIC_VERSION} if api == "messages" else {}
         headers |= {
             name: value for name in _PASSED_ON if (value := call.headers.get(name, "")).isascii() and value
         }

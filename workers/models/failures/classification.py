@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import httpx2
 from pydantic_ai import exceptions as ai
-from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
 
 from council.records.failure import Failure
 from council.records.usage import Usage
@@ -98,10 +97,10 @@ def provider_words(body: object) -> str:
     return words
 
 
-def retry_after(error: ModelAPIError) -> float | None:
+def retry_after(error: ai.ModelAPIError) -> float | None:
     if error.retry_after is not None:  # The library reads the standard forms.
         return error.retry_after
-    headers = error.headers if isinstance(error, ModelHTTPError) else None
+    headers = error.headers if isinstance(error, ai.ModelHTTPError) else None
     if re.fullmatch(r"\d+\.\d+", seconds := (headers or {}).get("retry-after", "")):
         return float(seconds)
     if said := _IN_WORDS.search(f"{error.body} {error.message}".lower()):

@@ -42,7 +42,7 @@ FETCHED_BUILD_DEFAULTS = DEFAULTS | {
 }
 INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH", "LLAMA_ARG_", "GGML_", "OMP_", "CUDA_")
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -95,29 +95,29 @@ def _still_serving(start: asyncio.Task[tuple[LocalServer, Tethered]]) -> bool:
 
 async def _start(name: str) -> tuple[LocalServer, Tethered]:
     try:
-        model = await asyncio.to_thread(prepare, name, logger.info)
-        program = await asyncio.to_thread(llama_server, logger.info)
+        model = await asyncio.to_thread(prepare, name, log.info)
+        program = await asyncio.to_thread(llama_server, log.info)
         # The log only explains a failed start, and goes with the server.
-        with tempfile.NamedTemporaryFile(prefix="council-llama-", suffix=".log") as log:
-            return await _launch(name, program, model, Path(log.name))
+        with tempfile.NamedTemporaryFile(prefix="council-llama-", suffix=".log") as output:
+            return await _launch(name, program, model, Path(output.name))
     except UnusableModel as error:
         raise AttemptFailed(Failure.UNKNOWN_MODEL, str(error)) from error
     except (CouncilError, OSError) as error:
         raise AttemptFailed(Failure.PROVIDER, str(error)) from error
 
 
-async def _launch(name: str, program: Path, model: Path, log: Path) -> tuple[LocalServer, Tethered]:
+async def _launch(name: str, program: Path, model: Path, output: Path) -> tuple[LocalServer, Tethered]:
     port, key = _free_port(), secrets.token_urlsafe(24)
     command = [str(program), "--model", str(model), "--host", "127.0.0.1", "--port", str(port), "--jinja"]
     inherited = {variable: value for variable, value in os.environ.items() if variable.startswith(INHERITED)}
     defaults = FETCHED_BUILD_DEFAULTS if program.is_relative_to(cache_dir()) else DEFAULTS
     # The key is no argument, because other users can read those.
-    process = Tethered(command, defaults | inherited | {"LLAMA_API_KEY": key}, log)
+    process = Tethered(command, defaults | inherited | {"LLAMA_API_KEY": key}, output)
     try:
         deadline = asyncio.get_running_loop().time() + LOAD_SECONDS
         while not (properties := await asyncio.to_thread(_properties, port, key)):
             if not process.alive or asyncio.get_running_loop().time() > deadline:
-                raise CouncilError(f"llama.cpp could not load local/{name}. {log_tail(log)}")
+                raise CouncilError(f"llama.cpp could not load local/{name}. {log_tail(output)}")
             await asyncio.sleep(0.1)
         return _describe(f"http://127.0.0.1:{port}/v1", key, model, properties), process
     except BaseException:

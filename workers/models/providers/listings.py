@@ -8,7 +8,7 @@ import httpx2
 
 from council.config.connections import ProviderAccess
 from workers.models.failures.classification import meaning
-from workers.models.protocols import address_of
+from workers.models.protocols import ANTHROPIC_VERSION, address_of
 
 ASK_SECONDS = 10
 # As Anthropic, Google, vLLM, Groq and OpenRouter name them.
@@ -30,7 +30,7 @@ class Listings:
         self.url, self.http = address_of(reach) or "", http
         self.headers = reach.login_header
         if reach.kind == "anthropic":
-            self.headers["anthropic-version"] = "2023-06-01"
+            self.headers["anthropic-version"] = ANTHROPIC_VERSION
         self._reach = reach
         self._limits: dict[str, ListedLimits] = {}
         self._asking = asyncio.Lock()
