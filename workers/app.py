@@ -38,7 +38,7 @@ FILES_A_SLOT = 8
 
 
 class _Tick(bootsteps.StartStopStep):  # type: ignore[misc]
-    """Without prefetch, Celery notices a freed slot only when its loop wakes, which can take a second."""
+    """Keeps waking Celery's loop. Without prefetch, it could take a second to notice a freed slot."""
 
     requires: ClassVar[set[str]] = {"celery.worker.components:Timer"}
 
@@ -124,7 +124,7 @@ def _allow_open_files(count: int) -> None:
 
 
 def _wait_for_redis(services: Services) -> None:
-    """Raises what waiting cannot mend, such as a wrong password."""
+    """Wait until Redis takes writes. Raises what waiting cannot mend, such as a wrong password."""
     trouble = None
     while True:
         try:
@@ -143,7 +143,7 @@ def _celery_worker(runtime: Runtime) -> Any:
 
     class PromptConsumer(Consumer):  # type: ignore[misc]
         def ensure_connected(self, connection: Any) -> Any:
-            """Celery's own backs off to 30 s, and spins on a Redis that is full."""
+            """Reconnect at a steady pace. Celery would back off to 30 s, and spin on a full Redis."""
             _wait_for_redis(runtime.services)
             return connection.ensure_connection(interval_start=RECONNECT_SECONDS, interval_step=0)
 

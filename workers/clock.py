@@ -32,7 +32,7 @@ class AwakeLoop(asyncio.SelectorEventLoop):
     async def getaddrinfo(
         self, host: bytes | str | None, port: bytes | str | int | None, **hints: int
     ) -> Any:
-        """On threads of its own: behind a burst of git work, a connection would time out."""
+        """Resolve names on threads of their own: behind a burst of git work, connecting would time out."""
         return await self.run_in_executor(self._resolver, partial(socket.getaddrinfo, host, port, **hints))
 
     def _tick(self) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 
 def usable_cores(proc: Path = Path("/proc/self")) -> int:
-    """Part of a core counts as one."""
+    """The number of cores to use. Part of a core counts as one."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with suppress(OSError, ValueError):  # macOS has no /proc.
         for folder in _cgroups(proc):
@@ -40,7 +40,7 @@ def _cgroups(proc: Path) -> Iterator[Path]:
 
 
 def _quota(folder: Path) -> int | None:
-    """In cores. Version 2 writes no limit as "max", and version 1 as -1."""
+    """A cgroup's quota in cores, if it has one. Version 2 writes no limit as "max", and version 1 as -1."""
     for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
         with suppress(OSError):
             quota, period = " ".join((folder / name).read_text() for name in names).split()

@@ -66,6 +66,7 @@ class Services:
         return await self.through_outages(once)
 
     async def through_outages(self, once: Callable[[], Awaitable[T]]) -> T:
+        """Call `once`, and again for as long as Redis is away or full."""
         with suppress(StoreUnavailable):  # Nearly every call succeeds, and need not pay for a retrier.
             return await once()
         retrying = AsyncRetrying(

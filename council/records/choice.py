@@ -34,7 +34,7 @@ def read_choices(lines: str) -> tuple[Choice, ...]:
 
 
 def standing(choices: Iterable[Choice]) -> list[Choice]:
-    """Those that were not undone, oldest first. An undo is of files, so it leaves branches standing."""
+    """The choices that were not undone, oldest first. An undo is of files, so it leaves branches alone."""
     kept: list[Choice] = []
     for choice in choices:
         if choice.action == "undone":

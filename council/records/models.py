@@ -47,7 +47,10 @@ class ModelName:
 
 
 def split_harness(text: str) -> tuple[str | None, str]:
-    """A model's own colons come after its slash, and an alias's only before an effort."""
+    """The harness that the text names, if any, and its model.
+
+    A model's own colons come after its slash, and an alias's only before an effort.
+    """
     head, _, rest = text.strip().partition(":")
     head = head.lower().removesuffix(LOGIN)
     if rest and rest not in THINKING_LEVELS and re.fullmatch(HARNESS_NAME, head):

@@ -94,7 +94,7 @@ class Leg(Value):
     """The earlier job that paid for it."""
 
     def as_text(self) -> "Leg":
-        """Offering its reply alone, whatever tree it started from or left."""
+        """A copy that offers its reply alone, whatever tree it started from or left."""
         return self.model_copy(update={"patch": Patch(), "files": ()})
 
     @property

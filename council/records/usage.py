@@ -12,7 +12,7 @@ NANODOLLARS = 10**9
 
 
 def nanodollars(dollars: float) -> int:
-    """Rounded up, but not for the last bits of a float."""
+    """Dollars as whole nanodollars. It rounds up, but not for the last bits of a float."""
     return math.ceil(round(dollars * NANODOLLARS, 3))
 
 
@@ -26,7 +26,7 @@ class Quote(NamedTuple):
         return self.whole_input + tokens * self.output_token
 
     def likely_input(self, uncached: int, whole: int) -> int:
-        """Roughly, if only `uncached` of its `whole` tokens miss the cache. A hit costs about a tenth."""
+        """The input's cost if only `uncached` of `whole` tokens miss the cache. A hit costs a tenth."""
         return self.whole_input * (9 * min(uncached, whole) + whole) // (10 * max(1, whole))
 
 

@@ -12,7 +12,7 @@ from council.store.write_log import WriteLog
 
 
 class Store:
-    """Thread-safe and blocking."""
+    """The way to each part of what Redis holds. Its calls are thread-safe, and they block."""
 
     def __init__(self, url: str, worker: str | None = None) -> None:
         """A worker gives its id, and must then call `writes.catch_up` at every heartbeat."""

@@ -9,7 +9,7 @@ from council.store.history import JOBS_A_CALL
 
 
 class Charge(NamedTuple):
-    """One attempt's."""
+    """What one attempt spent."""
 
     model: str
     tokens: int

@@ -32,7 +32,7 @@ class StoreUnavailable(CouncilError):
 
 
 class CommandForbidden(CouncilError):
-    """This server or this user is without the command, as is common for INFO and CONFIG when managed."""
+    """The server lacks the command or denies it to this user, as managed ones do with INFO and CONFIG."""
 
 
 class LeaseLost(Exception):

@@ -42,7 +42,7 @@ class Contest(NamedTuple):
 
 
 def contests(connection: Connection) -> Iterator[Contest]:
-    """Oldest first."""
+    """Every stored contest, oldest first."""
     jobs = [keys.job(each.decode()) for each in connection.call("ZRANGE", keys.JOBS, 0, -1)]
     for start in range(0, len(jobs), JOBS_A_CALL):
         rows = json.loads(

@@ -20,7 +20,7 @@ class IdempotencyKey:
         return self._job_in(stored) if stored else None
 
     def claim(self, job_id: str) -> str:
-        """The id that got there first."""
+        """Tie the key to this job, unless it has one already. Returns the job that it is tied to."""
         return self._job_in(
             self._redis.script(
                 "set_once", key=self._key, value=f"{self._request} {job_id}", seconds=KEEP_SECONDS

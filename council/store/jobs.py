@@ -136,7 +136,7 @@ class JobStore:
         return bool(ended or not status)
 
     def summaries(self, ids: list[str]) -> list[JobSummary]:
-        """Those that are stored, without their costs."""
+        """The summaries of those of these jobs that are stored, without their costs."""
         rows = self._redis.script("summaries", job_keys=list(map(keys.job, ids)))
         return [
             JobSummary.model_validate(

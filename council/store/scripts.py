@@ -52,6 +52,6 @@ def _declarations(table: str, names: Sequence[str]) -> str:
 
 @cache
 def _sources() -> dict[str, str]:
-    """All at once, so that reinstalling council cannot leave a worker with none, or with a mixture."""
+    """Every script by name, read at once so that reinstalling council cannot leave a worker a mixture."""
     scripts = (files("council.store") / "lua").iterdir()
     return {file.name.removesuffix(".lua"): file.read_text(encoding="utf-8") for file in scripts}

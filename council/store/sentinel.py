@@ -20,7 +20,7 @@ _OWN_OPTIONS = {"sentinel_username": "username", "sentinel_password": "password"
 
 
 class _ThreadSafeSentinel(Sentinel):
-    """redis-py moves the sentinel that answers to the front. Two threads doing so would drop another."""
+    """Finds the master under a lock: two threads reordering redis-py's sentinels would drop one."""
 
     def __init__(self, addresses: list[tuple[str, int]], sentinel_kwargs: dict[str, Any]) -> None:
         super().__init__(addresses, sentinel_kwargs=sentinel_kwargs)
@@ -89,7 +89,7 @@ def parse_sentinels(url: str) -> Sentinels | None:
 
 
 class _Malformed(Exception):
-    """Its text quotes nothing, since any part of a broken URL may be a password."""
+    """A fault in a Sentinel URL. Its text quotes nothing, since any part of the URL may be a password."""
 
 
 def _parse(rest: str, *, tls: bool) -> Sentinels:

@@ -20,7 +20,7 @@ class Transcript(Protocol):
         """The steps so far. A leg that resumes, or continues another, starts with some."""
 
     async def append(self, step: Step, patch: Patch | None = None) -> None:
-        """May raise to hand the leg over."""
+        """Store a step, and the patch as it stands after it. May raise to hand the leg over."""
 
     async def tokens_left(self) -> int | None:
         """What is left of the leg's budget. None is no limit."""

@@ -17,7 +17,7 @@ _WORD = re.compile(r"""[^\s'"=;:&|()<>]+""")
 
 @dataclass(frozen=True)
 class Briefing:
-    """Members and judges are told the same, each as far as its room allows."""
+    """What members and judges are told before they start, each as far as its room allows."""
 
     conventions: Conventions = field(default_factory=Conventions)
     base_failure: str = ""

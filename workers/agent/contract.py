@@ -31,7 +31,7 @@ def contract_of(request: LegRequest) -> Schema | None:
 
 
 def _schemas(request: LegRequest) -> list[Schema]:
-    """The member's and the strategy's. Where they ask for different kinds of value, the strategy's alone."""
+    """The member's schema and the strategy's, or only the latter if they ask for different types."""
     own, needed = request.member.contract if request.member else None, request.contract
     if own and needed and own.get("type", "object") != needed.get("type", "object"):
         return [needed]
@@ -93,7 +93,7 @@ def _depth(value: Any) -> int:
 
 
 def _faults_apart(schemas: list[Schema], values: list[Any]) -> list[str | None]:
-    """In a process of its own: a thread inside a regular expression would hold up the whole worker."""
+    """`validation.faults` in a process of its own: a slow regular expression would hold up the worker."""
     check = subprocess.run(
         [sys.executable, "-P", validation.__file__],
         input=json.dumps([schemas, values]).encode(),

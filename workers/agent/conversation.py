@@ -51,7 +51,7 @@ class Conversation:
 
     @property
     def unanswered(self) -> tuple[ToolCall, ...]:
-        """Matched by position: some servers give every call the same id."""
+        """The last reply's calls that lack a result. By position, since some servers repeat ids."""
         for answered, step in enumerate(reversed(self.steps)):
             if step.role != "tool":
                 return step.calls[answered:]
@@ -68,7 +68,7 @@ class Conversation:
         await self.transcript.append(Step(role="user", text=storable(text), purpose="correction"))
 
     async def close_calls(self, reason: str) -> None:
-        """Providers refuse a conversation in which a call has no result."""
+        """Mark each unanswered call as not run. Providers refuse a call that has no result."""
         for call in self.unanswered:
             await self.transcript.append(Step(role="tool", text=f"Not run: {reason}.", calls=(call,)))
 

@@ -35,6 +35,8 @@ async def run_agent(
 
 
 class _Agent:
+    """One run of the loop."""
+
     def __init__(
         self, assignment: Assignment, model: Model, transcript: Transcript, workspace: Workspace | None
     ) -> None:
@@ -91,7 +93,7 @@ class _Agent:
         await self.transcript.append(prompt.model_copy(update={"media": self.assignment.media}))
 
     async def briefing(self) -> str:
-        """A small model would answer it instead of the task, and a continued leg has had it."""
+        """The first prompt's briefing. A continued leg has had it, and a small model would answer it."""
         assignment, briefing = self.assignment, self.assignment.briefing
         if self.workspace is None or self.model.small or assignment.inherited:
             return ""
@@ -103,7 +105,7 @@ class _Agent:
         return "\n\n".join(filter(None, [known, limits]))
 
     async def show_conventions(self, reply: Step) -> None:
-        """Those of the subfolders that this reply reached. As a user step, they are never pruned."""
+        """Show the conventions of the subfolders that this reply reached, in a step that is never pruned."""
         briefing = self.assignment.briefing
         if self.workspace is None or not briefing.conventions.files:
             return

@@ -69,7 +69,7 @@ def _make_room(view: list[Step], size: int, context: int) -> int:
 
 
 def _with_changed_prefix(reply: Step) -> Step:
-    """Its counts describe a prefix that is no longer sent, and Claude binds its thinking to that prefix."""
+    """A reply after pruned output. Its counts, and Claude's thinking, were bound to the old prefix."""
     native = reply.native | {PREFIX_CHANGED: True} if isinstance(reply.native, dict) else reply.native
     return reply.model_copy(update={"input_tokens": None, "output_tokens": None, "native": native})
 
@@ -82,7 +82,5 @@ def _estimate(step: Step) -> int:
     """A step's size in tokens, until the provider's next count corrects it."""
     calls = step.calls if step.role == "assistant" else ()
     media = tokens_of(step.media, "").likely if step.media else 0
-    return (
-        len((step.text + "".join(call.arguments for call in calls)).encode()) // TYPICAL_BYTES_PER_TOKEN
-        + media
-    )
+    text = step.text + "".join(call.arguments for call in calls)
+    return len(text.encode()) // TYPICAL_BYTES_PER_TOKEN + media

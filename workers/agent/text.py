@@ -4,7 +4,7 @@ import re
 
 
 def storable(text: str) -> str:
-    """JSON cannot carry lone surrogates, and some providers refuse NULs."""
+    """Replace lone surrogates, which JSON cannot carry, and NULs, which some providers refuse."""
     return re.sub("[\0\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
 
 

@@ -96,7 +96,7 @@ def _holds_source(folder: Path) -> bool:
 
 
 def _in_style_of(original: bytes, text: str) -> bytes:
-    """A model sees no BOM, CR or undecodable byte, so each line that it kept gets its old bytes back."""
+    """Encode `text`, giving unchanged lines their old bytes: a model sees no BOM, CR or invalid byte."""
     old_lines: defaultdict[str, deque[bytes]] = defaultdict(deque)
     for old in re.findall(rb"[^\n]*\n|[^\n]+", original.removeprefix(_BOM)):
         old_lines[old.decode(errors="replace").replace("\r\n", "\n")].append(old)

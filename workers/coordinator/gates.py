@@ -24,7 +24,7 @@ class Gates:
 
     @contextmanager
     def busy(self) -> Iterator[None]:
-        """Around whatever else a strategy waits for."""
+        """Mark a wait for anything but a person, during which the job is not parked."""
         self._started += 1
         try:
             yield

@@ -165,7 +165,7 @@ class RedisJournal:
 
     @contextmanager
     def _across_upgrades(self) -> Iterator[None]:
-        """A job that an earlier release began may diverge through no fault of its strategy."""
+        """Advise a replay if a job that an earlier release began diverges: its strategy is not at fault."""
         try:
             yield
         except Diverged:

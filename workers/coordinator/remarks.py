@@ -11,7 +11,7 @@ from workers.coordinator.skips import find_skips
 
 
 class Remarks:
-    """The journal shows it each finished command, so that every strategy gives the same warnings."""
+    """Draws warnings from finished commands. The journal calls it, so all strategies warn alike."""
 
     def __init__(self, project: Project) -> None:
         self._project = project

@@ -36,7 +36,7 @@ class Tail:
 
 @contextmanager
 def listening_to(pipe: Path, on_data: Callable[[bytes], None]) -> Iterator[None]:
-    """Unlike a file, a pipe cannot fill the disk."""
+    """Make a named pipe, and pass on what is written to it. Unlike a file, it cannot fill the disk."""
     os.mkfifo(pipe)
     # Open for writing too, so that it is not at its end before the agent has started.
     handle = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)

@@ -28,7 +28,7 @@ def read_login(name: str, harness: Harness) -> dict[str, bytes]:
 
 
 def _from_keychain(service: str) -> bytes:
-    """Empty if the item is missing or withheld."""
+    """A password from the macOS Keychain. Empty if the item is missing or withheld."""
     argv = [_SECURITY, "find-generic-password", "-s", service, "-w"]
     try:
         asked = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_KEYCHAIN_SECONDS)

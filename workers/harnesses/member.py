@@ -39,7 +39,7 @@ class OutsideAgent:
         return self.transcript.steps[self.assignment.inherited :]
 
     async def _until_accepted(self, agent: ReadyAgent) -> Ending:
-        """As in the built-in loop, the transcript's end says what comes next, so resuming is the same."""
+        """Run the agent until its reply fits. The transcript's end says what comes next, as in the loop."""
         reader = contract.Reader(self.request)
         if not self._own:
             await self.transcript.append(Step(role="user", text=storable(await self._opening())))
@@ -59,7 +59,7 @@ class OutsideAgent:
             await self.transcript.append(Step(role="user", text=storable(problem), purpose="correction"))
 
     async def _opening(self) -> str:
-        """Its tools are its own, so the subfolders' conventions are named and not shown."""
+        """The first prompt. It only names the subfolders' conventions, as the agent's reads go unseen."""
         assignment, briefing = self.assignment, self.assignment.briefing
         if assignment.inherited:
             return assignment.prompt
@@ -77,7 +77,7 @@ class OutsideAgent:
         return "\n\n".join(filter(None, parts))
 
     def _task(self) -> str:
-        """An agent starts with no memory, so it is told all that has been said."""
+        """The input for one run: all that has been said, since an agent starts with no memory."""
         member = self.assignment.member
         said = [
             step.text if step.role == "user" else f"You replied:\n{step.text}"

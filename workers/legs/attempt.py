@@ -195,7 +195,7 @@ class AttemptRunner:
         return Briefing(conventions, await base.failure(), offline, base.failure)
 
     def _experiments(self) -> Experiments | None:
-        """With no sandbox, a judge runs candidates' code only in a job that does so anyway."""
+        """The judge's way to run code, if it may. With no sandbox, only in a job that runs it anyway."""
         request, services = self._request, self._services
         has_code = self._spec.change or any(each.patch for each in request.candidates)
         runs_anyway = self._spec.verify or self._spec.change

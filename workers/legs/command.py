@@ -34,7 +34,7 @@ Opener = Callable[[Patch, Sequence[Overlay], bool], AbstractAsyncContextManager[
 
 @dataclass(frozen=True)
 class CommandLeg:
-    """Runs one. Trouble with the machine raises `AttemptFailed`, and is never the command's result."""
+    """Runs a command leg. Trouble with the machine raises `AttemptFailed`, and is never its result."""
 
     services: Services
     lease: Lease

@@ -59,7 +59,7 @@ class Bash(Arguments):
 
 
 class Experiments:
-    """Those of one arbiter's leg. A command runs once on each candidate, whichever reading asks for it."""
+    """The commands of one arbiter's leg. Each runs once on a candidate, whichever reading asks for it."""
 
     def __init__(self, commands: CommandLeg, active: ActiveLease, leg: StoredLeg) -> None:
         """`commands` has the arbiter's own request, and opens the trees."""
@@ -130,6 +130,6 @@ class Experiments:
 
 
 def _shown(result: CommandResult, chars: int) -> str:
-    """How it ended comes first, where the candidate's own output cannot pass for it."""
+    """A result as the judge sees it. How it ended comes first, where the output cannot forge it."""
     ending = "Stopped at its time limit." if result.timed_out else f"Exit code {result.exit_code}."
     return f"[{ending}]\n{clip_middle(result.output.rstrip(), chars, 'Print less.')}".rstrip()

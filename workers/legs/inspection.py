@@ -28,7 +28,7 @@ _TREE_TOOLS = {
 
 
 class JudgesTools:
-    """Those of one arbiter's leg, whose readings share the trees that they open."""
+    """The tools of one arbiter's leg, whose readings share the trees that they open."""
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ def _by_candidate(
 
 
 def _reading_tools(tree: Workspace) -> list[Tool]:
-    """For one tree. What they show cannot pass for a part of the ballot."""
+    """The read-only tools for one tree. What they show cannot pass for a part of the ballot."""
 
     def escaped(tool: Tool) -> Tool:
         async def run(arguments: dict[str, Any]) -> str:

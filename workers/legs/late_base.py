@@ -12,7 +12,7 @@ class LateBase:
         self._failure: str | None = None
 
     async def failure(self) -> str:
-        """Empty if it passed, or is still running."""
+        """How the base failed. Empty if it passed, or is still running."""
         if self._failure is None:
             self._failure = await self._services.call_store(self._read)
         return self._failure or ""

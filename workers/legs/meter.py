@@ -113,7 +113,7 @@ class RedisMeter:
         return self.tighter(tokens, dollars, output_share=0)
 
     async def tokens_left(self) -> int | None:
-        """To spend, of whichever budget is the tighter. None is no limit."""
+        """The tokens that the leg may still spend, under the tighter budget. None is no limit."""
         rooms = await self._services.call_store(self._ledger.room, self._lease)
         tokens, dollars = (room and max(0, room.to_spend) for room in rooms)
         return self.tighter(tokens, dollars, output_share=0.1)

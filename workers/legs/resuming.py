@@ -27,7 +27,7 @@ def resumed(stored: Sequence[Step], leg: StoredLeg, model: Model | None, room: i
 
 
 def _suits(steps: Sequence[Step], model: Model) -> bool:
-    """A conversation with tools and one in whole-file mode cannot be mixed. The patch goes on regardless."""
+    """Whether the model can go on with these steps: tool calls and whole-file mode cannot be mixed."""
     if model.whole_file:
         return not any(step.calls for step in steps)
     return not any(step.shown_files and not step.purpose for step in steps)
@@ -49,7 +49,7 @@ def _shortened(steps: list[Step], room: int | None) -> list[Step]:
 
 
 def _without_wrapping_up(steps: list[Step]) -> list[Step]:
-    """A member that was told to wrap up would otherwise do so, though its limits are new."""
+    """Take back any notice to wrap up, since the member's limits are new."""
     while steps[-1].purpose == "wrap-up":  # It never read these.
         steps.pop()
     notices = [step.purpose for step in steps if step.purpose in ("wrap-up", "go-on")]

@@ -59,7 +59,7 @@ async def run_leg(services: Services, active: ActiveLease) -> None:
 
 
 async def _hand_over_if_stopping(active: ActiveLease, ending: Ending) -> None:
-    """What stops a worker often signals its children too, so a failure at that moment shows nothing."""
+    """Hand over a leg that failed as its worker was stopping: the signal may have hit its commands too."""
     if ending.failure is Failure.INFRASTRUCTURE and not active.draining:
         await asyncio.sleep(_SIGNAL_LAG_SECONDS)
     if active.draining and (ending.failure or (ending.result and not ending.result.passed)):
@@ -67,7 +67,7 @@ async def _hand_over_if_stopping(active: ActiveLease, ending: Ending) -> None:
 
 
 async def _objection(services: Services, lease: Lease, spec: JobSpec, leg: StoredLeg) -> str | None:
-    """The last word on the job's ceiling is this worker's. If it has none, the class is recorded."""
+    """Why the job's retention ceiling bars this attempt here. If nothing does, record the model's class."""
     if leg.request.kind == "command":
         return None
     policy = Policy(spec.max_retention, spec.models, [services.retention])

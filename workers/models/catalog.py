@@ -250,7 +250,7 @@ class Models:
         return self._routes[key]
 
     def _load(self, name: ModelName, reach: ProviderAccess, protocol: Protocol, login: object) -> _Route:
-        """Blocks, for seconds if an SDK has yet to be imported."""
+        """Build a model's route. Blocks, for seconds if an SDK has yet to be imported."""
         with self._loading, _collector_paused():
             from council.routing import prices
             from workers.models.endpoint import ModelEndpoint
@@ -287,7 +287,7 @@ def _as_served(facts: ModelFacts, server: "LocalServer") -> ModelFacts:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """An SDK's import makes thousands of classes that live for ever, so collecting only slows it."""
+    """Pause garbage collection, which only slows an SDK's import: its classes live for ever."""
     enabled, modules = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:

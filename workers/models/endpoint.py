@@ -45,7 +45,7 @@ class Options:
 
 
 class ModelEndpoint:
-    """Building one, or one of its models, blocks on imports and certificates."""
+    """Sends requests to one provider. Building it, or a model of it, blocks on imports and certificates."""
 
     def __init__(self, connection: ProviderAccess, protocol: Protocol, silence_seconds: float) -> None:
         self._reach, self._protocol = connection, protocol

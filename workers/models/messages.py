@@ -96,12 +96,12 @@ def _written(response: ai.ModelResponse) -> str:
 
 
 def _arguments(call: ai.ToolCallPart) -> str:
-    """As written: `args_as_json_str` alone would wrap broken JSON in an object that parses."""
+    """A call's arguments as written. `args_as_json_str` would wrap broken JSON in an object that parses."""
     return call.args if call.args and isinstance(call.args, str) else call.args_as_json_str()
 
 
 def _storable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, and UTF-8 cannot."""
+    """Join the surrogate pairs that a stream has split, and replace lone halves, which UTF-8 lacks."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

@@ -158,7 +158,7 @@ def _room_to_repeat(steps: Sequence[Step]) -> int:
 
 
 async def despite_cancellation(work: Awaitable[None]) -> None:
-    """Unlike a bare shield this waits, so that a cancelled leg reports its usage after it is settled."""
+    """Finish `work` even if cancelled, so that a leg's usage is settled first. A shield would not wait."""
     task = asyncio.ensure_future(work)
     cancelled = None
     while not task.done():

@@ -27,7 +27,7 @@ class PreflightResult(NamedTuple):
 async def preflight(
     names: Sequence[str], settings: Settings, environ: Mapping[str, str]
 ) -> dict[str, PreflightResult]:
-    """Names that differ only in their effort share one request."""
+    """Ask each model once. Names that differ only in their effort share one request."""
     models = Models(settings, environ)
 
     async def ask(model: str) -> PreflightResult:

@@ -40,7 +40,7 @@ def growth(steps: Sequence[Step]) -> tuple[int, int]:
 
 
 def input_estimate(steps: Sequence[Step], tools: Sequence[ToolSpec]) -> int:
-    """Good enough to judge the room left in a context, but never to guard a budget."""
+    """The input's likely tokens: good enough to judge the room in a context, but never to guard a budget."""
     counted, uncounted = _measure(steps, tools)
     return counted + uncounted // TYPICAL_BYTES_PER_TOKEN + _uncounted_media(steps, "").likely
 

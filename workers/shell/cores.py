@@ -91,7 +91,7 @@ def process_trees(roots: Iterable[int]) -> dict[int, list[int]]:
 
 
 def _listed_children(pid: int) -> list[int]:
-    """Each thread has its own. Any of them may end while we read."""
+    """A process's children, as /proc lists them by thread. Any thread may end while they are read."""
     found: list[int] = []
     with contextlib.suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208

@@ -62,7 +62,7 @@ def network_variables() -> dict[str, str]:
 
 
 def index_files() -> dict[str, str]:
-    """The same from the package managers' files in the user's home, by their names there."""
+    """The package managers' files in the user's home, by name, with only network settings and no login."""
     files = {}
     for name in _INDEX_FILES:
         if os.access(Path.home() / name, os.R_OK):
@@ -72,7 +72,7 @@ def index_files() -> dict[str, str]:
 
 
 def paths_named_in(settings: Iterable[str]) -> list[Path]:
-    """Certificate bundles and local package folders."""
+    """The absolute paths in these settings, such as certificate bundles and local package folders."""
     return [
         Path(path) for text in settings for path in (text, *_ABSOLUTE_PATH.findall(text)) if path[:1] == "/"
     ]

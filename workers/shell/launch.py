@@ -31,7 +31,7 @@ def search_path() -> list[Path]:
 
 
 class Launcher:
-    """Furnishes the private home when made. Everything here blocks."""
+    """Prepares one shell's commands. Making it fills the private home. Everything here blocks."""
 
     def __init__(
         self,
@@ -137,7 +137,7 @@ class Launcher:
         )
 
     def _covered(self) -> list[Path]:
-        """Those in a folder that is covered anyway are left out, or their names would show."""
+        """The private folders to cover. One within another is left out, or its name would show."""
         private = self._layout.private
         return [
             folder

@@ -65,7 +65,7 @@ def overlay(source: Path, layer: Path, target: Path) -> Mount:
 
 
 def private_folders(hidden: Iterable[Path]) -> list[Path]:
-    """A socket on a read-only path still connects, so folders that hold sockets are covered too."""
+    """The folders to cover, with those that hold sockets: one on a read-only path still connects."""
     usual = [Path.home(), Path(tempfile.gettempdir()), TMP, Path("/var/tmp"), Path("/run"), *HOMES]
     folders = {folder.resolve() for folder in (*usual, *hidden)}
     return sorted(folder for folder in folders if folder.is_dir() and folder != Path("/"))

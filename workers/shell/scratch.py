@@ -9,7 +9,7 @@ from council.repo.folders import remove_folder
 
 
 def machine_folder(name: str) -> Path:
-    """One for all of this user's workers. TMPDIR differs between them, and is long on macOS."""
+    """A folder that all of this user's workers share. TMPDIR differs between them, and is long on macOS."""
     return private_folder(private_folder(Path("/tmp").resolve() / f"council-{os.getuid()}") / name)
 
 

@@ -86,7 +86,7 @@ class Shells:
         remove_abandoned_tmps()
 
     async def _check_services(self, project: Project, layout: Layout) -> Collection[Address]:
-        """Returns the addresses of council's Redis, where it would otherwise be in reach."""
+        """Check `--allow-local`. Returns the addresses of council's Redis, if it could be in reach."""
         shares_loopback = layout.sandboxed and not layout.mounted
         if not (project.allow_local or shares_loopback):
             return ()
@@ -179,7 +179,7 @@ class Shell:
                 )
 
     async def run(self, command: str, timeout: float, watch: ClashWatch | None = None) -> CommandResult:
-        """A `watch` learns whether another command may have decided the result."""
+        """Run a command. A `watch` learns whether another command may have decided the result."""
         async with self._turn:
             with _disk_errors():
                 return await self._run(command, timeout, watch, setup=False)
@@ -247,7 +247,7 @@ class Shell:
             )
 
     async def _furnish(self) -> Launcher:
-        """Put off until it is needed, so that a leg that runs no command pays nothing for dependencies."""
+        """The launcher, made on first use so that a leg with no commands pays nothing for dependencies."""
         if not self._launcher:
             borrowed = await borrow(self._project, self.layout, search_path(), overlays=self._overlays)
             await self._installs.go_cache.restore(self._project, self.layout.home)

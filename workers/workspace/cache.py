@@ -67,7 +67,7 @@ def _link(ready: Path, prepare: Callable[[Path], None], objects: Path) -> None:
 
 
 def _pack(repo: PrivateRepo, tips: list[str], ready: Path) -> None:
-    """Only what `tips` lead to: the fetched packs also hold other jobs' branches, and files since removed."""
+    """Pack only what `tips` lead to: the fetched packs also hold other jobs' branches and removed files."""
     # The history of a partial clone lacks objects.
     walk = ("rev-list", "--objects", "--missing=allow-any", "--stdin")
     listed = repo.git.run(*walk, stdin="".join(f"{tip}\n" for tip in tips).encode())

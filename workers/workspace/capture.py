@@ -51,7 +51,7 @@ class Capture:
         self._patch: Patch | None = None
 
     def note_rules(self) -> None:
-        """Call while the index is the snapshot. Rules that come later can let files in, but hide none."""
+        """Record the ignore rules, while the index is the snapshot. Later ones can only let files in."""
         self._snapshot_rules.write_bytes(repository_rules(self._repo))
 
     def leave_out_changes(self) -> None:

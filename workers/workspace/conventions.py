@@ -63,7 +63,7 @@ def read_conventions(repo: PrivateRepo, commit: str) -> Conventions:
 
 
 def _contents(repo: PrivateRepo, commit: str, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-    """One file is often a link to the other. git follows links within the commit, and no others."""
+    """Each file's bytes. One is often a link to the other, which git follows within the commit only."""
     names = os.fsencode("".join(f"{commit}:{path}\n" for path in paths))
     batch = ("cat-file", "--batch=%(objecttype) %(objectsize)", "--follow-symlinks")
     output = io.BytesIO(repo.git.run(*batch, stdin=names) if paths else b"")

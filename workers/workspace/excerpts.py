@@ -30,14 +30,14 @@ def read_excerpts(repo: PrivateRepo, commit: str, places: Sequence[tuple[str, in
 
 
 def _path_among(paths: Collection[str], name: str) -> str | None:
-    """Models also write a path as a diff does, or in full as their shell shows it."""
+    """The path that a model meant. It may write one as a diff does, or in full as its shell shows it."""
     parts = [part for part in name.strip().split("/") if part not in ("", ".")]
     dropped = len(parts) if name.startswith("/") else 2 if parts[:1] in (["a"], ["b"]) else 1
     return next((path for start in range(dropped) if (path := "/".join(parts[start:])) in paths), None)
 
 
 def _lines(content: bytes) -> list[bytes]:
-    """As git counts them. An empty file has a first line, so that it can be pointed at."""
+    """A file's lines as git counts them. An empty file has a first line, so that it can be pointed at."""
     return content.removesuffix(b"\n").split(b"\n")
 
 

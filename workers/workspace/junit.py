@@ -60,7 +60,7 @@ def read_reports(paths: Iterable[Path], clean: Callable[[str], str] = str) -> Re
 
 
 def is_plain_file(path: Path) -> bool:
-    """Nothing that the command started is still running, so this cannot change before the file is read."""
+    """Whether it is a readable file reached by no link. No command is running that could change that."""
     unlinked = os.path.realpath(path) == str(path)
     return unlinked and os.access(path, os.R_OK) and stat.S_ISREG(path.lstat().st_mode)
 

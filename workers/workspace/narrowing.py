@@ -147,6 +147,8 @@ def without_coverage(narrowed: str, result: CommandResult) -> str | None:
 
 @dataclass(frozen=True)
 class _Program:
+    """A test runner within the verify command."""
+
     name: str
     end: int
     """The byte of the command after which its further arguments go."""
@@ -180,6 +182,6 @@ def _extended(variable: str, option: str) -> str:
 
 
 def _text_of(path: Path) -> str:
-    """Empty for what a candidate may have put there to mislead: a link, a pipe or a huge file."""
+    """A file's text. Empty for what a candidate may put there to mislead: a link, a pipe or a huge file."""
     is_fit = is_plain_file(path) and path.stat().st_size <= _MOST_BYTES
     return path.read_text(encoding="utf-8", errors="replace") if is_fit else ""

@@ -18,7 +18,7 @@ KEEP_SECONDS = 24 * 3600
 
 
 class Passes:
-    """A folder of them. Reading and writing block, and trouble with the disk only costs a run."""
+    """A folder of passed base runs. Its calls block, and trouble with the disk only costs a run."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._version = folder, version("council")

@@ -37,12 +37,12 @@ def read_printed(output: str) -> Report | None:
 
 
 def _go_results(output: str) -> Iterator[tuple[str, str]]:
-    """A package is named after its tests. A subtest counts as a parameter, which a patch may reword."""
+    """Each Go test's name and verdict. A subtest counts as a parameter, which a patch may reword."""
     pending = []
     for verdict, name, package in _GO_LINE.findall(output):
         if verdict:
             test, _, subtest = name.partition("/")
             pending.append((f"{test}[{subtest}]" if subtest else test, verdict))
-        else:
+        else:  # A package's line comes after those of its tests.
             yield from ((f"{package}::{test}", verdict) for test, verdict in pending)
             pending.clear()

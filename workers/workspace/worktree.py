@@ -238,7 +238,7 @@ class Worktrees:
 
 
 def overlaid_tree(repo: PrivateRepo, base: str, patch: Patch, overlays: Sequence[Overlay]) -> str:
-    """Built in git's index, so that no symlink in a patch can lead a write astray."""
+    """The base with the patch and overlays, built in git's index so that no symlink leads a write astray."""
 
     def tree_of(change: Patch) -> str:
         return repo.patched_tree(base, change.text) if change else base

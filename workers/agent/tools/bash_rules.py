@@ -60,14 +60,14 @@ def _hides_a_command(node: Node) -> bool:
 
 
 def _hides_arguments(node: Node) -> bool:
-    """The parser gives a redirection the words that follow it, and bash gives them to the command."""
+    """Whether the parser gave a redirection words that bash would give to the command."""
     return node.type.endswith("_redirect") and (
         len(node.children_by_field_name("destination")) > 1 or bool(node.children_by_field_name("argument"))
     )
 
 
 def _unwrapped(words: Words) -> list[Words]:
-    """A wrapper's options are its own affair, so any of its words may be where a command begins."""
+    """The commands that these words may run. After a wrapper, any word may begin one."""
     if program_of(words) not in WRAPPERS:
         return [words]
     if len(words) > _MOST_WRAPPED_WORDS:
@@ -100,7 +100,7 @@ def _allows(rule: str, words: Words) -> bool:
 
 
 def _denies(rule: str, words: Words) -> bool:
-    """Other words may come between the rule's own, so that `git push` covers `git -C . push`."""
+    """Whether a deny rule matches. Words may come between its own: `git push` covers `git -C . push`."""
     program, *patterns = _patterns(rule)
     if not fnmatchcase(program_of(words), program.rpartition("/")[2]):
         return False

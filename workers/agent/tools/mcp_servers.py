@@ -27,7 +27,7 @@ _LONGEST_TOOL_NAME = 64  # OpenAI's limit
 async def mcp_tools(
     servers: Mapping[str, McpServer], resources: AsyncExitStack, mask: Callable[[str], str]
 ) -> list[Tool]:
-    """The servers last until `resources` closes. `mask` takes secrets out of what they say."""
+    """Start the servers and list their tools. They last until `resources` closes. `mask` hides secrets."""
     if not servers:
         return []
     try:
@@ -42,9 +42,9 @@ async def mcp_tools(
 
 
 class _Connection:
-    """The SDK must be left by the task that entered it, and cancels that task if the server fails.
+    """One MCP server, held open by a task of its own.
 
-    So each server has a task of its own.
+    The SDK must be left by the task that entered it, and cancels that task if the server fails.
     """
 
     def __init__(self, name: str, server: McpServer, mask: Callable[[str], str]) -> None:
@@ -126,7 +126,7 @@ class _Connection:
 
 
 def _tool_name(server: str, tool: str) -> str:
-    """One that every provider accepts, and that no other tool has."""
+    """A name that every provider accepts, and that no other tool has."""
     name = f"{server}__{tool}"
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
     if plain == name and len(name) <= _LONGEST_TOOL_NAME:

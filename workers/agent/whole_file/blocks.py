@@ -56,7 +56,7 @@ def _fences(reply: str) -> Iterator[tuple[str, str, list[str]]]:
 
 
 def _until_closed(lines: Iterator[str], fence: str, margin: str) -> list[str] | None:
-    """Models nest fences of one length, so an inner one that names a language is followed to its end."""
+    """A block's lines, or None if it never closes. A fence that names a language opens an inner block."""
     body: list[str] = []
     depth = 1
     for line in (line.removeprefix(margin) for line in lines):

@@ -57,7 +57,7 @@ def is_test(name: str) -> bool:
 
 
 def _text(worktree: WorkspaceFiles, name: str, room: int) -> str | None:
-    """None for a file that could not be shown and written back exactly."""
+    """A file's text, or None if it could not be shown and written back exactly."""
     path = worktree.root / name
     try:
         if not name.isprintable() or "`" in name or path.stat().st_size > room:

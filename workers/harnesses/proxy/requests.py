@@ -37,7 +37,7 @@ _CLIENT_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch"
 
 
 class Refused(Exception):
-    """Says what to change."""
+    """A request that the proxy will not send. The message tells the agent what to change."""
 
 
 def check(body: Body) -> None:
@@ -86,7 +86,7 @@ def outgoing(api: Api, body: Body, model: str, effort: str | None, cap: int, *, 
 
 
 class InputBounds:
-    """Bytes bound tokens, but loosely. So what the provider has counted already is taken at its count."""
+    """Bounds a request's input tokens: by the provider's count where there is one, and else by bytes."""
 
     def __init__(self) -> None:
         self._counted: dict[bytes, int] = {}
@@ -125,7 +125,7 @@ def _parts(value: object) -> Iterator[Body]:
 
 
 def _without_cache_marks(value: object) -> object:
-    """Agents move them to the newest message with each request."""
+    """A message without `cache_control`, which agents move to the newest message with each request."""
     if not isinstance(value, dict) or not isinstance(content := value.get("content"), list):
         return value
     blocks = [block | {"cache_control": None} if isinstance(block, dict) else block for block in content]
@@ -152,7 +152,7 @@ def _effort(api: Api, body: Body, effort: str) -> Body:
 
 
 def _unstored(body: Body) -> Body:
-    """The provider then keeps no reasoning either, so the agent must be given it to send back."""
+    """Turn off storing at the provider, and ask for the reasoning, which the agent must then send back."""
     included = listed if isinstance(listed := body.get("include"), list) else []
     if body.get("reasoning") and _SEALED_REASONING not in included:
         body = body | {"include": [*included, _SEALED_REASONING]}
@@ -160,7 +160,7 @@ def _unstored(body: Body) -> Body:
 
 
 def _as_claude_takes(body: Body, model: str) -> Body:
-    """Some Claudes refuse `thinking: disabled`, or take it only at the lower efforts."""
+    """Rewrite `thinking: disabled` for the Claudes that refuse it, or take it only at the lower efforts."""
     if _table(body.get("thinking")).get("type") != "disabled":
         return body
     profile = anthropic_model_profile(model[max(model.find("claude"), 0) :].replace(".", "-")) or {}

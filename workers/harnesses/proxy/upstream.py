@@ -144,7 +144,7 @@ def _is_last_event(line: bytes) -> bool:
 
 
 def _error_of_status(response: httpx2.Response, body: bytes) -> ai.ModelHTTPError:
-    """As pydantic-ai would raise it, so that it is sorted as the built-in loop's errors are."""
+    """An HTTP error as pydantic-ai would raise it, so that it is classified as the built-in loop's are."""
     try:
         said = json.loads(body)
     except ValueError:
@@ -160,7 +160,7 @@ def _error_of_status(response: httpx2.Response, body: bytes) -> ai.ModelHTTPErro
 
 
 def _error_in_reply(error: object) -> ai.ModelAPIError:
-    """One that came with a 200. Its code or its type may still say which status it stands for."""
+    """An error that came with a 200. Its code or its type may still say which status it stands for."""
     fields = error if isinstance(error, dict) else {}
     code, kind = str(fields.get("code")), f"{fields.get('type')} {fields.get('code')}"
     named = next((status for word, status in _STATUS_OF_WORD.items() if word in kind), None)

@@ -109,7 +109,7 @@ def retry_after(error: ai.ModelAPIError) -> float | None:
 
 
 def with_cure(failed: RequestFailed) -> RequestFailed:
-    """The cure goes before the provider's own words, which may be long enough to be clipped."""
+    """Name the setting that would cure the failure, before the provider's words, which may be clipped."""
     cure = next((cure for words, cure in _CURES.items() if re.search(words, failed.message, re.I)), None)
     if failed.overflowed:
         cure = "`context` to what the model takes"

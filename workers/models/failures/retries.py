@@ -71,7 +71,7 @@ class Retries:
 
     @property
     def _is_queued(self) -> bool:
-        """A rate limit that says when to come back is a queue, in which the leg's own time is the limit."""
+        """Whether a rate limit said when to come back. Such a wait is bounded by the leg's own time."""
         return self._latest.rate_limited and self._latest.retry_after is not None
 
     async def _is_too_long(self, waited: float, more: float) -> bool:

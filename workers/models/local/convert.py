@@ -17,7 +17,7 @@ Config = dict[str, Any]
 
 
 def check_convertible(name: str, folder: Path, *, has_weights: bool) -> None:
-    """Judges by the small files alone, so the weights need not be there yet."""
+    """Raise `UnusableModel` if it cannot be converted. The weights need not be there yet."""
     if reason := _obstacle(folder, has_weights):
         raise UnusableModel(
             f"local/{name} cannot be served: {reason}. "
@@ -99,7 +99,7 @@ def _add_dimensions(writer: "GGUFWriter", config: Config) -> None:
 
 
 def _tensors(folder: Path, config: Config) -> dict[str, "LocalTensor"]:
-    """By their names in GGUF."""
+    """The model's tensors, by their names in GGUF."""
     import gguf
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])

@@ -65,7 +65,7 @@ def _download(name: str, folder: Path, progress: Callable[[str], None]) -> None:
 
 
 def _unseen_bar(offset: int, on_bytes: Callable[[int], None]) -> Any:
-    """The hub's client tells of progress only through a tqdm class. This one draws nothing."""
+    """A tqdm class that draws nothing and reports bytes. The hub's client tells progress no other way."""
     from tqdm import tqdm  # type: ignore[import-untyped]
 
     class Bar(tqdm):  # type: ignore[misc]

@@ -141,7 +141,7 @@ def _describe(url: str, key: str, model: Path, properties: dict[str, Any]) -> Lo
 
 
 def _properties(port: int, key: str) -> dict[str, Any] | None:
-    """None until the model is loaded. `http.client` heeds no proxy setting, which suits loopback."""
+    """The server's `/props`, or None until the model is loaded. `http.client` heeds no proxy setting."""
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=5)) as connection:
         try:
             connection.request("GET", "/props", headers={"Authorization": f"Bearer {key}"})

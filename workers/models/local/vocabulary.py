@@ -57,7 +57,7 @@ def add_vocabulary(writer: "GGUFWriter", folder: Path, tokenizer: Tokenizer, siz
 
 
 def _scores(tokens: list[str], merges: list[str] | list[list[str]]) -> list[float]:
-    """SentencePiece merges the highest score first; `tokenizer.json` lists merges in that order."""
+    """Each token's score. SentencePiece merges the highest first, and `merges` is in that order."""
     ranks: dict[str, int] = {}
     for rank, merge in enumerate(merges):
         ranks.setdefault("".join(merge).replace(" ", ""), rank)

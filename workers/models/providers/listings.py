@@ -17,7 +17,7 @@ _OUTPUT_FIELDS = ("outputTokenLimit", "max_completion_tokens", "max_output_token
 
 
 class ListedLimits(NamedTuple):
-    """A model's, in tokens. None where its provider does not say."""
+    """A model's limits, in tokens. None where its provider does not say."""
 
     context: int | None = None
     output: int | None = None
@@ -61,7 +61,7 @@ class Listings:
         return f"{self.url} does not list this model; it has {', '.join(map(str, listed)) or 'none'}"
 
     async def limits(self, name: str) -> ListedLimits:
-        """Asked once. A server that is out of reach or overloaded is asked again next time."""
+        """A model's limits. They are asked for once, unless the server is out of reach or overloaded."""
         if self._reach.kind not in ("anthropic", "google", "openrouter", "chat"):
             return ListedLimits()
         async with self._asking:

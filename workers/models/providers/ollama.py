@@ -77,7 +77,7 @@ def too_long(name: str, context: int, *, by_harness: bool = False) -> str:
 
 
 async def _default_context(server: Listings, name: str, load_seconds: float) -> int:
-    """It depends on the server's memory and settings, and shows only once the model is loaded."""
+    """Load the model, and read the context that the server's memory and settings give it."""
     if error := (await _ask(server, "generate", {"model": name}, load_seconds)).get("error"):
         raise CouncilError(f"Ollama could not load the model: {error}")
     loaded = (await _ask(server, "ps")).get("models") or ()

@@ -136,7 +136,7 @@ def _native_message(message: Json, tool_names: dict[str, str]) -> Json:
 
 
 def _native_call(function: Json) -> Json:
-    """Ollama takes only an object as arguments, and another model's may have been anything."""
+    """A tool call for Ollama, which takes only an object as arguments. Another model's may be anything."""
     arguments = None
     with suppress(ValueError):
         arguments = json.loads(function["arguments"])

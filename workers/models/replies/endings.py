@@ -25,7 +25,7 @@ _WORDS = {
 
 
 def ending_of(reason: str) -> ReplyEnding:
-    """A word that nobody knows counts as broken: half an answer must not pass for a whole one."""
+    """Classify a finish reason. An unknown one is broken: half an answer must not pass for a whole one."""
     return next(
         (ending for ending, words in _WORDS.items() if re.search(words, reason, re.I)), ReplyEnding.BROKEN
     )

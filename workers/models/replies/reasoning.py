@@ -45,7 +45,7 @@ def without_reasoning(text: str) -> str:
 
 
 def _after_lone_closing(text: str) -> str:
-    """Some chat templates write the opening tag themselves, so the reply holds only the closing one."""
+    """The text after a closing tag that nothing opened. Some chat templates write the opening themselves."""
     for tag in _FIRST_TAG.finditer(text):
         if tag["opening"]:
             break

@@ -139,7 +139,7 @@ def _tagged(text: str, at: int, schemas: _Schemas) -> _Found:
 
 
 def _typed(value: str, schema: object) -> object:
-    """Between tags everything is text, and only the tool's schema says what was meant."""
+    """An argument that was written as text between tags, as the type that the tool's schema gives it."""
     choices = schema.get("anyOf", [schema]) if isinstance(schema, dict) else []
     if not choices or any(isinstance(each, dict) and "string" in each.get("type", "") for each in choices):
         return value

@@ -107,7 +107,7 @@ def _make_links(links: dict[Path, Path]) -> None:
 
 
 def _available(project: Project, layout: Layout) -> dict[Path, Path]:
-    """Nearest the root first, and `.venv` before its neighbours."""
+    """The dependencies that can be lent, by name: nearest the root first, and `.venv` before the rest."""
     if not layout.checkout:
         return {}
     names = sorted(map(Path, project.dependencies), key=lambda name: (len(name.parts), name.name != ".venv"))
@@ -134,7 +134,7 @@ def _has_room(name: Path, layout: Layout) -> bool:
 def _add_activated(
     borrowed: DependencyMounts, project: Project, layout: Layout, search_path: list[Path]
 ) -> None:
-    """The virtualenv on PATH, or Poetry's. One inside the checkout is more surely the project's."""
+    """Add the virtualenv on PATH, or Poetry's. One inside the checkout is more surely the project's."""
     activated = next((folder.parent for folder in search_path if is_virtualenv(folder.parent)), None)
     if layout.checkout and not (activated and os.environ.get("VIRTUAL_ENV")):
         activated = poetrys_virtualenv(layout.checkout) or activated
@@ -157,7 +157,7 @@ def _add_activated(
 
 
 def _repoint_links(folder: Path, layout: Layout) -> None:
-    """`npm link` and some workspace tools link to the checkout by its absolute path."""
+    """Point absolute links into the checkout, such as `npm link` makes, at the worktree instead."""
     for parent, folders, files in os.walk(folder):
         for link in filter(Path.is_symlink, (Path(parent, name) for name in folders + files)):
             old = str(link.readlink())

@@ -51,7 +51,7 @@ def linked_packages(modules: Path, name: Path, layout: Layout) -> dict[Path, Pat
 
 
 def with_their_dependencies(packages: Iterable[Path], layout: Layout) -> set[Path]:
-    """Node looks in the `node_modules` of a package and of each folder above it."""
+    """The packages, with each `node_modules` that Node would search for them and what those link to."""
     found: set[Path] = set()
     pending = list(packages)
     while pending:

@@ -40,7 +40,7 @@ def link_into(home: Path, *, packages: bool) -> list[Path]:
 
 
 def jvm_variables(home: Path, *, packages: bool) -> dict[str, str]:
-    """Java ignores $HOME, so Maven and Gradle have to be told of the private one."""
+    """The variables that tell Maven and Gradle of the private home, since Java ignores $HOME."""
     variables = {"GRADLE_USER_HOME": str(home / ".gradle")}
     if len(str(home).split()) == 1:  # Maven's script splits this at spaces.
         variables["MAVEN_OPTS"] = f"-Duser.home={home}"
@@ -50,7 +50,7 @@ def jvm_variables(home: Path, *, packages: bool) -> dict[str, str]:
 
 
 def gradle_modules() -> Path:
-    """Gradle locks its own cache, so it is given the user's as a second, read-only one."""
+    """The user's Gradle cache. Gradle locks its own, so it is given this as a second, read-only one."""
     return _original(_GRADLE_MODULES)
 
 

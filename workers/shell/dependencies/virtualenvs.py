@@ -31,7 +31,7 @@ def is_virtualenv(folder: Path) -> bool:
 
 
 def poetrys_virtualenv(checkout: Path) -> Path | None:
-    """The newest that Poetry keeps for the checkout, whose path it digests into the name."""
+    """The newest virtualenv that Poetry keeps for the checkout, whose path it digests into the name."""
     cache = os.environ.get("POETRY_CACHE_DIR") or platformdirs.user_cache_path("pypoetry")
     folder = Path(os.environ.get("POETRY_VIRTUALENVS_PATH") or Path(cache, "virtualenvs"))
     digest = base64.urlsafe_b64encode(hashlib.sha256(bytes(checkout)).digest()).decode()[:8]
@@ -132,7 +132,7 @@ def _is_script(file: Path) -> bool:
 
 
 def _with_working_shebang(script: str) -> str:
-    """The kernel takes no long path there, nor one with spaces. These lines are both sh and Python."""
+    """Replace a shebang that is too long or has spaces by lines that are both sh and Python."""
     first, _, rest = script.partition("\n")
     python = re.fullmatch(r"#!(/.*/bin/python[\d.]*)", first)
     if not python or (" " not in first and len(first) <= _LONGEST_SHEBANG):

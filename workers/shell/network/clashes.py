@@ -43,7 +43,7 @@ class ClashWatch:
         self._lingering: list[int] = []
 
     async def _wait_for_ports(self) -> None:
-        """A server that does not set SO_REUSEADDR cannot have a port for a minute after its last use."""
+        """Wait out TIME_WAIT, which keeps a port from a server that does not set SO_REUSEADDR."""
         deadline = time.monotonic() + _TIME_WAIT_SECONDS
         while any(map(_lingers, self._lingering)) and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(1)

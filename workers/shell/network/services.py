@@ -32,7 +32,7 @@ def redis_addresses(url: str, listeners: Mapping[str, str]) -> set[Address]:
 
 
 def _is_this_machine(host: str) -> bool:
-    """Only an address of its own can be bound. Nothing is sent."""
+    """Whether the host is this machine, which can bind only its own addresses. Nothing is sent."""
     with suppress(OSError):
         for family, kind, _, _, address in socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM):
             with suppress(OSError), socket.socket(family, kind) as probe:
@@ -55,7 +55,7 @@ def refuse_councils_own(
 
 
 async def check_listening(addresses: Sequence[Address]) -> None:
-    """Tests would fail or skip without the service, through no fault of a patch."""
+    """Raise unless each service answers. Without it, tests would fail or skip through no patch's fault."""
     for address in addresses:
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
@@ -90,7 +90,7 @@ async def listen_in(
     name: str,
     accept: Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None] | None],
 ) -> asyncio.Server:
-    """A socket's path holds about 100 bytes, and the folder's may be longer. This takes Linux."""
+    """Serve a Unix socket in a folder whose path may be over a socket's 100 bytes. Linux only."""
     handle = os.open(folder, os.O_RDONLY)
     try:
         return await asyncio.start_unix_server(accept, f"/proc/self/fd/{handle}/{name}")

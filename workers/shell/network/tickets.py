@@ -78,7 +78,7 @@ async def turn(checkout: str, avoids: Collection[str]) -> AsyncIterator[Ticket]:
 
 
 def _read(path: Path) -> Neighbour | None:
-    """None if nobody holds it."""
+    """The command that holds this ticket, or None if none does."""
     with suppress(FileNotFoundError), path.open() as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

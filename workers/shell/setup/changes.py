@@ -87,7 +87,7 @@ def _make_recent(tree: Path) -> None:
 
 
 def _built(folder: Path) -> Iterator[Path]:
-    """Installed packages are left out: Python's bytecode is valid only while its source keeps its date."""
+    """All below `folder` but installed packages, whose bytecode is valid only while their dates stay."""
     for path in folder.iterdir():
         yield path
         holds_packages = folder.name == "node_modules" or (path.name == "lib" and is_virtualenv(folder))

@@ -16,12 +16,12 @@ _VERSION_FILES = (".pyenv/version", ".rbenv/version", ".tool-versions", ".rustup
 
 
 def fingerprint(borrowed: DependencyMounts) -> str:
-    """It covers the programs on PATH and the user's own packages. Blocks."""
+    """A digest of the programs on PATH and the user's own packages. Blocks."""
     return digest(repr([(path, _stamp(path)) for path in _files(borrowed)]))
 
 
 def _files(borrowed: DependencyMounts) -> Iterator[str]:
-    """As text, since there are thousands, and a `Path` costs more to make than a file does to look at."""
+    """The paths to look at. As text: there are thousands, and a `Path` costs more to make than a `stat`."""
     yield from (str(Path.home() / name) for name in _VERSION_FILES)
     sites = [site for virtualenv in (None, *borrowed.virtualenvs) for site in sites_of(virtualenv)]
     for folder in (*search_path(), *sites):

@@ -18,13 +18,13 @@ from workers.shell.setup.entries import DAY, digest, drafting, expire, latest
 
 
 class GoCache:
-    """The latest for each repository. Trouble with the disk only costs time."""
+    """Keeps the latest build cache of each repository. Trouble with the disk only costs time."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
 
     async def keep(self, project: Project, home: Path) -> None:
-        """Call it only for a home in which nothing but the unpatched tree has run."""
+        """Keep a home's build cache. Nothing but the unpatched tree may have run there."""
         if await asyncio.to_thread((home / GO_CACHE).is_dir):
             async with drafting(self._root / digest(project.cache_name) / uuid.uuid4().hex) as draft:
                 await copy(home / GO_CACHE, draft)
@@ -43,6 +43,6 @@ class GoCache:
 
 
 def _expire_test_results(cache: Path) -> None:
-    """As `go clean -testcache` does, so that every test is really run."""
+    """Expire cached test results, as `go clean -testcache` does, so that every test is really run."""
     (cache / "testexpire.txt").unlink(missing_ok=True)
     (cache / "testexpire.txt").write_text(f"{time.time_ns()}\n")

@@ -149,7 +149,7 @@ async def _fetch(entry: Path, layout: Layout) -> _Record | None:
 
 
 def _put_in_place(record: _Record, layout: Layout, *, partly: bool) -> None:
-    """With `partly`, only the virtualenv and the home, and nothing that was built from the source."""
+    """Move the staged entry into the shell's folders. With `partly`, only the virtualenv and the home."""
     stage, removed = layout.scratch / _STAGE, record.removed
     if partly:
         removed = list(filter(_DEPENDENCIES.match, removed))
