@@ -39,12 +39,12 @@ class OutsideAgent:
         return self.transcript.steps[self.assignment.inherited :]
 
     async def _until_accepted(self, agent: ReadyAgent) -> Ending:
-        """As in the built-in loop, the transcript's end says what comes next, so resuming is the same."""
+        """Run the agent until its reply fits. The transcript's end says what comes next, as in the loop."""
         reader = contract.Reader(self.request)
         if not self._own:
             await self.transcript.append(Step(role="user", text=storable(await self._opening())))
         while True:
-            if not is_final(self._own[-1]):
+            if not self._own[-1].is_final_reply:
                 reply = self.workspace.without_path(await agent.run(self._task()))
                 patch = await self.workspace.patch() if self.assignment.member.writes else None
                 await self.transcript.append(Step(role="assistant", text=storable(reply)), patch)
@@ -59,7 +59,7 @@ class OutsideAgent:
             await self.transcript.append(Step(role="user", text=storable(problem), purpose="correction"))
 
     async def _opening(self) -> str:
-        """Its tools are its own, so the subfolders' conventions are named and not shown."""
+        """The first prompt. It only names the subfolders' conventions, as the agent's reads go unseen."""
         assignment, briefing = self.assignment, self.assignment.briefing
         if assignment.inherited:
             return assignment.prompt
@@ -77,12 +77,12 @@ class OutsideAgent:
         return "\n\n".join(filter(None, parts))
 
     def _task(self) -> str:
-        """An agent starts with no memory, so it is told all that has been said."""
+        """The input for one run: all that has been said, since an agent starts with no memory."""
         member = self.assignment.member
         said = [
             step.text if step.role == "user" else f"You replied:\n{step.text}"
             for step in self.transcript.steps
-            if step.role == "user" or is_final(step)
+            if step.role == "user" or step.is_final_reply
         ]
         # An outside agent has a system prompt of its own, so it is told only what sets its member apart.
         who = persona(member) if member.agent != "operator" or member.role else ""
@@ -95,7 +95,3 @@ class OutsideAgent:
         if not edited and (must_edit or not text.strip()):
             lack = "changed no file" if must_edit else "gave no reply"
             raise AttemptFailed(Failure.AGENT, f"It exited 0, but {lack}.{agent.last_words()}")
-
-
-def is_final(step: Step) -> bool:
-    return step.role == "assistant" and not step.calls

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from council.records.failure import Failure
 from council.records.usage import NANODOLLARS, Quote, Usage
 from council.store.leases import Lease
-from workers.errors import LATE, AttemptFailed
+from workers.errors import LATE, STOPPED, AttemptFailed
 from workers.models.interface import OUTPUT_FLOOR, Input, Reservation
 from workers.models.pricing import Quoter, tokens_for
 from workers.models.tokens import TYPICAL_BYTES_PER_TOKEN
@@ -113,7 +113,7 @@ class RedisMeter:
         return self.tighter(tokens, dollars, output_share=0)
 
     async def tokens_left(self) -> int | None:
-        """To spend, of whichever budget is the tighter. None is no limit."""
+        """The tokens that the leg may still spend, under the tighter budget. None is no limit."""
         rooms = await self._services.call_store(self._ledger.room, self._lease)
         tokens, dollars = (room and max(0, room.to_spend) for room in rooms)
         return self.tighter(tokens, dollars, output_share=0.1)
@@ -137,7 +137,7 @@ class RedisMeter:
 
 def _refusal(answer: str, tokens_in: int, floor: int, quote: Quote | None, left: int) -> AttemptFailed:
     if answer == "stop":
-        return AttemptFailed(Failure.ABORT, "It was stopped.")
+        return AttemptFailed(Failure.ABORT, STOPPED)
     if answer == "late":
         return AttemptFailed(Failure.TIMEOUT, LATE)
     if answer == "short":

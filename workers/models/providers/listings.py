@@ -8,7 +8,7 @@ import httpx2
 
 from council.config.connections import ProviderAccess
 from workers.models.failures.classification import meaning
-from workers.models.protocols import address_of
+from workers.models.protocols import ANTHROPIC_VERSION, address_of
 
 ASK_SECONDS = 10
 # As Anthropic, Google, vLLM, Groq and OpenRouter name them.
@@ -17,7 +17,7 @@ _OUTPUT_FIELDS = ("outputTokenLimit", "max_completion_tokens", "max_output_token
 
 
 class ListedLimits(NamedTuple):
-    """A model's, in tokens. None where its provider does not say."""
+    """A model's limits, in tokens. None where its provider does not say."""
 
     context: int | None = None
     output: int | None = None
@@ -30,7 +30,7 @@ class Listings:
         self.url, self.http = address_of(reach) or "", http
         self.headers = reach.login_header
         if reach.kind == "anthropic":
-            self.headers["anthropic-version"] = "2023-06-01"
+            self.headers["anthropic-version"] = ANTHROPIC_VERSION
         self._reach = reach
         self._limits: dict[str, ListedLimits] = {}
         self._asking = asyncio.Lock()
@@ -61,7 +61,7 @@ class Listings:
         return f"{self.url} does not list this model; it has {', '.join(map(str, listed)) or 'none'}"
 
     async def limits(self, name: str) -> ListedLimits:
-        """Asked once. A server that is out of reach or overloaded is asked again next time."""
+        """A model's limits. They are asked for once, unless the server is out of reach or overloaded."""
         if self._reach.kind not in ("anthropic", "google", "openrouter", "chat"):
             return ListedLimits()
         async with self._asking:
