@@ -186,7 +186,7 @@ def _tidy(services: Services) -> None:
     while True:
         try:
             services.workspaces.tidy()
-        except OSError as error:
+        except (OSError, CouncilError) as error:
             log.warning("Could not tidy the cache: %s", error, extra={"action": "tidy_failed"})
         time.sleep(TIDY_SECONDS)
 
