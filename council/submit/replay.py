@@ -115,15 +115,23 @@ class Prospect(Value):
     """The model that the failed ones would move to. Without one they keep their own."""
     has_work: bool
     """False if only another judge could give it something to do."""
+    ran_out_of_steps: bool
+    ran_out_of_budget: bool
 
 
 def prospect_of(producer: Producer, job_id: str) -> Prospect:
     job, spec = producer.store.jobs.get(job_id), producer.store.jobs.spec(job_id)
     settings = _settings(producer, spec, {})
     permitted = producer.policy(settings).permitted(_main_chain(producer, spec, None, settings))
-    legs = tuple(leg.id for leg in _stopped_early(_with_unreached_legs(producer, job)[0], ()))
+    legs = _stopped_early(_with_unreached_legs(producer, job)[0], ())
+    # A leg of format 1 does not say which limit stopped it.
+    limits = {leg.cut_short or leg.limit or leg.failure for leg in legs}
     return Prospect(
-        legs=legs, main=next(iter(permitted), None), has_work=bool(legs) or _has_other_work(job, spec)
+        legs=tuple(leg.id for leg in legs),
+        main=next(iter(permitted), None),
+        has_work=bool(legs) or _has_other_work(job, spec),
+        ran_out_of_steps="steps" in limits,
+        ran_out_of_budget=bool(job.unread or limits & {"tokens", "spending", Failure.BUDGET}),
     )
 
 

@@ -109,6 +109,7 @@ class Fleet(BaseModel):
     workers: list[Worker]
     lost: dict[str, datetime] = Field(description="By id, when each fell silent. Kept for a day.")
     queues: dict[str, Backlog]
+    embedded: bool = Field(description="Whether each job starts a worker for itself.")
 
 
 class Defaults(BaseModel):

@@ -74,14 +74,15 @@ def get_diff(
     job_id: JobId,
     leg: str | None = None,
     stage: Annotated[str | None, Query(description="A phase's or a task's id.")] = None,
-    against: Annotated[str | None, Query(description="A leg whose files to compare with.")] = None,
+    against: Annotated[str | None, Query(description="Another leg, or stage, to compare it with.")] = None,
 ) -> list[FileDiff]:
     """The winning patch, a leg's or a stage's, line by line and with its syntax marked."""
     job = producer.store.jobs.get(job_id)
     with refusing_with(HTTPStatus.NOT_FOUND):
         files = parse_patch(job.leg(leg).patch.readable if leg else _result_of(job, stage))
         if against:
-            files = difference(parse_patch(job.leg(against).patch.readable), files)
+            reference = _result_of(job, against) if stage else job.leg(against).patch.readable
+            files = difference(parse_patch(reference), files)
     return highlighted(files)
 
 
@@ -136,7 +137,12 @@ def list_workers(producer: TheProducer) -> list[Worker]:
 def get_fleet(producer: TheProducer) -> Fleet:
     """The live workers, those that were lost lately, and the work that waits for one."""
     fleet, queues = producer.store.fleet, read_figures(producer.store.connection).queues
-    return Fleet(workers=fleet.workers(), lost=fleet.lost(), queues=dict(sorted(queues.items())))
+    return Fleet(
+        workers=fleet.workers(),
+        lost=fleet.lost(),
+        queues=dict(sorted(queues.items())),
+        embedded=producer.embedded,
+    )
 
 
 @router.get("/spending")

@@ -32,15 +32,21 @@ def _between(theirs: FileDiff | None, ours: FileDiff | None, name: str) -> FileD
     had, has = (file.status != "deleted" if file else either[0].status != "added" for file in (theirs, ours))
     before, after = (file or FileDiff(path=name) for file in (theirs, ours))
     base = {line.old: line.text for file in either for line in file.lines if line.old}
+    differs = before.blob != after.blob
     file = FileDiff(
         path=after.path,
         old_path=before.path if before.path != after.path else None,
         status="added" if has and not had else "deleted" if had and not has else "modified",
         mode=(after.mode or "100644") if before.mode != after.mode and has else None,
         generated=either[0].generated,
-        binary=(after.binary or before.binary) if before.binary != after.binary else None,
+        binary=differs and (after.binary or before.binary),
+        blob=after.blob,
         lines=list(_compared(list(_version(base, before)), list(_version(base, after)))),
     )
+    if differs and had and has and not (file.lines or file.binary):
+        file.lines.append(
+            Line("@", None, None, "Differs only in a final newline, or in bytes that are not UTF-8.")
+        )
     return file if file.lines or file.binary or file.mode or file.old_path or had != has else None
 
 

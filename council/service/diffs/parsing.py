@@ -36,7 +36,8 @@ class FileDiff(BaseModel):
     status: Literal["added", "modified", "deleted", "renamed"] = "modified"
     mode: str | None = Field(None, description="Its new mode, unless that is a plain file's or unchanged.")
     generated: bool = False
-    binary: str | None = Field(None, description="If it has no lines to show: git's ids of its content.")
+    binary: bool = False
+    blob: str | None = Field(None, description="Git's id of its new content, if that has changed.")
     lines: list[Line] = Field([], description="Each is [sign, old number, new number, text, colours].")
 
 
@@ -68,7 +69,8 @@ def _file(section: str) -> FileDiff:
         status=next((status for name, status in _STATUS.items() if field(name)), "modified"),
         mode=None if mode == "100644" and not field("new mode") else mode,
         generated=is_generated(path),
-        binary=(field("index") or "?") if is_binary else None,
+        binary=bool(is_binary),
+        blob=index.split()[0].partition("..")[2] if (index := field("index")) else None,
         lines=list(_lines(f"@@{hunks}")) if mark else [],
     )
 

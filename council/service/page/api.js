@@ -60,8 +60,10 @@ export async function start(path, body) {
   } catch (error) {
     if (error.status !== 409) throw error;
     sessionStorage.removeItem(name);
+    const [, earlier] = error.message.match(/Idempotency-Key started job (\w+)/) ?? [];
+    if (!earlier) throw error;
     throw new Error(
-      "Your earlier try did start a job, with other choices. Look for it before you start another.",
+      `Your earlier try did start job ${earlier}, with other choices. Press again to start another.`,
     );
   }
 }

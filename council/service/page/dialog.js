@@ -24,7 +24,9 @@ export function ask(question, explanation, verb, act, fields) {
     refusal,
     h("div.actions", back, confirm),
   ];
-  const form = h("form.asking", { onsubmit }, parts);
+  // Or while Enter is still held down.
+  const onkeydown = (event) => !(event.key === "Enter" && event.repeat);
+  const form = h("form.asking", { onsubmit, onkeydown }, parts);
   const dialog = h("dialog.card", { "aria-label": question, onclose: () => dialog.remove() }, form);
   document.body.append(dialog);
   dialog.showModal();

@@ -5,11 +5,13 @@ import { count, duration, plural, when } from "./format.js";
 
 export function showFleet(node, signal) {
   repeat(2000, signal, async () => {
-    const { workers, lost, queues } = await get("fleet", signal);
+    const { workers, lost, queues, embedded } = await get("fleet", signal);
     redraw(
       node,
       h("div.heading", h("h1", "Fleet"), load(workers)),
-      rows(workers),
+      workers.length
+        ? rows(workers)
+        : empty("No worker is running. ", embedded ? "A job starts its own." : howToStart()),
       h("div.halves", backlog(queues), losses(lost)),
     );
   });
@@ -42,9 +44,9 @@ function load(workers) {
   );
 }
 
+const howToStart = () => ["Start one with ", h("code", "council worker"), "."];
+
 function rows(workers) {
-  if (!workers.length)
-    return empty("No worker is running. Start one with ", h("code", "council worker"), ".");
   const listed = (names) => names.join(", ") || "–";
   return table(
     ["Worker", "Legs", "Jobs#", "Pool", "Sandbox", "Providers", "Harnesses", "MCP servers", "Version"],

@@ -11,9 +11,14 @@ const STATUSES = [
 ];
 const listLink = (query) => withQuery("#/jobs", query);
 
+/** The field from which the search was sent. It gets the focus back in the new view. */
+let searchedFrom = null;
+
 export function showJobs(node, signal, { before, ...filters }) {
   const list = h("div.jobs", loading());
   fill(node, h("div.heading", h("h1", "Jobs"), finder(filters)), list);
+  node.querySelector("form").elements[searchedFrom]?.focus();
+  searchedFrom = null;
   const isFiltered = Object.values(filters).some(Boolean);
   let scrollBackTo = history.state?.scrolled;
   const note = () => history.replaceState({ scrolled: scrollY }, "");
@@ -41,6 +46,7 @@ function finder(filters) {
     const query = Object.fromEntries(
       [...new FormData(event.target)].map(([name, text]) => [name, text.trim()]),
     );
+    searchedFrom = document.activeElement.name;
     location.hash = listLink(query);
   }
   const onchange = ({ target }) => target.form.requestSubmit();

@@ -1,6 +1,6 @@
 // The form that starts a job, afresh or from an earlier one.
 import { get, jobPath, person, repeat, start, withQuery } from "./api.js";
-import { complain, fill, h, link, select, tab } from "./dom.js";
+import { fill, h, link, select, tab } from "./dom.js";
 import { brief, count, jobLink } from "./format.js";
 
 const KINDS = {
@@ -54,6 +54,7 @@ function form(kind, from, earlier, repositories, signal) {
     { onsubmit: (event) => submit(event, kind, from) },
     !from && h("label", "Repository", select({ name: "repo", onchange }, places)),
     h("label", asked, h("textarea", { name: "task", rows: 6, required: kind !== "review" && !isFix && "" })),
+    kind === "review" && h("label", "Branch to review", input("ref", { placeholder: "What is checked out" })),
     kind === "review" && h("label", "Compare with", input("base", { placeholder: "The default branch" })),
     kind === "compete" && h("label", "A command that the patch must pass", input("verify")),
     kind === "compete" && h("label", "Effort", select({ name: "strategy" }, PRESETS)),
@@ -74,20 +75,28 @@ function form(kind, from, earlier, repositories, signal) {
 }
 
 /** As placeholders, so that an empty field leaves the choice to the server's settings. */
-async function showDefaults({ elements: fields }, signal, earlier) {
+async function showDefaults(element, signal, earlier) {
+  const { elements: fields } = element;
   try {
-    const defaults = await get(withQuery("defaults", { repo: fields.repo?.value }), signal);
-    const inherited = earlier && "As in the earlier job";
+    const defaults = await get(
+      withQuery("defaults", { repo: fields.repo?.value ?? earlier.repository }),
+      signal,
+    );
+    const inherited = (legs, kind) => legs?.some((leg) => leg.kind === kind) && "As in the earlier job";
     const shown = {
-      verify: inherited || defaults.verify || "None: patches stay untested",
-      models: inherited || defaults.members.join(", ") || defaults.team || "provider/model, provider/model",
-      judge: inherited || defaults.judge.join(", ") || "provider/model",
+      verify: inherited(earlier?.commands, "command") || defaults.verify || "None: patches stay untested",
+      models:
+        inherited(earlier?.legs, "member") ||
+        defaults.members.join(", ") ||
+        defaults.team ||
+        "provider/model, provider/model",
+      judge: inherited(earlier?.legs, "arbiter") || defaults.judge.join(", ") || "provider/model",
       budget_tokens: defaults.budget_tokens ? count(defaults.budget_tokens) : "No limit",
       budget_usd: defaults.budget_usd ?? "No limit",
     };
     for (const [name, text] of Object.entries(shown)) if (fields[name]) fields[name].placeholder = text;
   } catch (error) {
-    if (!signal.aborted) complain(error.message);
+    element.querySelector("[role=alert]").textContent = error.message;
   }
 }
 
@@ -110,6 +119,7 @@ async function submit(event, kind, from) {
       start_from: from ?? null,
       repo: text("repo"),
       base: kind === "review" ? (text("base") ?? "") : null,
+      ref: text("ref"),
       verify: text("verify"),
       files: await Promise.all([...element.elements.files.files].map(upload)),
       models: list("models"),

@@ -7,9 +7,9 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.support.browsing import click, job_in_view, open_tab, row, visit
-from tests.support.fleet import ask, models
+from tests.support.fleet import ask, compete, models
 from tests.support.provider import Reply, accepts, after, calls, fails, prefers, runs, says, turns
-from tests.support.repos import make_repo
+from tests.support.repos import git, make_repo
 from tests.support.reviews import TWICE, branch, finds, upholds
 
 
@@ -37,6 +37,36 @@ def test_a_double_click_answers_one_of_two_gates(page, service, fleet, client, f
     expect(approve).to_be_enabled()
     assert {gate.key: gate.approved for gate in client.get(job_id).gates} == {"one": True, "two": None}
     assert approve.bounding_box()["y"] > second["y"] - 20, "it has not slid under the pointer"
+
+
+def test_a_gate_that_opens_under_the_pointer_takes_no_click_at_first(page, service, fleet, client, flow):
+    answer, gated = threading.Event(), {"gate": True}
+    fleet.models.update(a=after(answer, says("Late.")), b=says("Early."))
+    visit(
+        page,
+        service,
+        client.submit("Go.", **flow(one=("pipeline", "a", gated), two=("pipeline", "b", gated))),
+    )
+    expect(page.get_by_role("button", name="Approve")).to_be_enabled()
+    page.evaluate("""() => new MutationObserver(() => {
+      const buttons = [...document.querySelectorAll(".gate .primary")];
+      if (buttons.length === 2) window.atFirst ??= buttons.map((each) => each.disabled);
+    }).observe(document.body, { childList: true, subtree: true })""")
+    answer.set()
+    expect(page.get_by_role("button", name="Approve", disabled=False)).to_have_count(2)
+    assert page.evaluate("atFirst") == [True, True]
+
+
+def test_a_tasks_gate_shows_only_its_own_change(page, service, fleet, client, repo):
+    fleet.models["a"] = lambda request: runs("seq 2 > b" if "Second" in request.text else "seq 900 > a")(
+        request
+    )
+    (repo / "tasks.md").write_text("- [ ] First\n  verify: test -e a\n- [ ] Second\n  verify: test -e b\n")
+    visit(page, service, client.submit_tasks(models=models("a"), params={"pilot": "copilot"}))
+    click(page, "Approve")
+    expect(page.locator(".diff .added")).to_have_text(["1 +1", "2 +2"])
+    page.get_by_text("Its change").click()
+    expect(page.get_by_role("article", name="First")).to_contain_text("+900")
 
 
 def test_a_gate_beside_a_running_phase_is_listed_and_approved_under_its_work(
@@ -67,8 +97,14 @@ def test_a_replay_whose_response_is_lost_is_paid_for_once(page, service, fleet, 
     job = client.wait(ask(client, "a", "b"))
     fleet.models["b"] = says("Pears.")
     visit(page, service, job.id)
-    click(page, "Replay")
+    other = page.context.new_page()
+    visit(other, service, job.id)
+    page.get_by_role("button", name="Replay").focus()
+    page.keyboard.down("Enter")
     dialog = page.locator("dialog")
+    expect(dialog).to_be_visible()
+    page.keyboard.down("Enter")  # It is held, and repeats.
+    page.keyboard.up("Enter")
     expect(dialog.get_by_role("listitem")).to_have_text(
         re.compile(r"openai/b.* failed \(provider\).*Bad key")
     )
@@ -83,6 +119,8 @@ def test_a_replay_whose_response_is_lost_is_paid_for_once(page, service, fleet, 
     assert client.get(job.id).replays == (replay,)
     page.get_by_role("link", name=job.id).click()
     expect(page.locator(".facts")).to_contain_text(f"replayed as {replay}")
+    click(other, "Replay")
+    expect(other.locator("dialog")).to_contain_text(f"replayed already, as {replay}")
     page.errors.remove("Failed to load resource: net::ERR_FAILED")
 
 
@@ -91,6 +129,11 @@ def test_a_job_that_ran_out_is_replayed_with_more(page, service, fleet, client):
         return Reply(calls=[("read", {"path": "word.txt"})], output_tokens=min(2000, request.output_cap))
 
     fleet.models.update(a=endless, b=endless, arbiter=prefers("Pears"))
+    visit(page, service, client.wait(ask(client, "a", "b", max_steps=2)).id)
+    click(page, "Replay")
+    expect(page.locator("dialog")).to_contain_text("ran out of steps")
+    expect(page.get_by_label("in tokens")).to_have_value("1000000")
+
     job = client.wait(ask(client, "a", "b", budget_tokens=40_000))
     fleet.models.update(a=says("Apples."), b=says("Pears."))
     visit(page, service, job.id)
@@ -163,7 +206,9 @@ def test_a_question_and_a_review_are_started_and_the_findings_fixed(page, servic
     expect(page.locator(".winner")).to_contain_text("Pears.")
 
     fleet.models.update(a=finds(TWICE), b=finds(), arbiter=upholds("twice"))
+    git(repo, "checkout", "-q", "main")
     fill_in("Review a change", "ab", str(repo))
+    page.get_by_label("Branch to review").fill("fees")
     click(page, "Start the job")
     expect(page.get_by_role("article", name="pay.sh:2")).to_contain_text("reproduced")
 
@@ -173,3 +218,11 @@ def test_a_question_and_a_review_are_started_and_the_findings_fixed(page, servic
     click(page, "Start the job")
     expect(page.locator(".overview")).to_contain_text("verified")
     assert "+echo 11" in client.get(job_in_view(page)).patch.text
+
+
+def test_a_job_outside_the_roots_is_refused_before_anything_is_typed(page, service, fleet, client):
+    fleet.models.update(a=runs("echo right > word.txt"), arbiter=accepts)
+    visit(page, service, client.wait(compete(client, "a", "a")).id)
+    page.get_by_role("link", name="Refine", exact=True).click()
+    expect(page.locator("form [role=alert]")).to_contain_text("outside the files of this server's roots")
+    assert "403" in page.errors.pop()

@@ -49,6 +49,7 @@ def test_jobs_are_found_and_priced_and_a_lost_worker_is_seen(page, own_fleet, re
             page.get_by_label(label).fill(text)
             page.keyboard.press("Enter")
             expect(tasks).to_have_text(found)
+            expect(page.get_by_label(label)).to_be_focused()
         listed = fleet.council("jobs", "--search", "GRÖSSE", "--json", cwd=repo).json
         assert [each["task"] for each in listed] == ["Größe 80", "Größe 40", "Größe 0"]
 

@@ -69,6 +69,22 @@ def test_three_large_patches_are_lined_up_under_their_names(page, service, fleet
     expect(page.locator(".lane", has_text=c).locator(".badge.bad")).to_have_text(["exit 1"])
 
 
+def test_long_lines_line_ends_and_stray_bytes_are_not_hidden(page, service, fleet, client):
+    fleet.models.update(
+        a=runs(r"printf 'caf\351' > name; printf 'wrong\r\n' > word.txt; seq -s, 30000 > long"),
+        b=runs(r"printf 'caf\350' > name"),
+        arbiter=prefers("long"),
+    )
+    visit(page, service, client.wait(compete(client, "a", "b")).id)
+    expect(page.locator(".added mark")).to_have_text("<CR>")
+    expect(page.get_by_text("The same as in")).to_have_count(0)
+    expect(page.locator("main")).not_to_contain_text("29999,30000")
+    page.get_by_text("more characters").click()
+    expect(page.locator("main")).to_contain_text("29999,30000")
+    page.get_by_label("Show").select_option(index=1)
+    expect(page.get_by_text("bytes that are not UTF-8")).to_be_visible()
+
+
 def test_sixty_steps_are_numbered_marked_searchable_and_coloured(page, service, fleet, client):
     failing = r"seq 200; printf '\033[1;31mBro''ken\033[0m pipe\n'; exit 3"
     steps = [calls("read", path="word.txt", offset=1, limit=n + 1) for n in range(58)]

@@ -156,6 +156,7 @@ def test_a_task_is_read_approved_and_downloaded(page, service, fleet, client, re
     job = client.wait(client.submit_tasks(models=models("a"), params={"pilot": "copilot"}))
     visit(page, service, job.id)
     expect(page.locator(".diff .added")).to_have_text(["1 +1", "2 +2", "3 +3"])
+    expect(page.get_by_role("button", name="Approve")).to_be_enabled()
     press(page, "Approve")
     expect(page.locator("#status")).to_have_text("done")
     expect(page.locator("td > .badge")).to_have_text(["skipped", "done"])

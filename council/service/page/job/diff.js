@@ -4,6 +4,7 @@ import { badge, button, choices, fold, h } from "../dom.js";
 import { count, visible } from "../format.js";
 
 const LINES_AT_ONCE = 500;
+const LONGEST_LINE = 1000;
 const KINDS = { "+": "added", "-": "removed", "@": "hunk", " ": "same" };
 
 export const isPatch = (text) => Boolean(text?.startsWith("diff --git "));
@@ -42,8 +43,17 @@ export function remarks({ status, old_path, path, mode, generated }) {
 export function lines({ choose }, key, file, atFirst) {
   if (file.binary) return h("p.padded.quiet", "Binary. The download has it.");
   const shown = choices.get(`${key}/lines`) ?? atFirst;
-  const rows = file.lines.slice(0, shown).map(([sign, before, after, text, colours]) => {
-    return { sign, number: after ?? before, characters: [...text], colours };
+  const rows = file.lines.slice(0, shown).map(([sign, before, after, text, colours], place) => {
+    const whole = `${key}/${place}/whole`;
+    const cut = choices.get(whole) ? 0 : Math.max(0, text.length - LONGEST_LINE);
+    const rest = cut && button(`Show ${count(cut)} more characters`, () => choose(whole, true));
+    return {
+      sign,
+      number: after ?? before,
+      characters: [...text.slice(0, text.length - cut)],
+      colours,
+      rest,
+    };
   });
   markChanges(rows);
   const left = file.lines.length - shown;
@@ -52,6 +62,7 @@ export function lines({ choose }, key, file, atFirst) {
     "div.diff",
     rows.map(line),
     left > 0 && button(`Show more of the ${count(left)} lines left`, more, { key: "more" }),
+    left > LINES_AT_ONCE && button("Show all", () => choose(`${key}/lines`, Infinity)),
   );
 }
 
@@ -76,7 +87,7 @@ function markChange(...pair) {
   for (const row of pair) row.changed = [start, row.characters.length - end];
 }
 
-function line({ sign, number, characters, colours, changed = [0, 0] }) {
+function line({ sign, number, characters, colours, rest, changed = [0, 0] }) {
   function coloured(from, to) {
     const text = (start, end) => visible(characters.slice(start, end).join(""));
     const parts = [];
@@ -89,8 +100,9 @@ function line({ sign, number, characters, colours, changed = [0, 0] }) {
   const [start, end] = changed;
   const text = [
     coloured(0, start),
-    start < end && h("mark", coloured(start, end)),
+    start < end && h("mark", coloured(start, end), characters[end - 1] === "\r" && "<CR>"),
     coloured(end, characters.length),
+    rest,
   ];
   return h(`div.${KINDS[sign]}`, h("span.gutter", number && `${number} ${sign}`), h("span", text));
 }

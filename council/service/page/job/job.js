@@ -34,7 +34,7 @@ export function showJob(node, signal, id) {
 
   function draw() {
     const { job } = state;
-    if (!job) return;
+    if (!job || signal.aborted) return;
     const offered = Object.keys(TABS).filter((name) => TABS[name].applies(job));
     firstTab ??= isFinished(job) || offered[0] === "progress" ? offered[0] : "timeline";
     // At its end a job shows its result, unless somebody is reading.

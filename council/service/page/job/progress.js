@@ -15,15 +15,27 @@ export const progress = {
     const { phases, tasks, gates } = state.job;
     const gateOf = (stage) => gates.find((gate) => gate.key === stage.id);
     const others = gates.filter((gate) => ![...phases, ...tasks].some((stage) => stage.id === gate.key));
-    return [
+    const cards = h(
+      "div",
       phases.length && [h("h2", "Phases"), phases.map((each) => phase(state, each, gateOf(each)))],
-      // An answered gate keeps its place, so that no other slides under the pointer.
       tasks.filter(gateOf).map((task) => taskAtGate(state, task, gateOf(task))),
       others.map((gate) => strategysGate(state, gate)),
-      tasks.length && [h("h2", "Tasks"), taskList(state.job)],
-    ];
+    );
+    holdWhileMoving(state, cards);
+    return [cards, tasks.length && [h("h2", "Tasks"), taskList(state.job)]];
   },
 };
+
+/** After any change the buttons rest for a moment, since one may have slid under the pointer. */
+function holdWhileMoving({ choose }, cards) {
+  if (choices.get("cards") !== cards.textContent) {
+    choices.set("cards", cards.textContent);
+    clearTimeout(choices.get("settling"));
+    choices.set("settling", setTimeout(choose, SETTLING_MS, "settling", null));
+  }
+  if (choices.get("settling"))
+    for (const each of cards.querySelectorAll(".gate button")) each.disabled = true;
+}
 
 /** Until a worker has seen a gate's answer, the stage still says that it waits. */
 function standing(words, gate) {
@@ -59,11 +71,20 @@ function phase(state, { id, strategy, status, reason, answer, winner }, gate) {
 }
 
 function taskAtGate(state, task, gate) {
-  const patch = diffOf(state, { stage: task.id });
-  const about = `The patch of ${task.leg}, with the earlier tasks that it built on`;
-  const body = loaded(patch, (files) => fileByFile(state, `task/${task.id}`, files));
-  const status = taskStanding(state.job, task);
-  return card(`task/${task.id}`, task.title, status, about, body, answering(state, gate, patch.value));
+  const key = `task/${task.id}`;
+  const earlier = state.job.tasks.filter((each) => each.landed && each.landed < (task.landed ?? Infinity));
+  const against = earlier.sort((a, b) => b.landed - a.landed)[0]?.id;
+  const patch = () => diffOf(state, { stage: task.id, against });
+  const body = () => loaded(patch(), (files) => fileByFile(state, key, files));
+  const isOpen = gate.approved === null;
+  return card(
+    key,
+    task.title,
+    taskStanding(state.job, task),
+    `The change by ${task.leg}${against ? ", on top of the tasks that are done" : ""}`,
+    isOpen ? body() : task.landed && fold(key, "Its change", body),
+    answering(state, gate, isOpen && patch().value),
+  );
 }
 
 function strategysGate(state, gate) {
@@ -82,7 +103,7 @@ function answering({ job, refresh, choose }, gate, isInView) {
   async function approve() {
     choose("answering", true);
     choose(key, await answer("approve").catch((error) => error.message));
-    setTimeout(choose, SETTLING_MS, "answering", false);
+    choose("answering", false);
   }
   const reject = () => ask("Reject this?", "Nothing will be built on it.", "Reject", () => answer("reject"));
   const disabled = !isInView || choices.get("answering");

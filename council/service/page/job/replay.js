@@ -2,22 +2,24 @@
 import { get, jobPath, start } from "../api.js";
 import { ask } from "../dialog.js";
 import { h, link } from "../dom.js";
-import { brief, count, jobLink, nameOf } from "../format.js";
+import { brief, jobLink, nameOf } from "../format.js";
 
-export async function replay(job, refresh) {
-  const { legs, main, has_work: hasWork } = await get(jobPath(job.id, "/replay"));
+export async function replay({ id }, refresh) {
+  // A finished job's page is not read again, and somebody may have replayed it since.
+  const [job, prospect] = await Promise.all([get(jobPath(id)), get(jobPath(id, "/replay"))]);
+  const { legs, main, has_work: hasWork } = prospect;
   const stopped = [...job.legs, ...job.commands].filter((leg) => legs.includes(leg.id));
-  const ranOut =
-    job.unread.length || stopped.some((leg) => leg.failure === "budget" || leg.cut_short === "tokens");
-  const { budget_tokens: tokensBefore, budget_usd: dollarsBefore } = job.limits;
+  const spent = prospect.ran_out_of_budget && tighterBudget(job);
   const [model, judge] = [0, 1].map(() => h("input", { placeholder: "provider/model", spellcheck: "false" }));
-  const amount = (before, more) =>
-    h("input", { type: "number", value: before * (ranOut ? 2 : 1) || null, ...more });
-  const tokens = amount(tokensBefore, {
-    min: 1,
-    placeholder: tokensBefore ? count(tokensBefore) : "No limit",
-  });
-  const dollars = amount(dollarsBefore, { min: 0, step: "any", placeholder: dollarsBefore ?? "No limit" });
+  function amount(name, more) {
+    const before = job.limits[name] || null;
+    const value = before && before * (name === spent ? 2 : 1);
+    return h("input", { type: "number", value, placeholder: before ?? "No limit", ...more });
+  }
+  const [tokens, dollars] = [
+    amount("budget_tokens", { min: 1 }),
+    amount("budget_usd", { min: 0, step: "any" }),
+  ];
   judge.required = !hasWork;
 
   const fields = [
@@ -33,7 +35,9 @@ export async function replay(job, refresh) {
       h("label", `Model for those legs (empty: ${main ? `the main model, ${main}` : "their own"})`, model),
     job.legs.some((leg) => leg.kind === "arbiter") &&
       h("label", `Another judge${hasWork ? " (optional)" : ""}`, judge),
-    ranOut && h("p.note.wary", "This job ran into its limits, so twice its budget is filled in."),
+    spent && h("p.note.wary", "This job ran out of budget, so twice that budget is filled in."),
+    prospect.ran_out_of_steps &&
+      h("p.note", "A leg that ran out of steps goes on from its last one, with as many again."),
     h("label", "Budget of the replay, in tokens", tokens),
     h("label", "Budget of the replay, in dollars", dollars),
   ];
@@ -55,6 +59,12 @@ export async function replay(job, refresh) {
     ? "A new job reuses the finished legs, and pays to go on with the rest."
     : "Nothing stopped early. A new job can pay another judge to read the same candidates.";
   ask("Replay this job?", explanation, "Start the replay", begin, fields);
+}
+
+/** The name of the budget of which the greater part was used. */
+function tighterBudget({ limits, tokens, usage }) {
+  const inTokens = limits.budget_tokens ? tokens / limits.budget_tokens : -1;
+  return limits.budget_usd && usage.cost_usd / limits.budget_usd > inTokens ? "budget_usd" : "budget_tokens";
 }
 
 function why({ failure, error, cut_short }) {
