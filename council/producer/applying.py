@@ -1,5 +1,6 @@
 """Choosing which of a job's patches goes where: into a checkout and out again, a branch, or a folder."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
 
@@ -22,6 +23,18 @@ from council.repo.locate import find_root
 from council.repo.packs import unpacked
 
 
+@dataclass(frozen=True)
+class _Delivery:
+    """What of a job is to be applied or branched, and the checkout that gets it."""
+
+    spec: JobSpec
+    job: Job
+    steps: list[tuple[str, Patch]]
+    root: Path
+    task_file: TaskFile | None
+    """The list whose boxes are ticked, if the result of a `tasks` job is delivered."""
+
+
 def apply_job(
     producer: Producer,
     job_id: str,
@@ -31,14 +44,12 @@ def apply_job(
     with_tests: bool = False,
 ) -> list[str]:
     """Apply a job's patch, and return the paths that changed: none if it was already there."""
-    spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
-    *earlier, patch = [patch for _, patch in _steps(producer, spec, job, leg_id, with_tests)]
-    root, task_file = _checkout(producer, spec, repo), None
-    if spec.task_file and not leg_id:
-        task_file = _task_file(producer, spec, job, root)
-    with locked(root, producer.notify):
+    delivery = _prepare(producer, job_id, leg_id, repo, with_tests)
+    spec, job, task_file = delivery.spec, delivery.job, delivery.task_file
+    *earlier, patch = [patch for _, patch in delivery.steps]
+    with locked(delivery.root, producer.notify):
         paths = apply_patch(
-            root,
+            delivery.root,
             _project(spec).snapshot,
             patch,
             producer.store.blobs,
@@ -87,21 +98,18 @@ def branch_job(
     with_tests: bool = False,
 ) -> list[str]:
     """Commit the patch, or each finished task, to a new branch. Returns the commits."""
-    spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
-    steps, root, task_update = (
-        _steps(producer, spec, job, leg_id, with_tests),
-        _checkout(producer, spec, repo),
-        None,
-    )
-    if spec.task_file and not leg_id and (task_file := _task_file(producer, spec, job, root)).path:
+    delivery = _prepare(producer, job_id, leg_id, repo, with_tests)
+    spec, job, task_file = delivery.spec, delivery.job, delivery.task_file
+    task_update = None
+    if task_file and task_file.path:
         task_update = TaskFileUpdate(
             task_file.path, lambda step, text: task_file.ticked(text, _to_tick(job, step + 1))
         )
     branch = commit_to_branch(
-        root,
+        delivery.root,
         name,
         _project(spec).snapshot,
-        steps,
+        delivery.steps,
         producer.store.blobs,
         builds_on=builds_on(producer, spec),
         task_update=task_update,
@@ -133,6 +141,16 @@ def task_patch(producer: Producer, job_id: str, task_id: str) -> str:
     with unpacked(snapshot, producer.store.blobs) as repo:
         ends = [repo.patched_tree(snapshot.commit, tree.text) for tree in trees[step : step + 2]]
         return repo.git.run("diff-tree", "-p", "-M", "--binary", *ends).decode(errors="surrogateescape")
+
+
+def _prepare(
+    producer: Producer, job_id: str, leg_id: str | None, repo: Path | None, with_tests: bool
+) -> _Delivery:
+    spec, job = producer.store.jobs.spec(job_id), producer.store.jobs.get(job_id)
+    steps = _steps(producer, spec, job, leg_id, with_tests)
+    root = _checkout(producer, spec, repo)
+    task_file = _task_file(producer, spec, job, root) if spec.task_file and not leg_id else None
+    return _Delivery(spec, job, steps, root, task_file)
 
 
 def _steps(
