@@ -68,7 +68,7 @@ class Producer:
 
     @contextmanager
     def submitting(self) -> Iterator[None]:
-        """Around drafting and starting a job, so that one that is refused leaves no chunks in Redis."""
+        """Wrap the drafting and starting of a job, so that one that is refused leaves no chunks in Redis."""
         try:
             yield
         finally:
@@ -150,7 +150,7 @@ class Producer:
         return spec.id
 
     def _make_durable(self, what: str) -> None:
-        """No worker has a log of what a producer writes, so it must be safe before the user is told."""
+        """Wait until Redis has confirmed the writes, or warn. No worker has a log to restore them from."""
         if not self.store.connection.make_durable():
             self.notify(f"warning: Redis or a replica has not confirmed {what}, which may yet be lost.")
 
@@ -224,7 +224,7 @@ class Producer:
                 after = event.id
                 yield event
                 if event.kind == "ended" or (
-                    event is events[-1] and event.kind == "waiting" and self._at_rest(job_id)
+                    event is events[-1] and event.kind == "waiting" and self.is_at_rest(job_id)
                 ):
                     return
         raise TimeoutError(f"Job {job_id} has not ended after {timeout} s. It goes on.")
@@ -235,10 +235,11 @@ class Producer:
             ensure_redis(self.notify)
 
     def _has_ended(self, job_id: str, after: str) -> bool:
-        """For a follower that starts after the last event, or whose job has been deleted."""
-        return self._at_rest(job_id) and not self.store.jobs.events(job_id, after)
+        """Whether a follower has no more to read: it began after the last event, or the job is deleted."""
+        return self.is_at_rest(job_id) and not self.store.jobs.events(job_id, after)
 
-    def _at_rest(self, job_id: str) -> bool:
+    def is_at_rest(self, job_id: str) -> bool:
+        """Whether the job has ended, waits for a person, or has been deleted."""
         return all(each.at_rest for each in self.store.jobs.summaries([job_id]))
 
     def why_stalled(self, spec: JobSpec) -> str | None:
@@ -307,5 +308,6 @@ def new_job_id() -> str:
 
 
 def origin_of(where: Path) -> str:
+    """A digest of this host, user and checkout, by which the last job from here is found."""
     place = find_root(where) or where.resolve()
     return hashlib.sha256(os.fsencode(f"{socket.gethostname()}\0{os.getuid()}\0{place}")).hexdigest()[:16]

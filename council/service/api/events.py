@@ -51,7 +51,7 @@ async def _stream(producer: Producer, spec: JobSpec, after: str) -> AsyncIterato
 
 
 def _poll(producer: Producer, job_id: str, after: str) -> list[Event] | None:
-    """None once no more can come."""
+    """The events since `after`, or None once no more can come."""
     jobs = producer.store.jobs
     try:
         is_over = jobs.is_over(job_id)  # Read first, so that no event can slip in between.
@@ -62,6 +62,6 @@ def _poll(producer: Producer, job_id: str, after: str) -> list[Event] | None:
 
 
 def _tend(producer: Producer, spec: JobSpec) -> None:
-    """As any follower does, so that a job outlives its embedded worker. One at a gate needs none."""
-    if not all(job.at_rest for job in producer.store.jobs.summaries([spec.id])):
+    """Tend the job as any follower does, so that it outlives its embedded worker. At a gate it needs none."""
+    if not producer.is_at_rest(spec.id):
         producer.tend(spec)
