@@ -8,7 +8,7 @@ from council.strategy import Context, Outcome, Params, Plan, Seat, Seats, strate
 from strategies.common import vote
 from strategies.common.endings import stopped_by, with_tree
 from strategies.common.roster import first_two
-from strategies.common.sharing import work_of
+from strategies.common.sharing import output_of, work_of
 
 REVIEW = (
     "Do not do the task: review this draft of it. Set `stance` to approve only if it needs no further "
@@ -79,4 +79,4 @@ async def critic_loop(job: Context, params: CriticLoopParams) -> Outcome:
 def _failing_output(check: Leg | None) -> dict[str, str]:
     if check is None or check.result is None or check.result.passed:
         return {}
-    return {"the verify command, which failed": check.result.output[-8000:]}
+    return {"the verify command, which failed": output_of(check.result)}

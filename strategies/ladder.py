@@ -21,6 +21,7 @@ from council.strategy import (
     strategy,
 )
 from council.text import clip_end
+from strategies.evidence.changes import has_changes
 from strategies.judging.choice import ALONE, nothing_offered
 from strategies.judging.plan import UnjudgedParams, review_plan
 from strategies.selection import policy
@@ -71,14 +72,14 @@ async def climb(job: Context, params: LadderParams, selector: Selector) -> Outco
             rung.name, rung, instruction=instruction, shown=shown, offers="patch", tried=tried
         )
         leg = await selector.examine(leg)
-        if leg.verified is None and _changed(job, leg):
+        if leg.verified is None and has_changes(job.tree, leg.patch):
             return Outcome.failed(f"{leg.id} could not be verified, so no further rung was paid for.")
         outcome = await selector.select([leg], key=rung.name)
         if outcome.status == "done" or selector.unheard:
             await job.shrink_plan("unclimbed", len(job.members) - number)
             why = f"Rung {number} of {len(job.members)} was the first to pass."
             return _retold(outcome, "first-pass", why)
-        leg = next((each for each in job.examined if each.id == leg.id), leg)
+        leg = selector.examiner.latest(leg.id)
         climbed.append((leg, outcome))
         shown |= _account(job, leg, f"attempt {len(climbed)}", params.attempt_chars, selector.objections)
     return _none_passed(job, climbed)
@@ -100,7 +101,7 @@ async def _pack(job: Context, params: LadderParams) -> dict[str, str]:
 
 
 def _account(job: Context, leg: Leg, title: str, chars: int, objections: str) -> dict[str, str]:
-    if not _changed(job, leg):
+    if not has_changes(job.tree, leg.patch):
         return {title: Commentary("It changed nothing.")}
     account = {f"{title}: its patch": _clipped(leg.patch.readable, chars)}
     if (evidence := leg.evidence) and evidence.result:
@@ -115,7 +116,7 @@ def _account(job: Context, leg: Leg, title: str, chars: int, objections: str) ->
 
 def _none_passed(job: Context, climbed: Sequence[tuple[Leg, Outcome]]) -> Outcome:
     legs = [leg for leg, _ in climbed]
-    if not any(_changed(job, leg) for leg in legs):
+    if not any(has_changes(job.tree, leg.patch) for leg in legs):
         return nothing_offered(legs, "No rung changed anything")
     reason = f"No rung passed `{job.verify}`."
     if near := [(leg, outcome) for leg, outcome in climbed if outcome.winner]:
@@ -141,10 +142,6 @@ def _retold(outcome: Outcome, decided_by: str, why: str) -> Outcome:
 
 def _tests_fixed(leg: Leg) -> int:
     return len(leg.evidence.comparison.fixed) if leg.evidence and leg.evidence.comparison else 0
-
-
-def _changed(job: Context, leg: Leg) -> bool:
-    return bool(leg.patch) and leg.patch != job.tree
 
 
 def _clipped(text: str, chars: int) -> str:

@@ -10,7 +10,7 @@ from council.records.leg import Commentary
 from council.records.tasks import Task
 from council.strategy import Context, Leg, Member, Outcome, Params, Patch, Plan, Seats, strategy
 from council.tasklist import parse, problems
-from strategies.common.endings import stopped_by
+from strategies.common.endings import stopped_by, why_failed
 
 FORMAT = """\
 Do not do the work. Look at the repository, then reply with a task file in Markdown and nothing else:
@@ -74,7 +74,7 @@ async def draft_tasks(
 
 def _checked(leg: Leg) -> Drafted:
     if leg.failure:
-        return Drafted(leg, faults=[f"{leg.id} failed ({leg.failure}): {leg.error}"])
+        return Drafted(leg, faults=[why_failed(leg)])
     text = leg.text or ""
     try:
         tasks = parse(text, "the plan")

@@ -9,9 +9,13 @@ from council.records.result import Leg
 from council.strategy import Context, Outcome
 
 
+def why_failed(leg: Leg) -> str:
+    return f"{leg.id} failed ({leg.failure}): {leg.error}"
+
+
 def stopped_by(leg: Leg, kept: Leg | None = None) -> Outcome:
     """The outcome when a leg fails that the strategy needs. `kept` is the last whole work before it."""
-    reason = f"{leg.id} failed ({leg.failure}): {leg.error}"
+    reason = why_failed(leg)
     if kept := kept or (leg if leg.patch else None):
         command = "apply" if kept.patch else "show"
         reason += f"\nThe work so far is kept: `council {command} --leg {kept.id}`."

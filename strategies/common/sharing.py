@@ -1,9 +1,9 @@
 """Showing members each other's work, without showing whose it is."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from council.records.project import Patch
+from council.records.project import CommandResult, Patch
 from council.records.result import Leg
 from council.records.roster import Member
 from council.strategy import Context
@@ -11,6 +11,7 @@ from council.text import clip_end
 from strategies.common.anonymity import labels, name_masker, shuffled
 
 SHOWN_CHARS = 24_000
+_OUTPUT_CHARS = 8000
 
 
 def clipped(text: str) -> str:
@@ -18,16 +19,25 @@ def clipped(text: str) -> str:
     return clip_end(text, SHOWN_CHARS)
 
 
+def output_of(result: CommandResult) -> str:
+    """As much of a command's output as a member is shown. Runners say what went wrong at the end."""
+    return result.output[-_OUTPUT_CHARS:]
+
+
+def roster_masker(job: Context, legs: Sequence[Leg], also: Sequence[str] = ()) -> Callable[[str], str]:
+    """Masks the roster's names and models, the models that these legs ran on, and the names in `also`."""
+    models = [model for member in job.members for model in member.models]
+    models += [attempt.model for leg in legs for attempt in leg.attempts]
+    names = [name for member in job.members for name in (member.name, member.harness) if name]
+    return name_masker(models, [*names, *also])
+
+
 def unsigned(job: Context, leg: Leg, *, persona: bool = False) -> str:
     """A reply without the roster's names. With `persona`, nor that of an agent which has one seat only."""
-    models = [
-        *(model for member in job.members for model in member.models),
-        *(each.model for each in leg.attempts),
-    ]
-    names = [name for member in job.members for name in (member.name, member.harness) if name]
+    also = []
     if persona and leg.member and [member.agent for member in job.members].count(leg.member) == 1:
-        names.append(leg.member)
-    return clipped(name_masker(models, names)(leg.text or ""))
+        also.append(leg.member)
+    return clipped(roster_masker(job, [leg], also)(leg.text or ""))
 
 
 def anonymised(

@@ -11,6 +11,7 @@ from council.records.failure import Failure
 from council.records.result import Leg
 from council.records.vote import Position, Vote
 from council.strategy import Context, Outcome
+from strategies.common.endings import why_failed
 from strategies.common.sharing import anonymised
 
 CONTRACT: dict[str, Any] = {
@@ -135,7 +136,7 @@ def most_confident(positions: Sequence[Position]) -> Position:
 
 def outcome_of(vote: Vote, legs: Sequence[Leg]) -> Outcome:
     if vote.outcome == "invalid_outputs":
-        reason = f"No member cast a valid vote. {legs[0].id} failed ({legs[0].failure}): {legs[0].error}"
+        reason = f"No member cast a valid vote. {why_failed(legs[0])}"
         needs_person = vote.invalid or all(leg.failure is Failure.BUDGET for leg in legs)
         return Outcome.undecided(reason, vote=vote) if needs_person else Outcome.failed(reason, vote=vote)
     counted = ", ".join(f"{choice[:80]} {votes}" for choice, votes in vote.tally.items())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from council.strategy import Context, Leg, Member, Outcome
+from strategies.common.sharing import output_of
 from strategies.competing.debriefing import debriefed
 from strategies.selection.selector import Selector
 from strategies.selection.wording import patch_won
@@ -57,7 +58,7 @@ class Builders:
             result = leg.evidence.result if leg.evidence else None
             if leg.verified is not False or leg.failure or not result or not await job.extend_plan(key, 1):
                 break
-            shown = {"output of the verify command": result.output[-8000:]}
+            shown = {"output of the verify command": output_of(result)}
             asked = "Your patch failed. Repair it."
             again = await job.run(key, member, instruction=asked, shown=shown, offers="patch", continuing=leg)
             if again.patch == leg.patch:

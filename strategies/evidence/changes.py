@@ -33,6 +33,11 @@ class _Diff:
     """Negative for a line that was lost."""
 
 
+def has_changes(start: Patch, patch: Patch) -> bool:
+    """Whether a member that began on `start` left a patch, and another one than that."""
+    return bool(patch) and patch != start
+
+
 def changes(start: Patch, patch: Patch) -> list[Change]:
     before, after = _diffs(start), _diffs(patch)
     found = []

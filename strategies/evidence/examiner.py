@@ -7,7 +7,7 @@ from council.records.ballot import Evidence, OfferedTests
 from council.records.result import Leg
 from council.strategy import Context
 from strategies.evidence.agreement import support
-from strategies.evidence.changes import changes
+from strategies.evidence.changes import changes, has_changes
 from strategies.evidence.cross_testing import CandidateTests, CrossTester, describe_cell, outclassed
 from strategies.evidence.likeness import alike
 from strategies.evidence.narrow_runs import NarrowRuns
@@ -43,7 +43,7 @@ class Examiner:
         If it `has_rivals` that will stand on its ballot, cross-testing begins beside its verification.
         """
         job, self._legs[leg.id] = self._job, leg
-        if not leg.patch or leg.patch == job.tree:
+        if not has_changes(job.tree, leg.patch):
             return leg
         changed = await asyncio.to_thread(changes, job.tree, leg.patch)
         verification = self._verifications[leg.id] = Verification(job, self._protection, leg, changed)

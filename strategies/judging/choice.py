@@ -7,6 +7,7 @@ from council.records.failure import Failure
 from council.records.result import Leg
 from council.strategy import Context, Outcome
 from council.text import one_line
+from strategies.common.endings import why_failed
 from strategies.evidence.likeness import alike
 from strategies.judging.hearing import Hearing, hear, ranked, refused
 from strategies.judging.plan import JudgedParams
@@ -16,10 +17,9 @@ _DISAGREEMENT_CHARS = 400
 
 
 def nothing_offered(legs: Sequence[Leg], what: str) -> Outcome:
+    """The outcome when no leg left a candidate: undecided if caps stopped them all, or else failed."""
     failed = [leg for leg in legs if leg.failure]
-    reason = (
-        f"{what}. {failed[0].id} failed ({failed[0].failure}): {failed[0].error}" if failed else f"{what}."
-    )
+    reason = f"{what}. {why_failed(failed[0])}" if failed else f"{what}."
     if all(leg.failure is Failure.BUDGET for leg in legs):
         return Outcome.undecided(reason)
     return Outcome.failed(reason)

@@ -7,7 +7,7 @@ from itertools import combinations
 from council.records.ballot import Candidate, Verdict
 from council.records.review import Finding
 from council.strategy import Context, Leg
-from strategies.common.anonymity import name_masker
+from strategies.common.sharing import roster_masker
 from strategies.reviewing.findings import merged
 
 
@@ -15,10 +15,7 @@ async def rule_on(
     job: Context, findings: Sequence[Finding], legs: Sequence[Leg], *, runs_code: bool
 ) -> tuple[list[Finding], str]:
     """The findings, upheld or dismissed. If no judge gives a verdict, they stay unjudged, and it says why."""
-    models = [model for member in job.members for model in member.models]
-    models += [attempt.model for leg in legs for attempt in leg.attempts]
-    names = [name for member in job.members for name in (member.name, member.harness) if name]
-    mask = name_masker(models, names)
+    mask = roster_masker(job, legs)
     if not (ballot := [_candidate(each, mask) for each in findings if each.status == "unjudged"]):
         await job.shrink_plan("no-findings", arbiters=len(job.judges))
         return list(findings), ""

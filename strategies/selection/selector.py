@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from council.errors import ExitCode
 from council.strategy import Context, Leg, Outcome
 from council.strategy.context import settled_winner
-from strategies.evidence.changes import changes
+from strategies.evidence.changes import changes, has_changes
 from strategies.evidence.examiner import CROSS_TESTS, Examiner
 from strategies.evidence.likeness import alike, changes_code
 from strategies.evidence.tampering import placeholders
@@ -131,7 +131,7 @@ class Selector:
     async def _select(self, legs: Sequence[Leg], key: str) -> Outcome:
         job = self._job.within(key) if key else self._job
         self.unheard, self._heard = False, 0
-        changed = [leg for leg in legs if leg.patch and leg.patch != job.tree]
+        changed = [leg for leg in legs if has_changes(job.tree, leg.patch)]
         if not changed:
             return nothing_offered(legs, "No member changed anything")
         barred = [(leg, why) for leg in changed if (why := self._scope.objection(leg))]

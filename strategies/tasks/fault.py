@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from council.errors import ExitCode
 from council.records.project import CommandResult
 from council.strategy import Failure, Leg
-
-OUTPUT_CHARS = 8000
+from strategies.common.endings import why_failed
+from strategies.common.sharing import output_of
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,12 @@ class Fault:
 def leg_failed(leg: Leg, otherwise: ExitCode = ExitCode.AGENTS_FAILED) -> Fault:
     if leg.failure is Failure.BUDGET:
         return Fault(ExitCode.NEEDS_PERSON, f"{leg.id} stopped at a cap: {leg.error}")
-    return Fault(otherwise, f"{leg.id} failed ({leg.failure}): {leg.error}")
+    return Fault(otherwise, why_failed(leg))
 
 
 def verify_failed(command: str, result: CommandResult, where: str = "") -> Fault:
     what = f"verify `{command}` {result.summary}{where}"
-    return Fault(
-        ExitCode.VERIFICATION_FAILED, f"{what}:\n{result.tail}", {what: result.output[-OUTPUT_CHARS:]}
-    )
+    return Fault(ExitCode.VERIFICATION_FAILED, f"{what}:\n{result.tail}", {what: output_of(result)})
 
 
 def no_children() -> Fault:
