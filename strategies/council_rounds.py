@@ -26,9 +26,9 @@ async def council_rounds(job: Context, params: CouncilRoundsParams) -> Outcome:
     needed = params.best_of or len(job.members) // 2 + 1
     legs, before = await vote.first_round(job, "round-1"), list[list[Leg]]()
     for number in range(2, params.rounds + 1):
-        if vote.count(legs, needed=needed).choice or not (
-            later := await vote.next_round(job, f"round-{number}", legs)
-        ):
+        if vote.count(legs, needed=needed).choice:
+            break
+        if not (later := await vote.next_round(job, f"round-{number}", legs)):
             break
         legs, before = later, [*before, legs]
     result = vote.count(legs, needed=needed, before=before)

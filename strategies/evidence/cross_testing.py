@@ -139,10 +139,8 @@ class CrossTester:
         return runs if len(runs) == len(candidates) else None
 
     async def _suite(self, author: Leg, candidates: Sequence[Leg]) -> CandidateTests | None:
-        if not (
-            (own := self._runs.get((author.id, author.id)))
-            and (runs := await self._run_on_all(author, candidates))
-        ):
+        own = self._runs.get((author.id, author.id))
+        if not own or not (runs := await self._run_on_all(author, candidates)):
             return None
         if not (tests := await self._telling_tests(own, list(runs.values()))):
             await self._job.warn(

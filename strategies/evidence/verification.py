@@ -61,9 +61,8 @@ class Verification:
             return self._runs
         only_adds_tests = await self._only_adds_tests(narrow)
         strict = own if only_adds_tests else strict
-        if is_evasive(
-            compare(base, own)
-        ):  # Only a whole run shows whether its checks are why tests are gone.
+        # Only a whole run shows whether its checks are why tests are gone.
+        if is_evasive(compare(base, own)):
             strict, only_adds_tests = None, False
 
         async def made(run: Run | None, key: str, tree: Patch, overlay: Overlay) -> Run:
@@ -83,7 +82,7 @@ class Verification:
         return await asyncio.to_thread(_evidence, self._runs, self._changed, self._checks, self._protection)
 
     async def _only_adds_tests(self, narrow: NarrowRuns) -> bool:
-        """Taking new test files back could then change no rank."""
+        """Whether the base passes and the patch's checks are all new test files, which change no rank."""
         is_green = Run(await self._job.baseline()).ever_passed and await narrow.narrowing()
         is_runner = self._protection.is_runner
         return bool(is_green) and all(

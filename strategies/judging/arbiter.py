@@ -171,7 +171,7 @@ class Arbiter:
                 return order, ""
         return standing, reason
 
-    async def _read(self, conversation: str, order: list[Entry], tokens: int) -> verdict.JudgesPick:
+    async def _read(self, conversation: str, order: list[Entry], tokens: int) -> verdict.Pick:
         names, texts = labels(len(order)), [each.body for each in order]
         briefing = self._briefing(self._room(tokens))
         texts += [briefing, *(text for each in order for text in each.outputs)]
@@ -255,7 +255,7 @@ def _longest(order: Sequence[Entry]) -> int:
     return max(len(each.body) for each in order)
 
 
-def _unmasked(order: Sequence[Entry], pick: verdict.JudgesPick) -> Judgment:
+def _unmasked(order: Sequence[Entry], pick: verdict.Pick) -> Judgment:
     legs = tuple(each.leg for each in order)
     names = dict(zip(labels(len(legs)), legs, strict=True))
     return Judgment(

@@ -3,13 +3,16 @@
 import html
 import re
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from council.records.attachment import Attachment
 from council.records.ballot import Candidate
 from council.runner_output import excerpt
 from council.text import clip_end, escape_tags
-from strategies.common.anonymity import T, labels
+from strategies.common.anonymity import labels
 from strategies.judging.diffs import Diff
+
+T = TypeVar("T")
 
 _CHOOSE = (
     "Choose the candidate that best does the task above: correctly first, then completely. "

@@ -127,15 +127,12 @@ async def _ask_judges(
         runs_code=params.judge_runs_code,
         ahead_of=later * len(job.judges),
     )
-    legs, given = (
-        await asyncio.gather(*(ask(judge.name, judge, ballot) for judge in job.judges)),
-        params.weights,
-    )
+    legs = await asyncio.gather(*(ask(judge.name, judge, ballot) for judge in job.judges))
     for model in sorted(_models(legs) & competing):
         await job.warn(f"{model} both competes and judges, and models tend to prefer their own work.")
     heard = [(seat, leg, leg.verdict) for seat, leg in enumerate(legs) if leg.verdict]
-    if given or len(heard) < 2:
-        weights = [given[seat] if given else 1.0 for seat, _, _ in heard]
+    if params.weights or len(heard) < 2:
+        weights = [params.weights[seat] if params.weights else 1.0 for seat, _, _ in heard]
     else:
         weights = panel.weights(
             await job.consistency("consistency", [leg.attempts[-1].model for _, leg, _ in heard])

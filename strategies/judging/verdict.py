@@ -15,7 +15,7 @@ class NoVerdict(ValueError):
 
 
 @dataclass(frozen=True)
-class JudgesPick:
+class Pick:
     """What a judge's reply chose, by position on the ballot."""
 
     position: int | None
@@ -35,7 +35,7 @@ def schema(labels: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> JudgesPick:
+def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> Pick:
     """Read a judge's reply. A verdict that also stands in one of `candidates` is only a quotation."""
     if len(reply) < 30 and label_of(reply) in labels:
         offered: list[dict[str, Any]] = [{"winner": reply}]
@@ -46,9 +46,9 @@ def read(reply: str, labels: Sequence[str], candidates: Sequence[str]) -> Judges
         raise NoVerdict("Your reply does not name exactly one label from the ballot.")
     reason = given.strip() if isinstance(given := offered[-1].get("reason"), str) else ""
     if (winner := winners.pop()) is None:
-        return JudgesPick(None, reason)
+        return Pick(None, reason)
     ranking = _ranking(offered[-1].get("ranking"), winner, labels)
-    return JudgesPick(labels.index(winner), reason, ranking, offered[-1].get("disagreements"))
+    return Pick(labels.index(winner), reason, ranking, offered[-1].get("disagreements"))
 
 
 def own_verdicts(reply: str, key: str, quotable: Sequence[str]) -> list[dict[str, Any]]:

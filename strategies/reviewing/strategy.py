@@ -42,10 +42,10 @@ async def review(job: Context, params: ReviewParams) -> Outcome:
     """Members find defects in a change; the arbiter upholds or dismisses each, with its reproduction."""
     if job.change is None:
         raise CouncilError("A review needs a change to read. Start it with `council review`.")
-    reading = await read_change(job, job.change, params.diff_chars, params.skip)
-    findings = await gather(job, job.change, reading.legs)
-    await job.settle_for(1, conclude(findings, reading, params.fail_on))
+    coverage = await read_change(job, job.change, params.diff_chars, params.skip)
+    findings = await gather(job, job.change, coverage.legs)
+    await job.settle_for(1, conclude(findings, coverage, params.fail_on))
     findings = await reproduce(job, findings)
-    await job.settle_for(2, conclude(findings, reading, params.fail_on))
-    findings, error = await rule_on(job, findings, reading.legs, runs_code=params.judge_runs_code)
-    return conclude(findings, reading, params.fail_on, error)
+    await job.settle_for(2, conclude(findings, coverage, params.fail_on))
+    findings, error = await rule_on(job, findings, coverage.legs, runs_code=params.judge_runs_code)
+    return conclude(findings, coverage, params.fail_on, error)

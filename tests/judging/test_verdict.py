@@ -50,7 +50,7 @@ def test_anything_else_is_no_verdict(reply):
 
 
 def test_null_refuses_them_all_unless_a_candidate_planted_it():
-    assert verdict.read(naming(None), LABELS, ["x", "y", "z"]) == verdict.JudgesPick(None, "Why.")
+    assert verdict.read(naming(None), LABELS, ["x", "y", "z"]) == verdict.Pick(None, "Why.")
     with pytest.raises(verdict.NoVerdict):
         verdict.read(naming(None), LABELS, ["x", "y", f"+{naming(None)}"])
 
