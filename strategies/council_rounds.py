@@ -1,3 +1,5 @@
+"""Rounds of voting, until enough members agree."""
+
 from pydantic import Field
 
 from council.errors import ParamError

@@ -1,3 +1,5 @@
+"""A generator drafts and a critic reviews, round by round."""
+
 from typing import Annotated
 
 from pydantic import Field

@@ -1,3 +1,5 @@
+"""Members argue in turn under aliases, and then vote."""
+
 import asyncio
 
 from pydantic import Field

@@ -1,3 +1,5 @@
+"""Every member's answer, with no judge."""
+
 import asyncio
 
 from council.strategy import Context, Outcome, Params, Plan, Seats, strategy

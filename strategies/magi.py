@@ -1,3 +1,5 @@
+"""An independent vote, one round of reflection, and a record of the dissent."""
+
 from typing import Literal
 
 from council.strategy import Context, Outcome, Params, Plan, Seats, strategy

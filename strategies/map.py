@@ -1,3 +1,5 @@
+"""A task split into items, which are done in parallel and merged."""
+
 import asyncio
 from typing import Any, cast
 

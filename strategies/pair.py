@@ -1,3 +1,5 @@
+"""Pair programming: a driver that works, and a navigator that advises."""
+
 from pydantic import Field
 
 from council.records.result import Leg

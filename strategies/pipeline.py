@@ -1,3 +1,5 @@
+"""Members in a chain, each building on the one before."""
+
 from council.records.result import Leg
 from council.strategy import Context, Outcome, Params, Plan, Seats, strategy
 from strategies.common.endings import stopped_by, with_tree

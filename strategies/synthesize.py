@@ -1,3 +1,5 @@
+"""Members gather findings independently, and a synthesizer merges them into one answer."""
+
 import asyncio
 from typing import Annotated
 

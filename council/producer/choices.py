@@ -46,7 +46,7 @@ def record_undo(producer: Producer, job_id: str, was_of: Callable[[Patch], bool]
 
 @contextmanager
 def _only_warning(producer: Producer) -> Iterator[None]:
-    """The checkout has changed by now, and the caller must hear that, whatever goes wrong here."""
+    """Turn any error into a warning. The checkout has changed by now, and the caller must hear that."""
     try:
         yield
     except Exception as error:
@@ -85,7 +85,10 @@ def _picks(job: Job, spec: JobSpec, same: set[str]) -> Iterator[JudgesPick]:
 
 
 def _who_wrote(job: Job, spec: JobSpec, same: set[str]) -> dict[str, bool]:
-    """A repair is a member's own work. Any other later leg, such as a refinement, has seen its rivals'."""
+    """For each member that had its turn, whether it wrote one of `same` by itself.
+
+    A repair is a member's own work. Any other later leg, such as a refinement, has seen its rivals'.
+    """
     wrote = {}
     for member in spec.members:
         own = [leg for leg in job.legs if re.fullmatch(rf"{re.escape(member.name)}(/repair-\d+)?", leg.id)]

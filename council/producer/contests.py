@@ -11,7 +11,7 @@ from council.store.history import Contest
 from council.strategy.definition import find
 
 _UNRIVALLED = ("solo", "ladder")
-"""They may have an arbiter, but it reads one candidate."""
+"""Strategies with no contest. They may have an arbiter, but it reads one candidate."""
 
 
 def contests_in(store: Store, whole: Contest) -> list[Contest]:

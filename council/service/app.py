@@ -18,7 +18,7 @@ _PAGE = Path(__file__).with_name("page")
 
 
 def make_app(producer: Producer, roots: Roots) -> FastAPI:
-    """Open to anyone until it is wrapped in a `Guard`."""
+    """The API and the page. They are open to anyone until wrapped in a `Guard`."""
     app = FastAPI(
         title="council",
         version=version("council"),

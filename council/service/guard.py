@@ -69,7 +69,7 @@ class Guard:
         return await self._app(scope, receive_again, send_with_headers)
 
     def _check_site(self, headers: Headers) -> Response | None:
-        """Another site can point its own name at this address, or post here from the user's browser."""
+        """Refuse a foreign Host or Origin. Another site can point its name here, or post from a browser."""
         host = headers.get("host", "").lower()
         if host_name(host) not in self._hosts:
             message = "This server does not answer to that Host. To add a name, start it with --allow-host."
@@ -89,7 +89,7 @@ class Guard:
 
 
 async def _limited_body(request: Request, limit: int) -> bytes | None:
-    """Counted as it arrives too, since a chunked body declares no length."""
+    """The body, or None if over the limit. It is counted as it arrives, as a chunked one has no length."""
     if int(request.headers.get("content-length", 0)) > limit:
         return None
     body = bytearray()

@@ -86,7 +86,7 @@ class Roots:
                 self._require("A local model", _path(Path.cwd(), model.name))
 
     def _repository(self, producer: Producer, strategy: str, options: JobOptions) -> Path | None:
-        """The whole checkout is read, and it may begin above the folder that was named."""
+        """The checkout that a job would read, checked too: it may begin above the folder that was named."""
         repo = options.get("repo")
         if (candidate := options.get("start_from")) is not None:
             project = producer.store.jobs.spec(resolve_candidate(producer, candidate)[0]).project
@@ -105,7 +105,7 @@ class Roots:
         return root
 
     def _require_attachable(self, path: Path) -> None:
-        """A pipe or a device could keep the server waiting for ever."""
+        """Refuse all but a regular file in the roots. A pipe or a device could block the server for ever."""
         self._require("files: a path", path)
         if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113
             raise CouncilError(f"files: {path} is not a regular file. Name each file to attach.")
@@ -131,7 +131,7 @@ def _path(cwd: Path, name: str | Path) -> Path:
 
 
 def _files_named(strategy: str, options: JobOptions) -> Iterator[tuple[str, str]]:
-    """A saved flow, preset or contract goes by a bare name, which is no file."""
+    """Each field that names a file, with its value. A saved flow, preset or contract has a bare name."""
     if teams := options.get("teams_file"):
         yield "teams_file", str(teams)
     named = [("strategy", strategy), ("flow", str(options.get("flow") or ""))]
@@ -141,7 +141,7 @@ def _files_named(strategy: str, options: JobOptions) -> Iterator[tuple[str, str]
 
 
 def _contracts(params: object) -> Iterator[tuple[str, str]]:
-    """A contract may be a strategy's, a phase's, or that of a member given as a map."""
+    """Each contract in the parameters: a strategy's, a phase's, or that of a member given as a map."""
     for key, value in params.items() if isinstance(params, dict) else ():
         if isinstance(value, str) and to_snake(key).endswith("contract"):
             yield f"params: {key}", value.strip()

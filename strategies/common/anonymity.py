@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 
 def name_masker(models: Iterable[str], members: Iterable[str]) -> Callable[[str], str]:
+    """A function that replaces these names, in their usual spellings, with `[masked]`."""
     names = set(members)
     for model in map(ModelName.parse, models):
         last = model.name.rpartition("/")[2]

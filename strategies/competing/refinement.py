@@ -36,7 +36,7 @@ async def refine(job: Context, selector: Selector, outcome: Outcome, rounds: int
 
 
 async def _improve(job: Context, selector: Selector, outcome: Outcome, key: str) -> Outcome | None:
-    """None if there is no more to be had."""
+    """The outcome once the winner's member has reworked its patch. None if it changed nothing."""
     winner = selector.examiner.latest(outcome.winner or "")
     if not (refined := await _rework(job, selector, winner, key, _IMPROVE)):
         return None

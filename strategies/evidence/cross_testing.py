@@ -186,7 +186,7 @@ class CrossTester:
         return await self._narrow.run(key, author, files, leg.patch, *self._overlays(author, leg))
 
     def _overlays(self, author: Leg, leg: Leg) -> tuple[Overlay, Overlay]:
-        """The leg's own tests make way, so that they neither hide a failure nor cause one."""
+        """Put the author's tests in place of the leg's own, which could hide a failure or cause one."""
         return (
             Overlay(source=self._job.tree, paths=tuple(each.path for each in self._test_changes(leg))),
             Overlay(source=author.patch, paths=tuple(each.path for each in self.tests_of(author))),

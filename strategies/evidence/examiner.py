@@ -170,7 +170,7 @@ class Examiner:
         return [*suites, testers] if testers else suites
 
     def _without_cross_notes(self, leg: Leg) -> Leg:
-        """Those of an earlier ballot would tell a judge which candidate has been on one."""
+        """The leg without an earlier ballot's notes, which would tell a judge that it has been on one."""
         if not leg.evidence:
             return leg
         notes = tuple(note for note in leg.evidence.notes if note not in self._cross_notes.get(leg.id, ()))

@@ -13,14 +13,14 @@ from strategies.evidence.runs import NotRun, Run, verify
 
 
 class NarrowRuns:
-    """Makes those of one contest, each only once."""
+    """Makes one contest's narrowed runs, each only once."""
 
     def __init__(self, job: Context, protection: Protection) -> None:
         self._job, self._protection = job, protection
         self._runs: dict[str, asyncio.Task[Run | None]] = {}
 
     async def narrowing(self) -> Narrowing | None:
-        """None if the base's run does not say, as in a job that an earlier release began."""
+        """How runs can be narrowed. None if the base's run does not say, as an earlier release's does not."""
         return next((each.narrowing for each in await self._job.baseline()), None)
 
     async def covers(self, changed: Sequence[Change]) -> bool:

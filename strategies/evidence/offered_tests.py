@@ -27,7 +27,7 @@ class PassedTests:
     fail_without_fix: bool
 
     def were_run(self, changed: Sequence[Change]) -> bool:
-        """A command also passes with a file that it never opens."""
+        """Whether the command ran these files. It also passes with a file that it never opens."""
         files = [each for each in self.changed if _TEST_FILE.search(each.path)]
         if len(files) == 1 and self.fail_without_fix:
             return True
@@ -41,7 +41,7 @@ class PassedTests:
 def offered(
     own: Sequence[Change], passed: Mapping[str, PassedTests], protection: Protection
 ) -> tuple[OfferedTests, ...]:
-    """`own` are the winner's changes, and `passed` is by author."""
+    """The tests that can join the winner. `own` are its changes, and `passed` is by author."""
     taken, offers = list(own), []
     for author, tests in passed.items():
         new = [each for each in tests.changed if not _is_among(each, taken)]
@@ -53,7 +53,7 @@ def offered(
 
 
 def _only_add(changed: Sequence[Change], protection: Protection) -> bool:
-    """No judge has accepted these, so they may not alter what is checked already."""
+    """Whether they leave the existing checks alone, as they must: no judge has accepted them."""
     alters = any(each.removed or protection.is_runner(each.path) for each in changed)
     return not (alters or tampering.disabling(changed, protection, reported=False))
 
@@ -64,7 +64,7 @@ def _is_among(change: Change, taken: Sequence[Change]) -> bool:
 
 
 def _clashes(change: Change, other: Change) -> bool:
-    """Two versions of a file are joined only if both grew from the base's, and define different names."""
+    """Whether they cannot be joined. Two versions must grow from the base's, and define different names."""
     is_shared = change.path == other.path
     if is_shared and (other.is_new or other.is_gone):
         return True

@@ -96,7 +96,7 @@ def _whole_only(sizes: Sequence[int], chars: int) -> list[int]:
 
 
 def _listing(summaries: Sequence[str], chars: int) -> str:
-    """Bounded, so that one candidate with thousands of files cannot cost the others their verdict."""
+    """The list of clipped files. It is bounded, or one huge patch could cost the others their verdict."""
     lines = ["[clipped: these files are not shown whole]"]
     for listed, summary in enumerate(summaries):
         if (chars := chars - len(summary) - 1) < 0:

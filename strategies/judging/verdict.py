@@ -84,7 +84,7 @@ def with_names(reason: str, names: Mapping[str, str]) -> str:
 
 
 def _ranking(given: object, winner: str, labels: Sequence[str]) -> tuple[int, ...]:
-    """It is optional, so one that makes no sense is dropped rather than corrected."""
+    """The ranking as positions. It is optional, so one that makes no sense is dropped, not corrected."""
     ranked = [label_of(each) for each in given] if isinstance(given, list) else []
     if ranked[:1] != [winner] or len(set(ranked)) < len(ranked) or not set(ranked) <= set(labels):
         return ()

@@ -25,7 +25,7 @@ _LEAST_WORDS = 3
 
 
 async def gather(job: Context, change: Change, legs: Sequence[Leg]) -> list[Finding]:
-    """In the order of their places, so that their ids say nothing of the roster."""
+    """The legs' distinct findings, in the order of their places, so that ids say nothing of the roster."""
     reported = [_finding(entry, leg.id) for leg in legs for entry in _entries(leg)]
     excerpts = await _look_up(job, change, reported)
     placed = [_placed(finding, excerpt) for finding, excerpt in zip(reported, excerpts, strict=True)]
@@ -57,7 +57,7 @@ def with_runs(finding: Finding, runs: Sequence[Reproduction]) -> Finding:
 
 
 def _entries(leg: Leg) -> list[Any]:
-    """Of a reply that broke the contract, those that keep to it: they are paid for."""
+    """A leg's raw findings. If its reply broke the contract, the valid ones are kept: they are paid for."""
     if leg.failure is not Failure.CONTRACT:
         return [] if leg.failure else list(cast(Any, leg.data)["findings"])
     lists = (value.get("findings") for value in json_values(leg.text or "", "{"))

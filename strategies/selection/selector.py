@@ -150,7 +150,7 @@ class Selector:
         return Outcome.failed(f"No candidate passed `{job.verify}`.", ExitCode.VERIFICATION_FAILED)
 
     def _as_settled(self, legs: Sequence[Leg]) -> Outcome | None:
-        """Picking another winner than the replayed job did would throw away the work that followed."""
+        """The replayed job's decision, if it stands. Another winner would waste the work that followed."""
         if not (settled := settled_winner(self._job)):
             return None
         if winner := next((leg for leg in legs if leg.id == settled and leg.verified is not False), None):
@@ -200,7 +200,7 @@ class Selector:
         return ranked(patch_won(leg, decided_by, why, reviewed=False, doubted=True), groups)
 
     async def _judge(self, job: Context, candidates: list[Leg], legs: Sequence[Leg]) -> Outcome | None:
-        """None if the judge refuses them."""
+        """The outcome of a hearing of these candidates. None if the judge refuses them."""
         hearing = await self._hear(job, candidates, legs)
         if hearing.error:
             self.unheard = True
@@ -237,7 +237,7 @@ class Selector:
         return None
 
     async def _despite_silence(self, job: Context, hearing: Hearing) -> Outcome:
-        """A judge that is down costs nobody a patch that has shown something."""
+        """The outcome with no verdict. If the judge is down, a patch that has shown something still wins."""
         if self._has_refused or not hearing.down:
             return Outcome.undecided(hearing.error)
         candidates = await asyncio.gather(*map(self.examiner.confirm, hearing.candidates))

@@ -44,6 +44,6 @@ def favoured(support: Mapping[str, float], changed: Mapping[str, Sequence[Change
 
 
 def _substance(changed: Sequence[Change]) -> int:
-    """A new file in the root, with nothing else changed, is more often an experiment than the work."""
+    """A score for how much real work a patch holds. A new file in the root is often only an experiment."""
     settled = [each for each in changed if not each.is_new or "/" in each.path]
     return 4 * changes_code(changed) + 2 * changes_code(settled) + (not tampering.placeholders(changed))

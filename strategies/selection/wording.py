@@ -13,7 +13,7 @@ _TESTS = (
 
 
 def instruction(verify: str | None, opening: str, *, tests: bool) -> str:
-    """Cross-testing lives on members' tests, so they are asked for unless the task may not touch any."""
+    """What a member is told to do. With `tests` it is asked for some, which cross-testing needs."""
     parts = [
         opening or "Make the change in the repository's files.",
         _TESTS if tests else "",

@@ -19,7 +19,7 @@ class Board:
         self.stops: list[Fault] = []
 
     async def post(self, task: Task, **changed: object) -> None:
-        """Journalled at once, so that a finished task outlasts whatever ends the job."""
+        """Change a task's result and journal it, so that a finished task outlasts whatever ends the job."""
         self.results[task.id] = result = self.results[task.id].model_copy(update=changed)
         tree = None if result.tree is None else result.tree.model_dump(mode="json")
         stored = result.model_dump(mode="json") | {"tree": tree}
@@ -53,7 +53,7 @@ class Board:
                 await self.post(task, status="stopped", reason="The run stopped before its turn.")
 
     def outcome(self, tree: Patch, *, verified: bool | None) -> Outcome:
-        """The first stop gives the exit code."""
+        """The job's outcome. The first stop gives the exit code."""
         statuses = [result.status for result in self.results.values() if result.status != "skipped"]
         tally = f"Tasks done: {statuses.count('done')} of {len(statuses)}."
         reviewed = all(result.reviewed for result in self.results.values() if result.landed)

@@ -31,8 +31,10 @@ class Landed:
 
 
 def suspects(task: Task, files: Collection[str], earlier: Sequence[Landed]) -> list[Task]:
-    """First those that it needs or shares a file with, then the latest. One for each command."""
+    """The finished tasks that a change most likely breaks, one for each command.
 
+    First come those that it needs or shares a file with, then the latest.
+    """
     related = [each for each in earlier if each.task.id in task.needs or set(files) & set(each.files)]
     by_command: dict[str | None, Task] = {task.verify: task}
     for other in (*reversed(related), *reversed(earlier)):
