@@ -3,13 +3,12 @@
 import argparse
 import os
 import sys
-import tempfile
 import time
 import traceback
 from importlib import import_module
-from pathlib import Path
 
 from benchmarks.support.report import Figure, conditions, write_page
+from benchmarks.support.workloads import scratch_folder
 
 NAMES = (
     *("verdict", "long_leg", "latency", "peers", "throughput", "in_flight", "memory", "coordinator"),
@@ -18,12 +17,8 @@ NAMES = (
 
 
 def run(name: str) -> list[Figure]:
-    with tempfile.TemporaryDirectory(prefix="council-", ignore_cleanup_errors=True) as folder:
-        # The user's own settings must not shape a benchmark's jobs.
-        for variable in [each for each in os.environ if each.startswith("COUNCIL_")]:
-            del os.environ[variable]
-        os.environ["COUNCIL_HOME"] = str(Path(folder) / "home")
-        return list(import_module(f"benchmarks.{name}").measure(Path(folder)))
+    with scratch_folder() as folder:
+        return list(import_module(f"benchmarks.{name}").measure(folder))
 
 
 def main() -> None:

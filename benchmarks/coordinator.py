@@ -6,18 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-import psutil
-
 from benchmarks.support.report import Figure
-from benchmarks.support.workloads import finish_wide, redis_totals, submit_wide, timed_fleet
+from benchmarks.support.workloads import (
+    cpu_seconds,
+    finish_wide,
+    idle_cpu_share,
+    redis_totals,
+    submit_wide,
+    timed_fleet,
+)
 
 SMALL, LARGE = 64, 640
-IDLE_SECONDS = 3
-
-
-def cpu_seconds(pid: int) -> float:
-    times = psutil.Process(pid).cpu_times()
-    return times.user + times.system
 
 
 def measure(folder: Path) -> Iterator[Figure]:
@@ -38,9 +37,7 @@ def measure(folder: Path) -> Iterator[Figure]:
             return 1000 * cpu / legs, (redis_totals(fleet) - totals)["commands"] / legs
 
         cost_a_leg(SMALL, 0)
-        before = cpu_seconds(coordinator.pid)
-        time.sleep(IDLE_SECONDS)
-        idle_share = (cpu_seconds(coordinator.pid) - before) / IDLE_SECONDS
+        idle_share = idle_cpu_share(coordinator.pid)
         small = map(median, zip(*(cost_a_leg(SMALL, idle_share) for _ in range(3)), strict=True))
         large = cost_a_leg(LARGE, idle_share)
     for what, few, many in zip(("coordinator CPU ms", "Redis commands"), small, large, strict=True):

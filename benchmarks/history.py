@@ -15,13 +15,13 @@ import re
 import shlex
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from benchmarks.support.workloads import scratch_folder
 from council import Client, CouncilError, Job
 from council.config.schema import Settings
 from council.evaluation.history import commits
@@ -170,16 +170,12 @@ def main() -> None:
     clone, began = arguments.clone.resolve(), time.monotonic()
     if not (clone / ".git").exists() or arguments.commits < 1 or not any(recent_commits(clone)):
         parser.error(f"no commit to replay: {clone} must be a clone whose commits change source and tests")
-    with tempfile.TemporaryDirectory(prefix="council-", ignore_cleanup_errors=True) as folder:
-        # The user's own settings must not shape a benchmark's jobs.
-        for variable in [each for each in os.environ if each.startswith("COUNCIL_")]:
-            del os.environ[variable]
-        os.environ["COUNCIL_HOME"] = str(Path(folder) / "home")
+    with scratch_folder() as folder:
         options = {"verify": arguments.verify, "setup": arguments.setup}
         if arguments.eval:
-            sys.exit(0 if evaluate(Path(folder), clone, arguments.commits, **options) else 1)
+            sys.exit(0 if evaluate(folder, clone, arguments.commits, **options) else 1)
         try:
-            totals = measure(Path(folder), clone, arguments.commits, **options)
+            totals = measure(folder, clone, arguments.commits, **options)
         except CouncilError as error:
             parser.exit(2, f"{error}\n")
     print(

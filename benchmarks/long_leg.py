@@ -9,10 +9,9 @@ from statistics import median
 import httpx2
 from pydantic import SecretStr
 
-from benchmarks.coordinator import cpu_seconds
 from benchmarks.snapshot import source_files
 from benchmarks.support.report import Figure
-from benchmarks.support.workloads import PATIENCE
+from benchmarks.support.workloads import PATIENCE, cpu_seconds, idle_cpu_share
 from council import Client
 from council.config.connections import ProviderAccess
 from council.records.models import ModelName
@@ -23,7 +22,7 @@ from workers.models import exchange
 from workers.models.endpoint import ModelEndpoint, Options
 from workers.models.interface import ToolSpec
 
-STEPS, RUNS, IDLE_SECONDS = 100, 3, 3
+STEPS, RUNS = 100, 3
 FEW_EDITS, MANY_EDITS = 15, 150
 FILES = {name: text + text[:600] for name, text in list(source_files().items())[:200]}
 NAMES = list(FILES)
@@ -83,9 +82,7 @@ async def library_seconds(fleet: Fleet, requests: list[Request]) -> float:
 
 
 def cpu_a_step(fleet: Fleet, client: Client, pid: int) -> Iterator[Figure]:
-    before = cpu_seconds(pid)
-    time.sleep(IDLE_SECONDS)
-    idle_share = (cpu_seconds(pid) - before) / IDLE_SECONDS
+    idle_share = idle_cpu_share(pid)
     for name, call in (("reads", read), ("writes", write)):
         runs = []
         for _ in range(RUNS):

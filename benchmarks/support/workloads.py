@@ -1,5 +1,7 @@
 """The fleet and the jobs that several benchmarks use. A job that does not end as scripted is an error."""
 
+import os
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -7,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
 import redis
 
 from benchmarks.support.model_server import MEMBERS, REQUEST_SECONDS, ModelServer
@@ -18,6 +21,17 @@ CRITICAL_PATH = 2 * REQUEST_SECONDS
 COUNCIL_REQUESTS = len(MEMBERS) + 2
 """The arbiter reads two orders of the ballot at once."""
 PATIENCE = 180
+IDLE_SECONDS = 3
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that holds COUNCIL_HOME, so that the user's own settings shape no job."""
+    with tempfile.TemporaryDirectory(prefix="council-", ignore_cleanup_errors=True) as folder:
+        for variable in [each for each in os.environ if each.startswith("COUNCIL_")]:
+            del os.environ[variable]
+        os.environ["COUNCIL_HOME"] = str(Path(folder) / "home")
+        yield Path(folder)
 
 
 @contextmanager
@@ -33,6 +47,18 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
     began = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - began
+
+
+def cpu_seconds(pid: int) -> float:
+    times = psutil.Process(pid).cpu_times()
+    return times.user + times.system
+
+
+def idle_cpu_share(pid: int) -> float:
+    """The share of a core that a process uses while it has no work."""
+    before = cpu_seconds(pid)
+    time.sleep(IDLE_SECONDS)
+    return (cpu_seconds(pid) - before) / IDLE_SECONDS
 
 
 def run_councils(client: Client, count: int = 1) -> None:
