@@ -197,8 +197,6 @@ class Job(JobSummary):
     """The least private class among the models that it used."""
     seed: int
     replay_of: str | None = None
-    replays: tuple[str, ...] = ()
-    """The stored jobs that replay this one, oldest first."""
     follows: str | None = None
     """The job that it follows up."""
     choices: tuple[Choice, ...] = ()

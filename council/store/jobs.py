@@ -135,6 +135,11 @@ class JobStore:
         status, ended = self._redis.call("HMGET", keys.job(job_id), "status", "ended")
         return bool(ended or not status)
 
+    def replays(self, job_id: str) -> list[JobSummary]:
+        """The stored jobs that replay this one, oldest first."""
+        ids = json.loads(self._redis.call("HGET", keys.job(job_id), "replays") or "[]")
+        return self.summaries(ids)
+
     def summaries(self, ids: list[str]) -> list[JobSummary]:
         """The summaries of those of these jobs that are stored, without their costs."""
         rows = self._redis.script("summaries", job_keys=list(map(keys.job, ids)))
@@ -155,9 +160,9 @@ class JobStore:
 
     def get(self, job_id: str) -> Job:
         key = keys.job(job_id)
-        fields = ("format", "spec", "status", "outcome", "ended", "children", "choices", "replays")
-        (version, raw_spec, status, raw_outcome, ended, children_left, choices, replays), warnings = (
-            self._redis.batch([("HMGET", key, *fields), ("ZRANGE", f"{key}:warnings", 0, -1)])
+        fields = ("format", "spec", "status", "outcome", "ended", "children", "choices")
+        (version, raw_spec, status, raw_outcome, ended, children_left, choices), warnings = self._redis.batch(
+            [("HMGET", key, *fields), ("ZRANGE", f"{key}:warnings", 0, -1)]
         )
         spec = _spec(job_id, version, raw_spec)
         work = views(self._legs.all(job_id).values())
@@ -203,7 +208,6 @@ class JobStore:
             retention=least_private(attempt.retention for leg in work for attempt in leg.attempts),
             seed=spec.seed,
             replay_of=spec.replay.job if spec.replay else None,
-            replays=tuple(each.id for each in self.summaries(json.loads(replays))) if replays else (),
             follows=spec.follows,
             choices=read_choices((choices or b"").decode()),
             legs=tuple(leg for leg in work if leg.kind != "command"),

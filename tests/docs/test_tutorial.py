@@ -81,7 +81,7 @@ def outputs_of(examples, folder):
     """Run the examples in one shell, as a reader would, and return what each printed."""
     home = folder / "you"
     home.mkdir()
-    with Fleet(folder / "fleet") as fleet:
+    with Fleet(folder / "fleet", forks=True) as fleet:
         fleet.models.update(MODELS)
         shared = {
             "PATH": f"{Path(COUNCIL).parent}{os.pathsep}{os.environ['PATH']}",

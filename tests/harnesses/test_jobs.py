@@ -44,7 +44,7 @@ def start_worker(fleet, folder, **variables):
 @pytest.fixture(scope="module")
 def shared_fleet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
-    with Fleet(folder) as fleet:
+    with Fleet(folder, forks=True) as fleet:
         fleet.worker = start_worker(fleet, "first")
         yield fleet
 

@@ -44,7 +44,7 @@ if model == "liking" or (model == "slow" and "You replied:" in task):
 
 @pytest.fixture(scope="module")
 def shared_fleet(tmp_path_factory):
-    with Fleet(folder := tmp_path_factory.mktemp("fleet")) as fleet:
+    with Fleet(folder := tmp_path_factory.mktemp("fleet"), forks=True) as fleet:
         home, programs = folder / "worker", folder / "bin"
         for made in (home / "user/.claude", home / "user/.codex", programs):
             made.mkdir(parents=True)

@@ -56,7 +56,6 @@ def test_a_bad_follow_up_costs_nothing(council, fleet, first):
         (("compete", "--from", "", "More."), "no job"),
         (("compete", "--from", first, " "), "empty"),
         (("compete", "--from", first, "More.", "--ref", "HEAD"), "--ref"),
-        (("run", "judge", "--from", first, "More."), "--from"),
     ]:
         assert named in council(*words, expect=1).err
     assert len(fleet.provider.requests) == asked

@@ -68,6 +68,12 @@ def get_prospect(producer: TheProducer, job_id: JobId) -> Prospect:
     return prospect_of(producer, job_id)
 
 
+@router.get("/jobs/{job}/replays")
+def list_replays(producer: TheProducer, job_id: JobId) -> list[str]:
+    """The ids of the stored jobs that replay it, oldest first."""
+    return [job.id for job in producer.store.jobs.replays(job_id)]
+
+
 @router.get("/jobs/{job}/diff")
 def get_diff(
     producer: TheProducer,

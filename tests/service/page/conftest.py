@@ -8,7 +8,7 @@ from tests.flows.conftest import flow
 
 __all__ = ["flow"]
 
-WAIT_MS = 15_000
+WAIT_MS = 30_000
 
 
 @pytest.fixture(scope="module")

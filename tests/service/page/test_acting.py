@@ -116,7 +116,7 @@ def test_a_replay_whose_response_is_lost_is_paid_for_once(page, service, fleet, 
     click(page, "Start the replay")
     expect(page.locator(".facts")).to_contain_text(f"replay of {job.id}")
     replay = job_in_view(page)
-    assert client.get(job.id).replays == (replay,)
+    assert service.http.get(f"/api/jobs/{job.id}/replays").json() == [replay]
     page.get_by_role("link", name=job.id).click()
     expect(page.locator(".facts")).to_contain_text(f"replayed as {replay}")
     click(other, "Replay")

@@ -1,5 +1,5 @@
 // What stands above a job's tabs: its task, outcome and budget, and whether it needs a person.
-import { withQuery } from "../api.js";
+import { jobPath, withQuery } from "../api.js";
 import { badge, fold, h, link, percent, svg } from "../dom.js";
 import {
   brief,
@@ -22,7 +22,7 @@ export function overview(state) {
   const open = job.gates.filter((gate) => gate.approved === null).length;
   const toGates = link(jobLink(job.id, "progress"), "Read and answer");
   return [
-    h("div.heading", h("div", h("h1", title || job.id), facts(job)), actions(state)),
+    h("div.heading", h("div", h("h1", title || job.id), facts(state)), actions(state)),
     title !== job.task.trim() &&
       fold("task", "The whole task", () => h("pre.card", job.task), { searchable: true }),
     job.stalled && h("div.notice.card.bad", { role: "status" }, h("p.prose", job.stalled)),
@@ -31,7 +31,8 @@ export function overview(state) {
   ];
 }
 
-function facts(job) {
+function facts({ job, load, reads }) {
+  const replays = isFinished(job) && load(jobPath(job.id, "/replays"), reads).value;
   const earlier = (words, id) => id && h("span", words, link(jobLink(id), id));
   const only = (filter) => withQuery("#/jobs", filter);
   return h(
@@ -50,7 +51,7 @@ function facts(job) {
     job.retention && job.retention !== "unknown" && h("span", `retention: ${job.retention}`),
     job.attachments.length && h("span", `attached: ${job.attachments.map((each) => each.name).join(", ")}`),
     earlier("replay of ", job.replay_of),
-    job.replays.map((id) => earlier("replayed as ", id)),
+    (replays || []).map((id) => earlier("replayed as ", id)),
     earlier("follows ", job.follows),
   );
 }

@@ -4,9 +4,11 @@ import { ask } from "../dialog.js";
 import { h, link } from "../dom.js";
 import { brief, jobLink, nameOf } from "../format.js";
 
-export async function replay({ id }, refresh) {
+export async function replay(job, refresh) {
   // A finished job's page is not read again, and somebody may have replayed it since.
-  const [job, prospect] = await Promise.all([get(jobPath(id)), get(jobPath(id, "/replay"))]);
+  const [replays, prospect] = await Promise.all(
+    ["/replays", "/replay"].map((each) => get(jobPath(job.id, each))),
+  );
   const { legs, main, has_work: hasWork } = prospect;
   const stopped = [...job.legs, ...job.commands].filter((leg) => legs.includes(leg.id));
   const spent = prospect.ran_out_of_budget && tighterBudget(job);
@@ -23,9 +25,7 @@ export async function replay({ id }, refresh) {
   judge.required = !hasWork;
 
   const fields = [
-    job.replays.map((id) =>
-      h("p.note.wary", "It has been replayed already, as ", link(jobLink(id), id), "."),
-    ),
+    replays.map((id) => h("p.note.wary", "It has been replayed already, as ", link(jobLink(id), id), ".")),
     stopped.length &&
       h(
         "ul.stopped",
