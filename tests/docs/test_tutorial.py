@@ -9,9 +9,13 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from tests.support.fleet import COUNCIL, Fleet
 from tests.support.provider import Reply, runs
 from workers.shell.sandbox import why_no_sandbox
+
+pytestmark = pytest.mark.slow
 
 PAGE = Path(__file__).parents[2] / "docs/tutorial.md"
 REGENERATE = "uv run python -m tests.docs.test_tutorial"

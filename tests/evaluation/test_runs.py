@@ -11,6 +11,8 @@ from tests.support.provider import after, fails, runs, says
 from tests.support.repos import commit, files_in, write
 from workers.shell.layout import lay_out
 
+pytestmark = pytest.mark.slow
+
 
 def values(arm):
     return [arm[name] and arm[name]["value"] for name in ("solved", "floor", "ceiling", "gap_closed")]

@@ -23,6 +23,8 @@ import os
 from pathlib import Path
 from mcp.server import MCPServer
 
+pytestmark = pytest.mark.slow
+
 server = MCPServer("tickets")
 
 @server.tool()

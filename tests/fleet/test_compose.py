@@ -19,6 +19,8 @@ from tests.support.fleet import COUNCIL, KEY, ask, until
 from tests.support.provider import Provider, prefers, says
 from tests.support.redis_server import SHARED_CACHE, free_port, redis_program
 
+pytestmark = pytest.mark.slow
+
 COMPOSE = Path(__file__).parents[2] / "compose.yaml"
 VARIABLES = {"REDIS_PASSWORD": "0123456789abcdef"}
 TOKEN = "a-long-enough-test-token"

@@ -11,6 +11,8 @@ from tests.support.fleet import Fleet, compete, descendants, expire_leases, is_g
 from tests.support.provider import after, runs
 from workers.processes import supervisor
 
+pytestmark = pytest.mark.slow
+
 TWO = ("--processes", "2")
 
 

@@ -5,8 +5,12 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.fleet import KEY
 from tests.support.provider import Provider, Reply, prefers
+
+pytestmark = pytest.mark.slow
 
 _REPLIES = itertools.count()
 

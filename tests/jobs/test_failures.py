@@ -123,11 +123,16 @@ def test_half_a_character_from_a_model_does_not_sink_its_leg(ask, fleet):
     assert ask("x", "peer").answer.startswith("rescued")
 
 
+def written(fleet):
+    return {path: path.read_bytes() for path in fleet.folder.rglob("*") if path.suffix in (".aof", ".log")}
+
+
 def test_a_key_that_the_provider_echoes_reaches_neither_redis_nor_the_log(ask, fleet):
     fleet.models["x"] = lambda request: Reply(f"Incorrect API key: {request.key}", status=401)
+    before = written(fleet)  # The fleet is shared, and a test may have attached the key as a file.
     job = ask("x", "peer")
     assert "Incorrect API key" in leg_on(job, "x").error
     assert KEY not in job.model_dump_json()
-    written = [path for path in fleet.folder.rglob("*") if path.suffix in (".aof", ".log")]
-    assert any(job.id.encode() in path.read_bytes() for path in written if path.suffix == ".aof")
-    assert not [path for path in written if KEY.encode() in path.read_bytes()]
+    since = {path: data.removeprefix(before.get(path, b"")) for path, data in written(fleet).items()}
+    assert any(job.id.encode() in data for path, data in since.items() if path.suffix == ".aof")
+    assert not [path for path, data in since.items() if KEY.encode() in data]

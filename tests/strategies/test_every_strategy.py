@@ -13,6 +13,8 @@ from tests.support.repos import make_repo, write
 from tests.support.reviews import finds
 from tests.support.voting import votes
 
+pytestmark = pytest.mark.slow
+
 AGREES = votes("yes", stance="approve")
 ALSO_AGREES = votes("yes", stance="approve", confidence=1)
 LOOKS_AROUND = turns(*[calls("ls", path=".")] * 4, says("Done."))

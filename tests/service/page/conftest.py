@@ -9,11 +9,12 @@ from tests.flows.conftest import flow
 __all__ = ["flow"]
 
 WAIT_MS = 30_000
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")  # The first takes the least CPU.
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+    if not (chromium := next(filter(None, map(shutil.which, PROGRAMS)), None)):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("There is no chromium on PATH.")
     expect.set_options(timeout=WAIT_MS)
     with sync_playwright() as playwright:

@@ -3,6 +3,7 @@ import re
 import threading
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import open_tab, press, visit
@@ -185,6 +186,7 @@ def test_a_missing_or_wrong_token_is_asked_for_and_a_refusal_is_explained(page, 
     page.errors.clear()
 
 
+@pytest.mark.slow
 def test_ten_thousand_jobs_are_paged_and_a_broken_stream_resumes(page, own_fleet, tmp_path):
     spec = job_spec()
     for number in range(10_000):
