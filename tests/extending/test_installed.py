@@ -16,14 +16,14 @@ from council.strategy import Context
 from tests.support.fleet import Fleet, leg_on, models
 from tests.support.provider import calls, says, turns
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).parents[2] / "docs/how-to/write-a-strategy.md").read_text()
 TOKEN = "a-ticket-token-of-some-length"
 SERVER = """
 import os
 from pathlib import Path
 from mcp.server import MCPServer
-
-pytestmark = pytest.mark.slow
 
 server = MCPServer("tickets")
 

@@ -58,6 +58,7 @@ def embedded(tmp_path, repo):
     shutil.rmtree(home, ignore_errors=True)
 
 
+@pytest.mark.slow
 def test_plain_doctor_starts_a_worker_and_shows_ollamas_context(embedded, repo):
     write(repo, {"council.toml": 'members = ["ollama/coder", "openrouter/noslash"]'})
     with Ollama() as ollama, Provider() as router:

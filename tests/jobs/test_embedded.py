@@ -64,6 +64,7 @@ def test_the_worktree_is_tested_with_the_users_virtualenv_and_variables(council,
     assert not any(KEY.encode() in data for data in [*written, ran.out, ran.err.encode()])
 
 
+@pytest.mark.slow
 def test_each_job_keeps_its_shells_key_and_wait_restarts_a_killed_worker(council, provider, home):
     killed = threading.Event()
     provider.models.update(

@@ -31,12 +31,12 @@ def test_a_double_click_answers_one_of_two_gates(page, service, fleet, client, f
     visit(page, service, job_id)
     approve = page.get_by_role("button", name="Approve")
     expect(approve).to_have_count(2)
-    second = approve.last.bounding_box()
+    first = approve.first.bounding_box()
     approve.first.click(click_count=2, delay=400)
     expect(approve).to_have_count(1)
     expect(approve).to_be_enabled()
     assert {gate.key: gate.approved for gate in client.get(job_id).gates} == {"one": True, "two": None}
-    assert approve.bounding_box()["y"] > second["y"] - 20, "it has not slid under the pointer"
+    assert approve.bounding_box()["y"] > first["y"] + first["height"], "it has not slid under the pointer"
 
 
 def test_a_gate_that_opens_under_the_pointer_takes_no_click_at_first(page, service, fleet, client, flow):

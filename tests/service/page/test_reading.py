@@ -146,23 +146,23 @@ def test_only_contests_count_and_every_vote_is_shown(page, service, fleet, clien
         return runs(f"echo {word} > word.txt")
 
     fleet.models.update(
-        steady=votes("x"), swayed=turns(votes("y"), votes("x")), down=fails(401, "Bad key."),
+        firm=votes("x"), swayed=turns(votes("y"), votes("x")), down=fails(401, "Bad key."),
         ace=fixes("right"), dud=fixes("no"), arbiter=prefers("right"),
     )  # fmt: skip
     page.goto(service.link)
     open_tab(page, "Models")
     expect(page.locator("main")).to_contain_text("in which members competed")
     phases = flow(
-        plan=("magi", "steady swayed down", {}),
+        plan=("magi", "firm swayed down", {}),
         build=("compete", "ace dud", {"needs": "plan"}),
-        tell=("fanout", "steady swayed", {"needs": "build"}),
+        tell=("fanout", "firm swayed", {"needs": "build"}),
     )
     job = client.wait(client.submit("Fix.", verify="sh check.sh", judge="openai/arbiter", **phases))
     (repo / "tasks.md").write_text("- [ ] Fix\n  verify: sh check.sh\n  strategy: compete\n")
     client.wait(client.submit_tasks(models=models("ace", "dud"), judge="openai/arbiter"))
     expect(row(page, "openai/ace").get_by_role("cell")).to_contain_text(["ace", "100% 2/2", "100% 2/2"])
     expect(row(page, "openai/dud").get_by_role("cell")).to_contain_text(["dud", "0% 0/2", "0% 0/2"])
-    expect(row(page, "openai/steady")).to_have_count(0)
+    expect(row(page, "openai/firm")).to_have_count(0)
 
     visit(page, service, job.id)
     open_tab(page, "Votes")
