@@ -14,6 +14,8 @@ from tests.support.fleet import leg_on, models
 from tests.support.provider import prefers, runs
 from tests.support.repos import commit, files_in
 
+pytestmark = pytest.mark.slow
+
 SUITE = {
     "calc.py": "def double(n): return n\n",
     "test_calc.py": "import calc\n\n\ndef test_zero():\n    assert not calc.double(0)\n",

@@ -20,6 +20,8 @@ from tests.support.provider import (
 )
 from tests.support.repos import commit
 
+pytestmark = pytest.mark.slow
+
 MONEY = {
     "money.py": "def cents(x):\n    return int(x * 100)\n",
     "test_money.py": "import unittest\nfrom money import cents\n\n\nclass Cents(unittest.TestCase):\n"
